@@ -1,0 +1,47 @@
+//! Wide integers for `#[serde(with = "...")]`: written as decimal strings, because many JSON
+//! readers lose precision above 2^53, and read from strings or numbers.
+
+use core::{fmt, marker::PhantomData, str::FromStr};
+
+use serde::de::{Deserializer, Error, Unexpected, Visitor};
+
+/// Writes the number as a decimal string.
+pub fn serialize<S: serde::Serializer>(
+    value: &impl fmt::Display,
+    to: S,
+) -> Result<S::Ok, S::Error> {
+    to.collect_str(value)
+}
+
+/// Reads a decimal string or a whole number.
+pub fn deserialize<'de, T, D>(from: D) -> Result<T, D::Error>
+where
+    T: FromStr + From<u64>,
+    D: Deserializer<'de>,
+{
+    from.deserialize_any(Decimal(PhantomData))
+}
+
+struct Decimal<T>(PhantomData<T>);
+
+impl<T: FromStr + From<u64>> Visitor<'_> for Decimal<T> {
+    type Value = T;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "a whole number from 0 to 2^{} - 1", size_of::<T>() * 8)
+    }
+
+    fn visit_u64<E: Error>(self, value: u64) -> Result<T, E> {
+        Ok(value.into())
+    }
+
+    fn visit_str<E: Error>(self, text: &str) -> Result<T, E> {
+        text.parse().map_err(|_| E::invalid_value(Unexpected::Str(text), &self))
+    }
+}
+
+/// The JSON Schema of such a field, for `#[schemars(schema_with = "...")]`.
+#[cfg(feature = "json")]
+pub fn schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+    schemars::json_schema!({"type": "string", "pattern": "^[0-9]+$"})
+}

@@ -1,0 +1,18 @@
+//! One node's state machines and wire formats, with no clock, randomness, IO or secret key.
+//!
+//! Every protocol is a [`Machine`]. Its documentation states what the driver around it must do.
+#![no_std]
+#![warn(missing_docs, clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+extern crate alloc;
+
+pub mod bytes;
+pub mod decimal;
+pub mod ed25519;
+mod machine;
+mod rule_set;
+pub mod signature_session;
+mod write_ahead;
+
+pub use machine::{Machine, Millis};
+pub use rule_set::{RuleSet, Switch};

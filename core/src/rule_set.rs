@@ -1,0 +1,69 @@
+/// One named choice in a protocol's rules.
+pub struct Switch<R> {
+    /// The name used on the command line and in stored files.
+    pub name: &'static str,
+    /// What turning it on does, in a line.
+    pub meaning: &'static str,
+    /// The field that holds it.
+    pub field: fn(&mut R) -> &mut bool,
+}
+
+/// A protocol's rules: a struct of switches, with named presets.
+pub trait RuleSet: Copy + 'static {
+    /// The presets by name. The first is the default.
+    const PRESETS: &'static [(&'static str, Self)];
+    /// Every switch.
+    const SWITCHES: &'static [Switch<Self>];
+
+    /// The preset of that name.
+    fn preset(name: &str) -> Option<Self> {
+        Self::PRESETS.iter().find(|(known, _)| *known == name).map(|(_, rules)| *rules)
+    }
+
+    /// These rules with one switch set, or `None` if there is no such switch.
+    fn with_switch(mut self, name: &str, on: bool) -> Option<Self> {
+        let switch = Self::SWITCHES.iter().find(|switch| switch.name == name)?;
+        *(switch.field)(&mut self) = on;
+        Some(self)
+    }
+
+    /// The name and position of every switch.
+    fn switches(mut self) -> impl Iterator<Item = (&'static str, bool)> {
+        Self::SWITCHES.iter().map(move |switch| (switch.name, *(switch.field)(&mut self)))
+    }
+}
+
+/// Declares a struct of switches and their table, so that neither can miss one.
+macro_rules! rule_set {
+    (
+        $(#[$meta:meta])*
+        pub struct $rules:ident { $(#[doc = $meaning:literal] $switch:ident,)* }
+        presets: $presets:expr
+    ) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+        #[cfg_attr(feature = "json", derive(schemars::JsonSchema))]
+        #[serde(deny_unknown_fields)]
+        pub struct $rules { $(#[doc = $meaning] pub $switch: bool,)* }
+
+        impl $rules {
+            const ALL_OFF: Self = Self { $($switch: false,)* };
+        }
+
+        impl Default for $rules {
+            fn default() -> Self {
+                <Self as $crate::RuleSet>::PRESETS[0].1
+            }
+        }
+
+        impl $crate::RuleSet for $rules {
+            const PRESETS: &'static [(&'static str, Self)] = $presets;
+            const SWITCHES: &'static [$crate::Switch<Self>] = &[$($crate::Switch {
+                name: stringify!($switch),
+                meaning: $meaning.trim_ascii(),
+                field: |rules| &mut rules.$switch,
+            },)*];
+        }
+    };
+}
+pub(crate) use rule_set;

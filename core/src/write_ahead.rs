@@ -1,0 +1,72 @@
+use alloc::vec::Vec;
+use core::mem;
+
+/// Holds back requests to sign until the record that permits them is durable.
+///
+/// `R` is the record and `T` a request. A request leaves this type only in a
+/// [`Release::Sign`], and only after a write that began after the request's change to the
+/// record was confirmed. A repeated request changes nothing, yet waits for the same write.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct WriteAhead<R, T> {
+    record: R,
+    /// The record holds a promise that no confirmed or running write covers.
+    unwritten: bool,
+    /// The requests that the running write covers, if one runs.
+    writing: Option<Vec<T>>,
+    /// The requests that need the next write.
+    waiting: Vec<T>,
+}
+
+pub(crate) enum Release<R, T> {
+    Write(R),
+    Sign(T),
+    /// The write that this request needed failed.
+    Abandon(T),
+}
+
+impl<R: Clone, T> WriteAhead<R, T> {
+    pub(crate) fn new(durable: R) -> Self {
+        Self { record: durable, unwritten: false, writing: None, waiting: Vec::new() }
+    }
+
+    pub(crate) fn record(&self) -> &R {
+        &self.record
+    }
+
+    /// Changes the record in a way that is safe to lose, so it waits for the next write.
+    pub(crate) fn tidy(&mut self, change: impl FnOnce(&mut R)) {
+        change(&mut self.record);
+    }
+
+    /// Asks to sign. `promise` refuses, or says whether it had to change the record.
+    pub(crate) fn request<E>(
+        &mut self,
+        request: T,
+        promise: impl FnOnce(&mut R) -> Result<bool, E>,
+    ) -> Result<Option<Release<R, T>>, E> {
+        self.unwritten |= promise(&mut self.record)?;
+        match &mut self.writing {
+            _ if self.unwritten => self.waiting.push(request),
+            Some(covered) => covered.push(request),
+            None => return Ok(Some(Release::Sign(request))),
+        }
+        Ok(self.start_write())
+    }
+
+    /// Takes the outcome of the running write.
+    pub(crate) fn written(&mut self, durable: bool) -> Vec<Release<R, T>> {
+        let Some(covered) = self.writing.take() else { return Vec::new() };
+        self.unwritten |= !durable;
+        let release = if durable { Release::Sign } else { Release::Abandon };
+        covered.into_iter().map(release).chain(self.start_write()).collect()
+    }
+
+    fn start_write(&mut self) -> Option<Release<R, T>> {
+        if self.writing.is_some() || self.waiting.is_empty() {
+            return None;
+        }
+        self.unwritten = false;
+        self.writing = Some(mem::take(&mut self.waiting));
+        Some(Release::Write(self.record.clone()))
+    }
+}
