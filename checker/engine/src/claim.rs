@@ -1,0 +1,114 @@
+use std::{fmt::Debug, hash::Hash};
+
+use serde::{Deserialize, Serialize};
+use stateright::{Model, Property};
+
+/// A set of a model's witnesses, one bit each.
+pub type Marks = u64;
+
+/// A stateright model that says what it claims, and what would make a pass meaningful.
+///
+/// [`Model::actions`] should list only actions that are enabled.
+pub trait Checkable:
+    Model<
+        State: Clone + Debug + Eq + Hash + Send + Sync + 'static,
+        Action: Clone + Debug + PartialEq + Send + Sync + 'static,
+    > + Clone
+    + Send
+    + Sync
+    + 'static
+{
+    /// The properties to check.
+    fn claims(&self) -> Vec<Claim<Self>>;
+
+    /// The witnesses that this step reaches.
+    fn witnessed(&self, from: &Self::State, action: &Self::Action, to: &Self::State) -> Marks;
+
+    /// The fairness class of an action, or `None` if a run may neglect it for ever. By default
+    /// a run goes on while any action is enabled.
+    fn fairness(&self, _action: &Self::Action) -> Option<Fairness> {
+        Some(Fairness::Weak(0))
+    }
+
+    /// Whether the model stops here only because of its bounds. Such a state is no dead end,
+    /// and a promise still open in it is neither kept nor broken.
+    fn at_bound(&self, _state: &Self::State) -> bool {
+        false
+    }
+}
+
+/// A class of actions that a fair run cannot neglect. Actions with equal values share a class.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Fairness {
+    /// If the class stays enabled, one of its actions is taken.
+    Weak(u64),
+    /// If the class is enabled again and again, one of its actions is taken.
+    Strong(u64),
+}
+
+/// One property of a model.
+pub struct Claim<M: Model> {
+    /// Unique within the model.
+    pub name: &'static str,
+    /// What is claimed.
+    pub test: Test<M>,
+    /// What the search must reach before it may say `holds`. A safety claim needs at least one;
+    /// a liveness claim always needs its premise as well.
+    pub witnesses: Vec<Witness>,
+    /// Why the model's settings rule out the claim's premise, if they do.
+    pub excluded: Option<&'static str>,
+}
+
+/// A predicate on states.
+pub(crate) type Predicate<M> = fn(&M, &<M as Model>::State) -> bool;
+
+/// The form of a claim.
+pub enum Test<M: Model> {
+    /// True in every reachable state.
+    Always(Predicate<M>),
+    /// In every fair run, each state with the premise is, or is followed by, one with the goal.
+    LeadsTo {
+        /// Where the promise is made.
+        premise: Predicate<M>,
+        /// Where it is kept.
+        goal: Predicate<M>,
+    },
+}
+
+/// Something that must be seen to happen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Witness {
+    /// Its bit in what [`Checkable::witnessed`] returns.
+    pub mark: Marks,
+    /// What happens, as a clause: "a block is certified".
+    pub meaning: &'static str,
+}
+
+/// Whether a claim says that nothing bad happens, or that something good does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    /// Broken by a finite run.
+    Safety,
+    /// Broken by a run that loops or ends.
+    Liveness,
+}
+
+impl<M: Model> Claim<M> {
+    /// Safety or liveness.
+    pub fn kind(&self) -> Kind {
+        match self.test {
+            Test::Always(_) => Kind::Safety,
+            Test::LeadsTo { .. } => Kind::Liveness,
+        }
+    }
+}
+
+/// The safety claims as stateright properties, for [`Model::properties`].
+pub fn invariants<M: Checkable>(model: &M) -> Vec<Property<M>> {
+    let invariant = |claim: Claim<M>| match claim.test {
+        Test::Always(holds) => Some(Property::always(claim.name, holds)),
+        Test::LeadsTo { .. } => None,
+    };
+    model.claims().into_iter().filter_map(invariant).collect()
+}

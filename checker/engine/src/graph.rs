@@ -1,0 +1,135 @@
+//! The state graph of a model, reduced to what one leads-to claim needs.
+
+use std::collections::{VecDeque, hash_map::Entry};
+
+use ahash::{HashMap, RandomState};
+
+use crate::{Checkable, Fairness, Limits, Marks, Run, Stop, claim::Predicate, limits::Meter};
+
+/// A state's number, in breadth-first order.
+pub(crate) type Id = u32;
+
+pub(crate) struct Graph {
+    pub(crate) states: Vec<Vertex>,
+    /// Only the edges out of states without the goal: no counterexample loops through others.
+    edges: Vec<Edge>,
+    pub(crate) classes: Vec<Fairness>,
+    pub(crate) witnessed: Marks,
+}
+
+pub(crate) struct Vertex {
+    /// The state from which this one was first reached.
+    parent: Option<Id>,
+    /// The index of the action that reached it, or its index among the initial states.
+    via: u32,
+    first_edge: usize,
+    pub(crate) depth: u32,
+    pub(crate) premise: bool,
+    pub(crate) goal: bool,
+    pub(crate) at_bound: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Edge {
+    /// `None` if the step leaves the model's boundary.
+    pub(crate) to: Option<Id>,
+    /// An index into the actions of the state that it leaves.
+    pub(crate) action: u32,
+    /// An index into [`Graph::classes`].
+    pub(crate) class: Option<u32>,
+}
+
+impl Graph {
+    /// On a stop, also returns how many states were visited.
+    pub(crate) fn build<M: Checkable>(
+        model: &M,
+        premise: Predicate<M>,
+        goal: Predicate<M>,
+        wanted: Marks,
+        limits: &Limits,
+    ) -> Result<Self, (Stop, u64)> {
+        let mut graph = Self { states: vec![], edges: vec![], classes: vec![], witnessed: 0 };
+        let fingerprints = RandomState::with_seeds(1, 2, 3, 4);
+        let mut ids: HashMap<u64, Id> = HashMap::default();
+        let mut class_ids: HashMap<Fairness, u32> = HashMap::default();
+        let mut discover = |graph: &mut Self, queue: &mut VecDeque<_>, state, parent, via| {
+            let place = match ids.entry(fingerprints.hash_one(&state)) {
+                Entry::Occupied(known) => return *known.get(),
+                Entry::Vacant(place) => place,
+            };
+            let id = *place.insert(graph.states.len() as Id);
+            graph.states.push(Vertex {
+                parent,
+                via,
+                first_edge: 0,
+                depth: parent.map_or(0, |parent| graph.states[parent as usize].depth + 1),
+                premise: premise(model, &state),
+                goal: goal(model, &state),
+                at_bound: model.at_bound(&state),
+            });
+            queue.push_back((id, state));
+            id
+        };
+
+        let mut queue = VecDeque::new();
+        for (state, index) in model.init_states().into_iter().zip(0..) {
+            if model.within_boundary(&state) {
+                discover(&mut graph, &mut queue, state, None, index);
+            }
+        }
+        let max_states = limits.max_states.min(u64::from(Id::MAX / 2));
+        let meter = Meter::new(&Limits { max_states, ..limits.clone() });
+        let mut actions = Vec::new();
+        while let Some((id, state)) = queue.pop_front().filter(|_| meter.admit()) {
+            graph.states[id as usize].first_edge = graph.edges.len();
+            model.actions(&state, &mut actions);
+            for (action, index) in actions.drain(..).zip(0..) {
+                let Some(next) = model.next_state(&state, action.clone()) else { continue };
+                let inside = model.within_boundary(&next);
+                if inside && wanted & !graph.witnessed != 0 {
+                    graph.witnessed |= model.witnessed(&state, &action, &next);
+                }
+                let to = inside.then(|| discover(&mut graph, &mut queue, next, Some(id), index));
+                if !graph.states[id as usize].goal {
+                    let class = model.fairness(&action).map(|class| {
+                        *class_ids.entry(class).or_insert_with(|| {
+                            graph.classes.push(class);
+                            graph.classes.len() as u32 - 1
+                        })
+                    });
+                    graph.edges.push(Edge { to, action: index, class });
+                }
+            }
+        }
+        meter.stop().map_or(Ok(graph), |stop| Err((stop, meter.visited())))
+    }
+
+    pub(crate) fn state(&self, id: Id) -> &Vertex {
+        &self.states[id as usize]
+    }
+
+    pub(crate) fn edges(&self, id: Id) -> &[Edge] {
+        let end = self.states.get(id as usize + 1).map_or(self.edges.len(), |next| next.first_edge);
+        &self.edges[self.state(id).first_edge..end]
+    }
+
+    /// The run that takes the shortest way to `id`, then the actions with the given indices.
+    pub(crate) fn run<M: Checkable>(&self, model: &M, id: Id, then: &[u32]) -> Run<M> {
+        let ancestors = std::iter::successors(Some(id), |&id| self.state(id).parent);
+        let mut indices: Vec<u32> = ancestors.map(|id| self.state(id).via).collect();
+        indices.reverse();
+        indices.extend(then);
+
+        let start = model.init_states().swap_remove(indices[0] as usize);
+        let mut state = start.clone();
+        let step = |&index: &u32| {
+            let mut actions = Vec::new();
+            model.actions(&state, &mut actions);
+            let action = actions.swap_remove(index as usize);
+            state = model.next_state(&state, action.clone()).expect("models are deterministic");
+            action
+        };
+        let actions = indices[1..].iter().map(step).collect();
+        Run { start, actions, loop_from: None }
+    }
+}
