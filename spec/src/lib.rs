@@ -1,0 +1,15 @@
+//! The executable specification. Each protocol has numbered rules in English, those rules as
+//! guard functions, and the whole system as a small abstract model with its properties.
+#![warn(missing_docs)]
+
+mod map;
+pub mod names;
+mod node_set;
+mod rule;
+mod setting;
+pub mod signature_session;
+
+pub use map::Map;
+pub use node_set::{Node, NodeSet};
+pub use rule::{Evidence, Rule};
+pub use setting::{Domain, Level, Setting, SettingError};

@@ -1,0 +1,23 @@
+//! How stories name things.
+
+use crate::{Node, NodeSet};
+
+/// A to T for the first twenty nodes, then N20 and so on. The last letters name candidates.
+pub fn node(node: Node) -> String {
+    if node < 20 { char::from(b'A' + node).to_string() } else { format!("N{node}") }
+}
+
+/// "A", "A and B", "A, B and C", or "nobody".
+pub fn nodes(set: NodeSet) -> String {
+    let names: Vec<_> = set.iter().map(node).collect();
+    match names.as_slice() {
+        [] => "nobody".into(),
+        [only] => only.clone(),
+        [most @ .., last] => format!("{} and {last}", most.join(", ")),
+    }
+}
+
+/// X, Y, Z and W for candidates 1 to 4.
+pub fn candidate(candidate: u8) -> char {
+    "?XYZW".chars().nth(candidate.into()).unwrap_or('?')
+}

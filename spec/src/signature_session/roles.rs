@@ -1,0 +1,175 @@
+use serde::{Deserialize, Serialize};
+
+use super::{Height, Rules, Session, Settings, guards};
+use crate::{Node, NodeSet, SettingError, names};
+
+/// Who does what in a run. It is chosen in the initial state, and never changes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Roles {
+    /// They sign everything.
+    pub byzantine: NodeSet,
+    /// They do nothing.
+    pub crashed: NodeSet,
+    /// The honest nodes that collect signatures.
+    pub observers: NodeSet,
+    /// In a reduced model, the one block for which they collect.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub focus: Option<Focus>,
+}
+
+/// One height in one session.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[allow(missing_docs)]
+pub struct Focus {
+    pub session: Session,
+    pub height: Height,
+}
+
+/// The validators, with the settings and rules that they run under.
+#[derive(Clone, Debug)]
+pub struct Committee {
+    /// With `weights` filled in.
+    pub settings: Settings,
+    /// The rule set.
+    pub rules: Rules,
+    /// Where the documented threshold saturates. Lower it to see that at small weights.
+    pub max_weight: u128,
+    total: u128,
+}
+
+/// The most placements of roles that a search covers.
+const MAX_PLACEMENTS: usize = 100_000;
+
+impl Committee {
+    /// Checks the settings against each other.
+    pub fn new(mut settings: Settings, rules: Rules) -> Result<Self, SettingError> {
+        let Settings { nodes, byzantine, crashed, .. } = settings;
+        let refuse = |setting, message| Err(SettingError { setting, message });
+        if settings.weights.is_empty() {
+            settings.weights = vec![1; nodes.into()];
+        }
+        if settings.weights.len() != usize::from(nodes) {
+            let listed = settings.weights.len();
+            return refuse("nodes", format!("`nodes` is {nodes}, but `weights` lists {listed}"));
+        }
+        if byzantine > nodes {
+            return refuse(
+                "byzantine",
+                format!("`byzantine` ({byzantine}) exceeds `nodes` ({nodes})"),
+            );
+        }
+        if crashed > nodes - byzantine {
+            let message = format!(
+                "`crashed` ({crashed}) plus `byzantine` ({byzantine}) exceeds `nodes` ({nodes})"
+            );
+            return refuse("crashed", message);
+        }
+        let total = settings.weights.iter().copied().map(u128::from).sum();
+        Ok(Self { settings, rules, max_weight: guards::MAX_WEIGHT, total })
+    }
+
+    /// Every validator.
+    pub fn everyone(&self) -> NodeSet {
+        NodeSet::first(self.settings.nodes)
+    }
+
+    /// The nodes that follow the rules.
+    pub fn honest(&self, roles: &Roles) -> NodeSet {
+        self.everyone() - roles.byzantine - roles.crashed
+    }
+
+    /// `WeightOf`.
+    pub fn weight(&self, nodes: NodeSet) -> u128 {
+        nodes.iter().map(|node| u128::from(self.settings.weights[usize::from(node)])).sum()
+    }
+
+    /// `Threshold`.
+    pub fn threshold(&self) -> u128 {
+        guards::threshold(self.rules, self.total, self.max_weight)
+    }
+
+    /// `IsQuorum`.
+    pub fn is_quorum(&self, nodes: NodeSet) -> bool {
+        guards::is_quorum(self.weight(nodes), self.threshold())
+    }
+
+    /// Whether some `count` nodes hold a quorum.
+    pub fn some_quorum_of(&self, count: u8) -> bool {
+        let mut heaviest: Vec<Node> = self.everyone().into();
+        heaviest.sort_by_key(|&node| std::cmp::Reverse(self.settings.weights[usize::from(node)]));
+        self.is_quorum(heaviest.into_iter().take(count.into()).collect())
+    }
+
+    /// Whether exchanging the two nodes changes nothing.
+    pub fn alike(&self, one: Node, other: Node) -> bool {
+        self.settings.weights[usize::from(one)] == self.settings.weights[usize::from(other)]
+    }
+
+    /// Every placement of the roles, with at most `observers` observers. With `symmetry`, those
+    /// that differ only by an exchange of equal weights count as one.
+    pub fn placements(&self, observers: u8, symmetry: bool) -> Result<Vec<Roles>, SettingError> {
+        let Settings { byzantine, crashed, .. } = self.settings;
+        let observers = observers.min(self.settings.honest());
+        let choose = |from: NodeSet, count: u8| {
+            from.choose(count.into(), move |one, other| symmetry && self.alike(one, other))
+        };
+        // The honest nodes are chosen first, so that stories give them the first letters.
+        let placements = choose(self.everyone(), self.settings.honest()).flat_map(|honest| {
+            let faulty = self.everyone() - honest;
+            choose(faulty, crashed).flat_map(move |crashed| {
+                let byzantine = faulty - crashed;
+                let roles = move |observers| Roles { byzantine, crashed, observers, focus: None };
+                choose(honest, observers).map(roles)
+            })
+        });
+        let placements: Vec<_> = placements.take(MAX_PLACEMENTS + 1).collect();
+        if placements.len() > MAX_PLACEMENTS {
+            let message = format!(
+                "`byzantine` ({byzantine}) has more than {MAX_PLACEMENTS} placements that differ \
+                 among these nodes; use `quorate simulate`"
+            );
+            return Err(SettingError { setting: "byzantine", message });
+        }
+        Ok(placements)
+    }
+
+    /// Whether a stored trace's roles are a placement under these settings.
+    pub fn admits(&self, roles: &Roles) -> bool {
+        let Settings { byzantine, crashed, .. } = self.settings;
+        let faulty = roles.byzantine | roles.crashed;
+        faulty.is_subset(self.everyone())
+            && roles.byzantine.len() == usize::from(byzantine)
+            && roles.crashed.len() == usize::from(crashed)
+            && faulty.len() == usize::from(byzantine + crashed)
+            && roles.observers.is_subset(self.honest(roles))
+    }
+
+    /// The opening line of a story.
+    pub fn introduce(&self, roles: &Roles) -> String {
+        let weighed =
+            |node| format!("{} ({})", names::node(node), self.weight(NodeSet::EMPTY.with(node)));
+        let mut line = if self.settings.weights.iter().all(|&weight| weight == 1) {
+            format!("{} validators of weight 1", self.settings.nodes)
+        } else {
+            let all: Vec<_> = self.everyone().iter().map(weighed).collect();
+            format!("Validators {}", all.join(", "))
+        };
+        line += &format!("; the threshold is {}.", self.threshold());
+        if !roles.byzantine.is_empty() {
+            line +=
+                &format!(" Byzantine, and signing everything: {}.", names::nodes(roles.byzantine));
+        }
+        if !roles.crashed.is_empty() {
+            line += &format!(" Down: {}.", names::nodes(roles.crashed));
+        }
+        line
+    }
+
+    /// Says that these nodes sign the candidate, and what they weigh.
+    pub fn tally(&self, candidate: u8, signers: NodeSet) -> String {
+        let (candidate, weight) = (names::candidate(candidate), self.weight(signers));
+        format!("{candidate}, signed by {} (weight {weight})", names::nodes(signers))
+    }
+}

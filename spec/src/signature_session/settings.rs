@@ -1,0 +1,119 @@
+use std::ops::RangeInclusive;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Candidate, Height, Session};
+use crate::{
+    Domain::{self, Count, Flag, Weights},
+    NodeSet, Setting,
+};
+
+/// The bounds and parameters of both levels. [`SETTINGS`] says what each means.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[allow(missing_docs)]
+pub struct Settings {
+    pub nodes: u8,
+    /// Empty for a weight of 1 each.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub weights: Vec<u64>,
+    pub byzantine: u8,
+    pub crashed: u8,
+    pub candidates: u8,
+    pub heights: u8,
+    pub sessions: u8,
+    pub restarts: u8,
+    pub cancels: u8,
+    pub keep: u8,
+    pub observers: u8,
+    pub retries: bool,
+    pub cache_slots: u8,
+    pub permits: u8,
+    pub cached: u8,
+    pub polling: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            nodes: 4,
+            weights: Vec::new(),
+            byzantine: 1,
+            crashed: 0,
+            candidates: 2,
+            heights: 1,
+            sessions: 1,
+            restarts: 0,
+            cancels: 0,
+            keep: 1,
+            observers: 1,
+            retries: true,
+            cache_slots: 2,
+            permits: 3,
+            cached: 3,
+            polling: true,
+        }
+    }
+}
+
+const fn shared(name: &'static str, domain: Domain, meaning: &'static str) -> Setting {
+    Setting { name, meaning, domain, core_only: false }
+}
+
+const fn core(name: &'static str, domain: Domain, meaning: &'static str) -> Setting {
+    Setting { name, meaning, domain, core_only: true }
+}
+
+const NODES: u32 = NodeSet::CAPACITY as u32;
+
+/// Every setting.
+pub const SETTINGS: &[Setting] = &[
+    shared("nodes", Count(1, NODES), "Validators, of weight 1 unless `weights` is given."),
+    shared("weights", Weights, "The validators' weights. This sets `nodes`."),
+    shared("byzantine", Count(0, NODES), "Validators that send anything they can sign or copy."),
+    shared("crashed", Count(0, NODES), "Validators that are down throughout."),
+    shared("candidates", Count(1, 4), "Competing blocks at each height."),
+    shared("heights", Count(1, 100), "Seqnos that are validated, from 1."),
+    shared("sessions", Count(1, 4), "Open sessions. Session s starts at min(s, heights)."),
+    shared("restarts", Count(0, 200), "Restarts of honest nodes, in all."),
+    shared("cancels", Count(0, 200), "Cancellations at honest nodes, in all."),
+    shared("keep", Count(0, 100), "Blocks for which cancelled records and sessions are kept."),
+    shared("observers", Count(1, NODES), "Honest nodes that collect; the rest sign and answer."),
+    shared("retries", Flag, "Whether a fruitless request is ever repeated."),
+    core("cache_slots", Count(0, 100), "Future seqnos that get a cache slot."),
+    core("permits", Count(1, NODES), "Requests that may be open for one block."),
+    core("cached", Count(0, NODES), "The most signatures that a search leaves in a node's cache."),
+    core("polling", Flag, "Whether a search explores responses and timers, or only requests."),
+];
+
+impl Settings {
+    /// The sessions' numbers.
+    pub fn session_range(&self) -> RangeInclusive<Session> {
+        1..=self.sessions
+    }
+
+    /// The heights that are validated.
+    pub fn height_range(&self) -> RangeInclusive<Height> {
+        1..=self.heights
+    }
+
+    /// The candidates' numbers.
+    pub fn candidate_range(&self) -> RangeInclusive<Candidate> {
+        1..=self.candidates
+    }
+
+    /// The heights that a cancellation can name: far enough to expire every record.
+    pub fn cancel_range(&self) -> RangeInclusive<Height> {
+        1..=self.heights + self.keep + 1
+    }
+
+    /// The session's first seqno.
+    pub fn first_height(&self, session: Session) -> Height {
+        session.min(self.heights)
+    }
+
+    /// The nodes that are neither Byzantine nor crashed.
+    pub fn honest(&self) -> u8 {
+        self.nodes - self.byzantine - self.crashed
+    }
+}

@@ -1,0 +1,1 @@
+//! The abstract models in TLA+, and the mirror that compares them with the Rust spec.
