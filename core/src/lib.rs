@@ -9,6 +9,8 @@ extern crate alloc;
 pub mod bytes;
 pub mod decimal;
 pub mod ed25519;
+#[cfg(feature = "json")]
+pub mod json;
 mod machine;
 mod rule_set;
 pub mod signature_session;

@@ -49,8 +49,12 @@ impl<V: Verifier> Node<V> {
     /// A node with no sessions. `record` is the last one persisted, or the default at first start.
     pub fn new(setup: Setup, record: SignedBlocks, verifier: V) -> Result<Self, ConfigError> {
         setup.config.check()?;
-        let state = State { registry: Registry::default(), signer: WriteAhead::new(record) };
-        Ok(Self { setup, verifier, state })
+        Ok(Self { setup, verifier, state: State::new(record) })
+    }
+
+    /// Forgets everything, as a crash would, and starts again from the record.
+    pub fn reset(&mut self, record: SignedBlocks) {
+        self.state = State::new(record);
     }
 
     /// The peers' signatures that count towards the call so far.
@@ -129,6 +133,10 @@ impl<V: Verifier> Machine for Node<V> {
 }
 
 impl State {
+    fn new(record: SignedBlocks) -> Self {
+        Self { registry: Registry::default(), signer: WriteAhead::new(record) }
+    }
+
     fn session(&mut self, call: &Call) -> Option<&mut Session> {
         self.registry.get_mut(call.block.shard, call.session)
     }

@@ -79,3 +79,8 @@ pub fn older_count<Id: Ord>(rules: Rules, earlier: &[Id], target: &Id) -> usize 
         _ => earlier.len(),
     }
 }
+
+/// SS-23: the length of a task's pause, in milliseconds, after `earlier` pauses.
+pub fn backoff(min_ms: u32, percent: u32, max_ms: u32, earlier: u16) -> f64 {
+    (f64::from(min_ms) * (f64::from(percent) / 100.0).powi(earlier.into())).min(max_ms.into())
+}

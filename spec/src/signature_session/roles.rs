@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Height, Rules, Session, Settings, guards};
-use crate::{Node, NodeSet, SettingError, names};
+use crate::{Node, NodeSet, SettingError};
 
 /// Who does what in a run. It is chosen in the initial state, and never changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -102,6 +102,11 @@ impl Committee {
         self.is_quorum(heaviest.into_iter().take(count.into()).collect())
     }
 
+    /// Whether each node holds a quorum alone.
+    pub fn every_node_is_quorum(&self) -> bool {
+        self.everyone().iter().all(|node| self.is_quorum(NodeSet::EMPTY.with(node)))
+    }
+
     /// Whether exchanging the two nodes changes nothing.
     pub fn alike(&self, one: Node, other: Node) -> bool {
         self.settings.weights[usize::from(one)] == self.settings.weights[usize::from(other)]
@@ -144,32 +149,5 @@ impl Committee {
             && roles.crashed.len() == usize::from(crashed)
             && faulty.len() == usize::from(byzantine + crashed)
             && roles.observers.is_subset(self.honest(roles))
-    }
-
-    /// The opening line of a story.
-    pub fn introduce(&self, roles: &Roles) -> String {
-        let weighed =
-            |node| format!("{} ({})", names::node(node), self.weight(NodeSet::EMPTY.with(node)));
-        let mut line = if self.settings.weights.iter().all(|&weight| weight == 1) {
-            format!("{} validators of weight 1", self.settings.nodes)
-        } else {
-            let all: Vec<_> = self.everyone().iter().map(weighed).collect();
-            format!("Validators {}", all.join(", "))
-        };
-        line += &format!("; the threshold is {}.", self.threshold());
-        if !roles.byzantine.is_empty() {
-            line +=
-                &format!(" Byzantine, and signing everything: {}.", names::nodes(roles.byzantine));
-        }
-        if !roles.crashed.is_empty() {
-            line += &format!(" Down: {}.", names::nodes(roles.crashed));
-        }
-        line
-    }
-
-    /// Says that these nodes sign the candidate, and what they weigh.
-    pub fn tally(&self, candidate: u8, signers: NodeSet) -> String {
-        let (candidate, weight) = (names::candidate(candidate), self.weight(signers));
-        format!("{candidate}, signed by {} (weight {weight})", names::nodes(signers))
     }
 }

@@ -1,14 +1,61 @@
 //! The abstract model in the protocol's words.
 
-use super::{Action, Place, State, System, property};
-use crate::names::{candidate, node, nodes};
+use super::{Action, Candidate, Committee, Height, Place, Roles, Session, State, System, property};
+use crate::{
+    NodeSet,
+    names::{candidate, node, nodes},
+};
+
+/// Phrases that the stories of both levels share.
+impl Committee {
+    /// The opening line of a story.
+    pub fn introduce(&self, roles: &Roles) -> String {
+        let weights = &self.settings.weights;
+        let mut line = if weights.iter().all(|&weight| weight == 1) {
+            format!("{} validators of weight 1", weights.len())
+        } else {
+            let weighed =
+                weights.iter().zip(0..).map(|(weight, one)| format!("{} ({weight})", node(one)));
+            format!("Validators {}", weighed.collect::<Vec<_>>().join(", "))
+        };
+        line += &format!("; the threshold is {}.", self.threshold());
+        if !roles.byzantine.is_empty() {
+            line += &format!(" Byzantine, and free to sign anything: {}.", nodes(roles.byzantine));
+        }
+        if !roles.crashed.is_empty() {
+            line += &format!(" Down: {}.", nodes(roles.crashed));
+        }
+        line
+    }
+
+    /// Names a height, and its session if there is a choice.
+    pub fn block(&self, session: Session, height: Height) -> String {
+        match (self.settings.sessions, session) {
+            (1, 1) => format!("height {height}"),
+            _ => format!("height {height} in session {session}"),
+        }
+    }
+
+    /// Says that the named node restarts.
+    pub fn restart(&self, name: &str) -> String {
+        match self.rules.durable_record {
+            true => format!("{name} restarts, and keeps only its durable record"),
+            false => format!("{name} restarts, and forgets what it signed"),
+        }
+    }
+
+    /// Says that two candidates are certified, each by its signers.
+    pub fn conflict(&self, height: Height, certified: [(Candidate, NodeSet); 2]) -> String {
+        let [one, other] = certified.map(|(signed, by)| {
+            format!("{}, signed by {} (weight {})", candidate(signed), nodes(by), self.weight(by))
+        });
+        format!("Height {height} has two certified candidates: {one}, and {other}.")
+    }
+}
 
 impl System {
     fn block(&self, at: Place) -> String {
-        match self.committee.settings.sessions {
-            1 => format!("height {}", at.height),
-            _ => format!("height {} in session {}", at.height, at.session),
-        }
+        self.committee.block(at.session, at.height)
     }
 
     /// One step, as a sentence.
@@ -51,12 +98,7 @@ impl System {
                     node(at)
                 )
             }
-            Action::Restart { node: at } if self.committee.rules.durable_record => {
-                format!("{} restarts, and keeps only its durable record.", node(at))
-            }
-            Action::Restart { node: at } => {
-                format!("{} restarts, and forgets what it signed.", node(at))
-            }
+            Action::Restart { node: at } => self.committee.restart(&node(at)) + ".",
             Action::Heal => "The network stops losing messages.".into(),
         }
     }
@@ -66,13 +108,8 @@ impl System {
         Some(match name {
             property::AGREEMENT => {
                 let (height, one, other) = self.conflict(state)?;
-                let tally =
-                    |signed| self.committee.tally(signed, self.signers(state, height, signed));
-                format!(
-                    "Height {height} has two certified candidates: {}, and {}.",
-                    tally(one),
-                    tally(other)
-                )
+                let certified = [one, other].map(|one| (one, self.signers(state, height, one)));
+                self.committee.conflict(height, certified)
             }
             property::SINGLE_CANDIDATE => {
                 let (signer, height) = self.equivocator(state)?;

@@ -1,0 +1,111 @@
+//! Findings: what fails under which rules, and which switch mends it.
+
+use std::collections::BTreeMap;
+
+use quorate_checker::{Limits, Verdict};
+use quorate_spec::Level;
+
+use crate::{CheckOptions, Choice, Instance, Protocol, SetupError, Stage, Trace, Values};
+
+/// A statement about the rules as modelled.
+pub struct Finding {
+    pub id: &'static str,
+    /// The fault, in a sentence or two.
+    pub fault: &'static str,
+    pub method: Method,
+    /// The rule sets under which the fault shows. None means that it is refuted.
+    pub shows_under: &'static [&'static str],
+    /// The switch and position that cure it, if any does.
+    pub mend: Option<(&'static str, bool)>,
+}
+
+pub enum Method {
+    /// The checker looks for a violation of the property within these bounds.
+    Searched { level: Level, property: &'static str, settings: Values },
+    /// A fixed sequence is played to real machines. The function says whether the fault shows.
+    Scripted(Box<dyn Fn(&Instance) -> Result<bool, SetupError>>),
+}
+
+/// A finding under one choice of rules.
+pub struct Trial {
+    pub instance: Instance,
+    /// Whether the fault is listed as showing.
+    pub listed: bool,
+    /// `Violated` if it shows, `Holds` if it does not.
+    pub verdict: Verdict,
+    pub trace: Option<Trace>,
+}
+
+/// A finding, derived afresh.
+pub struct Derived {
+    /// One for each rule set.
+    pub trials: Vec<Trial>,
+    /// With a mend: a rule set that has the fault plus the mend alone, then the default rule set
+    /// without it.
+    pub mend_trials: Vec<Trial>,
+}
+
+impl Trial {
+    pub fn as_listed(&self) -> bool {
+        self.verdict == if self.listed { Verdict::Violated } else { Verdict::Holds }
+    }
+}
+
+impl Derived {
+    /// `Holds` if every trial came out as listed.
+    pub fn verdict(&self) -> Verdict {
+        Verdict::of_all(self.trials.iter().chain(&self.mend_trials).map(
+            |trial| match trial.verdict {
+                _ if trial.as_listed() => Verdict::Holds,
+                Verdict::Holds | Verdict::Violated => Verdict::Violated,
+                Verdict::Incomplete | Verdict::NotApplicable => Verdict::Incomplete,
+            },
+        ))
+    }
+}
+
+impl Finding {
+    pub fn derive(&self, protocol: &dyn Protocol, limits: &Limits) -> Result<Derived, SetupError> {
+        let rule_sets = &protocol.about().rule_sets;
+        let trials = rule_sets.iter().map(|(rules, _)| self.trial(protocol, rules, None, limits));
+        let trials = trials.collect::<Result<_, _>>()?;
+        let mut mend_trials = Vec::new();
+        if let Some(((switch, on), faulty)) = self.mend.zip(self.shows_under.first()) {
+            mend_trials.push(self.trial(protocol, faulty, Some((switch, on)), limits)?);
+            mend_trials.push(self.trial(protocol, rule_sets[0].0, Some((switch, !on)), limits)?);
+        }
+        Ok(Derived { trials, mend_trials })
+    }
+
+    /// The finding under one rule set, with one switch changed or none.
+    pub fn trial(
+        &self,
+        protocol: &dyn Protocol,
+        rules: &str,
+        change: Option<(&str, bool)>,
+        limits: &Limits,
+    ) -> Result<Trial, SetupError> {
+        let listed = change.map_or(self.shows_under.contains(&rules), |_| change != self.mend);
+        let switches: BTreeMap<_, _> =
+            change.map(|(name, on)| (name.into(), on)).into_iter().collect();
+        let mut choice = Choice { rules: Some(rules.into()), switches, ..Choice::default() };
+        match &self.method {
+            Method::Scripted(shows) => {
+                let instance = choice.instance(protocol, Stage::Core, self.id, &Values::new())?;
+                let verdict = if shows(&instance)? { Verdict::Violated } else { Verdict::Holds };
+                Ok(Trial { instance, listed, verdict, trace: None })
+            }
+            Method::Searched { level, property, settings } => {
+                choice.settings = settings.clone();
+                let instance =
+                    choice.instance(protocol, (*level).into(), self.id, &Values::new())?;
+                let property = Some(property.to_string());
+                let options = CheckOptions { property, symmetry: true, limits: limits.clone() };
+                let checked = protocol.check(&instance, &options)?;
+                let verdict = checked.verdict();
+                let trace = checked.properties.into_iter().find_map(|property| property.trace);
+                Ok(Trial { instance, listed, verdict, trace })
+            }
+        }
+    }
+}

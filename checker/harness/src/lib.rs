@@ -1,0 +1,29 @@
+//! Real machines under an adversary, with refinement, simulation and findings, and the list of
+//! protocols through which every command reaches them.
+
+mod finding;
+mod instance;
+mod keys;
+mod local_states;
+mod protocol;
+mod report;
+pub mod signature_session;
+mod trace;
+
+pub use finding::{Derived, Finding, Method, Trial};
+pub use instance::{Choice, Instance, SetupError, Values, nearest};
+pub use keys::{Keys, RealKeys, Spelling, SymbolicKeys};
+pub use protocol::{About, CheckOptions, Property, Protocol, Scenario, Stage};
+pub use report::{Checked, PropertyReport, Simulated};
+pub use trace::{ReplayError, Story, Trace};
+
+/// Every protocol.
+pub const PROTOCOLS: &[&dyn Protocol] = &[&signature_session::SignatureSession];
+
+/// The protocol of that name.
+pub fn protocol(name: &str) -> Result<&'static dyn Protocol, SetupError> {
+    let found = PROTOCOLS.iter().copied().find(|protocol| protocol.about().name == name);
+    found.ok_or_else(|| {
+        SetupError::unknown("protocol", name, PROTOCOLS.iter().map(|one| one.about().name))
+    })
+}

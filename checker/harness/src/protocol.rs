@@ -1,0 +1,129 @@
+use std::{collections::BTreeMap, fmt};
+
+use quorate_checker::{Kind, Limits};
+use quorate_core::RuleSet;
+use quorate_spec::{Level, Rule, Setting};
+use serde::{Deserialize, Serialize};
+
+use crate::{Checked, Finding, Instance, ReplayError, SetupError, Simulated, Story, Trace, Values};
+
+/// What a protocol provides to the commands.
+pub trait Protocol: Sync {
+    /// Its names and tables.
+    fn about(&self) -> &'static About;
+
+    /// Checks settings against each other, and fills in those that are missing.
+    fn complete(&self, settings: &Values) -> Result<Values, SetupError>;
+
+    /// Whether a search of real machines would probably outgrow a small computer.
+    fn too_large_for_core(&self, instance: &Instance, options: &CheckOptions) -> bool;
+
+    /// Searches one instance exhaustively.
+    fn check(&self, instance: &Instance, options: &CheckOptions) -> Result<Checked, SetupError>;
+
+    /// Walks real machines from one seed.
+    fn simulate(
+        &self,
+        instance: &Instance,
+        seed: u64,
+        limits: &Limits,
+    ) -> Result<Simulated, SetupError>;
+
+    /// Re-executes a trace, and tells what happens in it.
+    fn replay(&self, trace: &Trace) -> Result<Story, ReplayError>;
+
+    /// What is known to fail, and under which rules.
+    fn findings(&self) -> Vec<Finding>;
+}
+
+/// A protocol's names and tables.
+pub struct About {
+    pub name: &'static str,
+    pub summary: &'static str,
+    pub settings: &'static [Setting],
+    /// Settings that only bound a search, and so mean nothing to a simulation.
+    pub search_only: &'static [&'static str],
+    /// Each with its meaning.
+    pub switches: Vec<(&'static str, &'static str)>,
+    /// Each with its switches. The first is the default.
+    pub rule_sets: Vec<(&'static str, BTreeMap<String, bool>)>,
+    pub properties: Vec<Property>,
+    pub scenarios: Vec<Scenario>,
+    pub rules: Vec<Rule>,
+}
+
+impl About {
+    pub(crate) fn switches_of<R: RuleSet>() -> Vec<(&'static str, &'static str)> {
+        R::SWITCHES.iter().map(|switch| (switch.name, switch.meaning)).collect()
+    }
+
+    pub(crate) fn rule_sets_of<R: RuleSet>() -> Vec<(&'static str, BTreeMap<String, bool>)> {
+        let switches = |rules: R| rules.switches().map(|(name, on)| (name.into(), on)).collect();
+        R::PRESETS.iter().map(|&(name, rules)| (name, switches(rules))).collect()
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Property {
+    pub name: &'static str,
+    pub kind: Kind,
+    pub levels: &'static [Level],
+    pub meaning: &'static str,
+}
+
+/// Named default settings.
+#[derive(Clone, Debug, Serialize)]
+pub struct Scenario {
+    pub name: &'static str,
+    #[serde(rename = "level")]
+    pub stage: Stage,
+    pub meaning: &'static str,
+    /// Those that differ from the protocol's defaults.
+    pub settings: Values,
+}
+
+/// A level of search, or simulation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Stage {
+    Spec,
+    Core,
+    Simulation,
+}
+
+impl From<Level> for Stage {
+    fn from(level: Level) -> Self {
+        if level == Level::Spec { Self::Spec } else { Self::Core }
+    }
+}
+
+impl fmt::Display for Stage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Spec => "spec",
+            Self::Core => "core",
+            Self::Simulation => "simulation",
+        })
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct CheckOptions {
+    /// That property alone, or all.
+    pub property: Option<String>,
+    /// Whether the reductions are on.
+    pub symmetry: bool,
+    pub limits: Limits,
+}
+
+impl Default for CheckOptions {
+    fn default() -> Self {
+        Self { property: None, symmetry: true, limits: Limits::default() }
+    }
+}
+
+impl CheckOptions {
+    pub fn selects(&self, property: &str) -> bool {
+        self.property.as_ref().is_none_or(|selected| selected == property)
+    }
+}

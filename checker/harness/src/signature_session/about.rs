@@ -1,0 +1,93 @@
+use std::sync::LazyLock;
+
+use quorate_checker::Kind;
+use quorate_spec::{
+    Level,
+    signature_session::{self as spec, PROPERTIES, Rules, property},
+};
+use serde_json::{Value, json};
+
+use crate::{About, Property, Scenario, Stage, instance::values};
+
+pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| About {
+    name: "signature-session",
+    summary: "Validators exchange signatures of a block until their weight passes two thirds.",
+    settings: spec::SETTINGS,
+    search_only: &["cancels", "observers", "cached", "polling"],
+    switches: About::switches_of::<Rules>(),
+    rule_sets: About::rule_sets_of::<Rules>(),
+    properties: PROPERTIES.iter().map(|&(name, meaning)| describe(name, meaning)).collect(),
+    scenarios: scenarios(),
+    rules: spec::rules(),
+});
+
+fn describe(name: &'static str, meaning: &'static str) -> Property {
+    use property::*;
+    let kind = if name == COMPLETION { Kind::Liveness } else { Kind::Safety };
+    let core_only = [ALWAYS_A_PLACE, PROMPT_COMPLETION, REFINEMENT].contains(&name);
+    let levels: &[Level] = if core_only { &[Level::Core] } else { &[Level::Spec, Level::Core] };
+    Property { name, kind, levels, meaning }
+}
+
+fn scenarios() -> Vec<Scenario> {
+    use Stage::{Core, Simulation, Spec};
+    let scenario = |stage, name, meaning, settings: Value| Scenario {
+        name,
+        stage,
+        meaning,
+        settings: values(settings),
+    };
+    vec![
+        scenario(
+            Spec,
+            "exchange",
+            "One block, with every honest node collecting.",
+            json!({"observers": 3}),
+        ),
+        scenario(Spec, "restart", "A node restarts at any point.", json!({"restarts": 1})),
+        scenario(Spec, "window", "Two heights at once.", json!({"heights": 2})),
+        scenario(
+            Spec,
+            "cancel",
+            "Two sessions, and a cancellation.",
+            json!({"sessions": 2, "cancels": 1}),
+        ),
+        scenario(Core, "exchange", "One block, with every message and timer.", json!({})),
+        scenario(
+            Core,
+            "restart",
+            "A crash or a failed write at any point, and one permit short.",
+            json!({"restarts": 1, "permits": 2, "cached": 1}),
+        ),
+        scenario(
+            Core,
+            "window",
+            "The cache window over two heights.",
+            json!({"heights": 2, "cache_slots": 1, "cached": 2, "polling": false}),
+        ),
+        scenario(
+            Core,
+            "cancel",
+            "Two sessions, and a cancellation.",
+            json!({"sessions": 2, "cancels": 1, "cached": 1, "polling": false}),
+        ),
+        scenario(
+            Core,
+            "prune",
+            "The durable record across a cancellation and a restart.",
+            json!({"nodes": 2, "byzantine": 0, "heights": 2, "cancels": 1, "restarts": 1, "cached": 0}),
+        ),
+        scenario(
+            Core,
+            "mutual",
+            "Two nodes collect from each other.",
+            json!({"observers": 2, "cached": 0}),
+        ),
+        scenario(
+            Simulation,
+            "production",
+            "The default configuration, with restarts and a change of session.",
+            json!({"nodes": 13, "heights": 14, "sessions": 2, "restarts": 6, "keep": 10, "cache_slots": 3, "permits": 10}),
+        ),
+    ]
+}

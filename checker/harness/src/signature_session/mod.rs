@@ -1,0 +1,144 @@
+//! Signature sessions.
+
+mod about;
+mod action;
+mod adversary;
+mod claims;
+pub mod findings;
+pub mod fixture;
+mod monitor;
+mod network;
+mod overview;
+mod script;
+mod simulation;
+mod station;
+mod story;
+mod world;
+
+use quorate_checker::{Checkable, Claim, Kind, Limits, check};
+use quorate_spec::signature_session::{
+    Committee, InTurns, Roles, Settings, State, System, property,
+};
+
+pub use action::{Action, Answer, Block, GARBAGE, Signed, Step};
+pub use monitor::{Breach, Event, Watched};
+pub use network::{Network, search_config};
+pub use script::{Played, Script};
+use world::World;
+
+use crate::{
+    About, CheckOptions, Checked, Finding, Instance, Protocol, ReplayError, SetupError, Simulated,
+    Stage, Story, Trace, Values,
+    instance::{typed, values},
+};
+
+pub struct SignatureSession;
+
+/// The validators and rules of an instance.
+pub fn committee(instance: &Instance) -> Result<Committee, SetupError> {
+    Ok(Committee::new(instance.typed_settings()?, instance.typed_rules()?)?)
+}
+
+impl Protocol for SignatureSession {
+    fn about(&self) -> &'static About {
+        &about::ABOUT
+    }
+
+    fn complete(&self, settings: &Values) -> Result<Values, SetupError> {
+        let settings: Settings = typed("settings", settings.clone())?;
+        Committee::new(settings.clone(), Default::default())?;
+        Ok(values(settings))
+    }
+
+    fn too_large_for_core(&self, instance: &Instance, _: &CheckOptions) -> bool {
+        committee(instance).is_ok_and(|_| false)
+    }
+
+    fn check(&self, instance: &Instance, options: &CheckOptions) -> Result<Checked, SetupError> {
+        let committee = committee(instance)?;
+        let mut checked = Checked::default();
+        let roles = |state: &State| state.roles;
+        if instance.stage != Stage::Spec {
+            let network = Network::new(committee, options.symmetry)?;
+            checked.add(instance, search(&network, None, options), |state| *network.roles(state));
+        } else if options.symmetry {
+            let signing_only = [property::AGREEMENT, property::SINGLE_CANDIDATE];
+            let observed =
+                options.property.as_deref().is_none_or(|name| !signing_only.contains(&name));
+            let turns = InTurns::new(committee.clone(), observed)?;
+            checked.add(instance, search(&turns, None, options), |turn| roles(turn.as_ref()));
+            if options.selects(property::COMPLETION) {
+                let focused = System::focused(committee, true)?;
+                checked.add(instance, search(&focused, Some(Kind::Liveness), options), roles);
+            }
+        } else {
+            checked.add(instance, search(&System::new(committee)?, None, options), roles);
+        }
+        Ok(checked)
+    }
+
+    fn simulate(
+        &self,
+        instance: &Instance,
+        seed: u64,
+        limits: &Limits,
+    ) -> Result<Simulated, SetupError> {
+        Ok(simulation::simulate(instance, &committee(instance)?, seed, limits))
+    }
+
+    fn replay(&self, trace: &Trace) -> Result<Story, ReplayError> {
+        let committee = committee(&trace.model)?;
+        let roles: Roles = trace.typed_start()?;
+        if !committee.admits(&roles) {
+            return Err(ReplayError::Start("its roles do not fit the settings".into()));
+        }
+        let (story, violated) = match trace.model.stage {
+            Stage::Spec => replay_spec(committee, roles, trace)?,
+            Stage::Core => {
+                let (run, violated) =
+                    trace.run_on(&Network::starting_from(committee.clone(), vec![roles], false))?;
+                let world = World::new(&committee, search_config(&committee), roles);
+                (story::tell(world, &run.actions, &trace.property)?, violated)
+            }
+            Stage::Simulation => {
+                let world = World::new(&committee, station::config(&committee.settings), roles);
+                (story::tell(world, &trace.typed_actions()?, &trace.property)?, true)
+            }
+        };
+        Ok(Story {
+            loop_from: trace.loop_from,
+            violation: story.violation.filter(|_| violated),
+            ..story
+        })
+    }
+
+    fn findings(&self) -> Vec<Finding> {
+        findings::all()
+    }
+}
+
+fn search<M: Checkable>(
+    model: &M,
+    kind: Option<Kind>,
+    options: &CheckOptions,
+) -> quorate_checker::Outcome<M> {
+    let selected = |claim: &Claim<M>| {
+        options.selects(claim.name) && kind.is_none_or(|one| one == claim.kind())
+    };
+    check(model, selected, &options.limits)
+}
+
+fn replay_spec(
+    committee: Committee,
+    roles: Roles,
+    trace: &Trace,
+) -> Result<(Story, bool), ReplayError> {
+    let opening = committee.introduce(&roles);
+    let system = System::starting_from(committee, vec![roles]);
+    let (run, violated) = trace.run_on(&system)?;
+    let states = run.states(&system)?;
+    let steps =
+        states.iter().zip(&run.actions).map(|(from, action)| system.tell(from, action)).collect();
+    let violation = states.iter().rev().find_map(|state| system.explain(state, &trace.property));
+    Ok((Story { opening, steps, loop_from: None, violation }, violated))
+}

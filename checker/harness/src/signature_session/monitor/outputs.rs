@@ -1,0 +1,261 @@
+//! Holds a step's outputs against the rules and the properties.
+
+use quorate_core::{
+    ed25519::Verifier,
+    signature_session::{
+        Call, CallError, Certificate, Node, Outcome, Output, Poll, Refusal, SignedBlocks,
+        wire::{Request, SigningBuffer, signing_buffer},
+    },
+};
+use quorate_spec::signature_session::{guards, property::*};
+
+use super::{
+    Breach, Event, Monitor, Step, Task,
+    view::{SessionView, are_rivals, insert_sorted},
+};
+
+impl<V: Verifier> Monitor<V> {
+    fn require(&mut self, holds: bool, property: &'static str, rule: u8, what: &'static str) {
+        if !holds && self.breaches.iter().all(|earlier| earlier.property != property) {
+            self.breaches.push(Breach { property, rule, what });
+        }
+    }
+
+    pub(super) fn judge(
+        &mut self,
+        node: &Node<V>,
+        outputs: &[Output],
+        write_failed: bool,
+        step: &mut Step<V>,
+    ) {
+        for output in outputs {
+            match output {
+                Output::Sign { call, message } => self.judge_sign(call, message, step),
+                Output::Persist(record) => self.judge_write(record),
+                Output::Send { poll, bytes } => self.judge_send(poll, bytes, step),
+                Output::Verify(check) => {
+                    let asked = step.expected_check.take() == Some(check.call());
+                    self.require(asked, REFINEMENT, 20, "verifies a cache that needs no verifying");
+                }
+                Output::Finished { call, outcome: Outcome::Failed(CallError::StorageFailed) } => {
+                    self.judge_storage_failure(call, write_failed, step);
+                }
+                _ => self.judge_decision(output, step),
+            }
+        }
+        if let Some((missing, rule)) = step.expected.first() {
+            self.require(false, REFINEMENT, *rule, omission(missing));
+        }
+        self.require(step.expected_check.is_none(), REFINEMENT, 20, "does not verify its cache");
+        self.judge_waiting();
+        if let Some(call) = step.touched {
+            self.judge_record(node, &call, step);
+        }
+        self.judge_memory(node);
+    }
+
+    /// An output that the rules determine: it must be one that was expected.
+    fn judge_decision(&mut self, output: &Output, step: &mut Step<V>) {
+        match output {
+            Output::Finished { call, outcome: Outcome::Complete(certificate) } => {
+                self.judge_result(call, certificate, step);
+            }
+            Output::Reply(Err(Refusal::NoPlace)) => {
+                let what = "has no place for a signature while the block starts";
+                self.require(!step.needs_place, ALWAYS_A_PLACE, 20, what);
+            }
+            _ => {}
+        }
+        let matches = |expected: &Output| match (expected, output) {
+            (Output::SetTimer { poll, at }, Output::SetTimer { poll: seen, at: seen_at }) => {
+                poll == seen && at.abs_diff(*seen_at) <= 1
+            }
+            _ => expected == output,
+        };
+        if let Some(index) = step.expected.iter().position(|(expected, _)| matches(expected)) {
+            step.expected.remove(index);
+            return;
+        }
+        let same_kind =
+            |expected: &Output| std::mem::discriminant(expected) == std::mem::discriminant(output);
+        let instead = step.expected.iter().find(|(expected, _)| same_kind(expected));
+        let (rule, what) = match output {
+            Output::Opened(_) => (1, "opens or refuses a session against the rules"),
+            Output::Reply(_) => (11, "gives a request the wrong answer"),
+            Output::Finished { .. } => (25, "gives a call an outcome that the rules do not"),
+            _ => (23, "sets or stops a timer against the rules"),
+        };
+        self.require(false, REFINEMENT, instead.map_or(rule, |(_, rule)| *rule), what);
+    }
+
+    fn judge_result(&mut self, call: &Call, certificate: &Certificate, step: &Step<V>) {
+        let session = self.volatile.sessions.iter().find(|session| session.holds(call));
+        let in_time =
+            session.is_some_and(|one| !guards::is_cancelled(call.block.seqno, one.cancelled));
+        let valid = session.is_none_or(|SessionView { fixed, .. }| {
+            let signers = &certificate.signatures;
+            let weight = fixed.weight(|peer| signers.contains_key(&fixed.peers[peer].0));
+            signers.contains_key(&self.setup.public_key)
+                && signers
+                    .keys()
+                    .all(|key| *key == self.setup.public_key || fixed.peer(key).is_some())
+                && signers.iter().all(|(key, signature)| step.is_valid(key, &call.block, signature))
+                && weight == certificate.weight
+                && guards::is_quorum(weight, fixed.threshold)
+        });
+        self.require(
+            in_time,
+            NO_LATE_COMPLETION,
+            29,
+            "completes a block that its host has cancelled",
+        );
+        self.require(
+            valid,
+            VALID_RESULT,
+            25,
+            "completes without valid signatures of threshold weight",
+        );
+    }
+
+    fn judge_sign(&mut self, call: &Call, message: &SigningBuffer, step: &mut Step<V>) {
+        let (block, rules) = (call.block, self.setup.rules);
+        let asked = self.take_unsigned(call);
+        let another = self.signed.iter().any(|signed| are_rivals(signed, &block));
+        let durable = !rules.durable_record || self.durable.protects(&block);
+        self.require(asked, REFINEMENT, 15, "signs a block that it may not start");
+        self.require(*message == signing_buffer(&block), REFINEMENT, 7, "signs the wrong bytes");
+        self.require(durable, REFINEMENT, 18, "signs before its record is durable");
+        self.require(guards::may_sign(rules, another), REFINEMENT, 17, "signs a second candidate");
+        self.require(!another, SINGLE_CANDIDATE, 17, "has signed two candidates for one seqno");
+        step.saw(Event::Signed);
+        if another || self.signed.contains(&block) {
+            step.saw(Event::SignedAgain);
+        }
+        insert_sorted(&mut self.signed, block);
+    }
+
+    fn take_unsigned(&mut self, call: &Call) -> bool {
+        let unsigned = &mut self.volatile.unsigned;
+        unsigned
+            .iter()
+            .position(|waiting| waiting == call)
+            .map(|index| unsigned.remove(index))
+            .is_some()
+    }
+
+    fn judge_write(&mut self, record: &SignedBlocks) {
+        let ledger = self.volatile.ledger.clone();
+        let needed = self.setup.rules.durable_record && !self.volatile.unsigned.is_empty();
+        self.require(ledger.is_written_as(record), REFINEMENT, 19, "writes the wrong record");
+        let alone = self.volatile.writing.replace(ledger).is_none();
+        self.require(needed && alone, REFINEMENT, 18, "starts a write that is not due");
+    }
+
+    fn judge_storage_failure(&mut self, call: &Call, write_failed: bool, step: &mut Step<V>) {
+        let waited = self.take_unsigned(call);
+        self.require(
+            write_failed && waited,
+            REFINEMENT,
+            18,
+            "fails a call whose write did not fail",
+        );
+        if let Some((session, block)) = self.volatile.find_call(call) {
+            self.volatile.sessions[session].blocks.remove(block);
+        }
+        step.saw(Event::StorageFailed);
+    }
+
+    /// SS-18: a call that has not been signed waits for a write.
+    fn judge_waiting(&mut self) {
+        if self.volatile.writing.is_none() {
+            let unsigned = std::mem::take(&mut self.volatile.unsigned);
+            let stuck = unsigned.iter().any(|call| self.volatile.find_call(call).is_some());
+            self.require(
+                !stuck,
+                REFINEMENT,
+                18,
+                "neither signs nor writes for a block that starts",
+            );
+        }
+    }
+
+    fn judge_send(&mut self, poll: &Poll, bytes: &[u8], step: &mut Step<V>) {
+        let permitted = self.volatile.find_poll(poll).and_then(|(session, block, peer)| {
+            let SessionView { fixed, blocks, .. } = &mut self.volatile.sessions[session];
+            let view = &mut blocks[block];
+            let Task::Queued(pauses) = view.tasks.as_ref()?[peer] else { return None };
+            view.set_task(fixed, peer, Task::Asking(pauses), Event::Asked, step);
+            Some(Request {
+                overlay: fixed.overlay,
+                seqno: poll.seqno,
+                signature: view.own_signature?,
+            })
+        });
+        self.require(permitted.is_some(), REFINEMENT, 22, "asks a peer that it should not ask now");
+        let right = permitted.is_none_or(|request| request.encode() == bytes);
+        self.require(right, REFINEMENT, 9, "sends the wrong bytes");
+    }
+
+    fn judge_record(&mut self, node: &Node<V>, call: &Call, step: &mut Step<V>) {
+        let Some((session, block)) = self.volatile.find_call(call) else { return };
+        let SessionView { fixed, blocks, .. } = &self.volatile.sessions[session];
+        let view = &blocks[block];
+        let places = view.places.iter().flatten().zip(&fixed.peers);
+        let expected = places.filter_map(|(place, (key, _))| Some((*key, (*place)?)));
+        let collected = node.collected(call);
+        let same = collected.iter().copied().eq(expected);
+        let verified =
+            same || collected.iter().all(|(key, one)| step.is_valid(key, &call.block, one));
+
+        let tasks = view.tasks.as_deref().unwrap_or_default();
+        let asking = tasks.iter().filter(|task| matches!(task, Task::Asking(_))).count();
+        let queued = tasks.iter().any(|task| matches!(task, Task::Queued(_)));
+        let permits = self.setup.config.permits as usize;
+        let overdue =
+            view.tasks.is_some() && view.places.as_ref().is_some_and(|all| fixed.has_quorum(all));
+        if queued {
+            step.saw(Event::AwaitedPermit);
+        }
+        self.require(verified, VERIFIED_ONLY, 13, "counts a signature that is not valid");
+        self.require(same, REFINEMENT, 13, "holds other signatures than those it accepted");
+        self.require(asking <= permits, REFINEMENT, 22, "has more requests open than permits");
+        self.require(!queued || asking >= permits, REFINEMENT, 22, "leaves a peer unasked");
+        self.require(
+            !overdue,
+            PROMPT_COMPLETION,
+            24,
+            "holds the threshold, yet its call goes on waiting",
+        );
+    }
+
+    /// The rules' own bookkeeping is bounded by `cache_slots`, `keep` and the blocks that the
+    /// host has started and not cancelled. The machine may hold no more.
+    fn judge_memory(&mut self, node: &Node<V>) {
+        let held = node.footprint();
+        let sessions = &self.volatile.sessions;
+        let slots = || sessions.iter().flat_map(|session| &session.slots);
+        let records =
+            sessions.iter().flat_map(|one| &one.blocks).filter(|one| one.places.is_some());
+        let cached = slots().flat_map(|(_, slot)| slot).flatten().count();
+        let bounds = [
+            (held.sessions <= sessions.len(), 31, "keeps a session that is retired"),
+            (held.overlays <= sessions.len(), 6, "keeps the overlay of a retired session"),
+            (held.records <= records.count(), 30, "keeps a record that has expired"),
+            (held.slots <= slots().count(), 14, "keeps a slot outside its window"),
+            (held.cached <= cached, 12, "caches more than one signature for a peer and slot"),
+            (held.signed <= self.volatile.ledger.entries.len(), 19, "does not prune its record"),
+        ];
+        for (holds, rule, what) in bounds {
+            self.require(holds, BOUNDED_MEMORY, rule, what);
+        }
+    }
+}
+
+fn omission(missing: &Output) -> &'static str {
+    match missing {
+        Output::Finished { .. } => "does not end a call that the rules end",
+        Output::SetTimer { .. } => "does not set a timer",
+        Output::Stop(_) => "does not stop a poll",
+        _ => "does not answer",
+    }
+}

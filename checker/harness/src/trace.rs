@@ -1,0 +1,101 @@
+use quorate_checker::{Checkable, Run, RunError};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::Value;
+
+use crate::{Instance, SetupError};
+
+/// A stored counterexample. It holds actions, not bytes, so it replays with any keys.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Trace {
+    /// [`Trace::VERSION`].
+    pub version: u32,
+    pub model: Instance,
+    /// The property that it violates.
+    pub property: String,
+    /// Picks the initial state.
+    pub start: Value,
+    pub actions: Vec<Value>,
+    /// For liveness: the actions from this index on repeat for ever. None do at a dead end.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub loop_from: Option<usize>,
+}
+
+/// A run in the protocol's words.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Story {
+    /// Who takes part.
+    pub opening: String,
+    /// One for each action.
+    pub steps: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub loop_from: Option<usize>,
+    /// What is wrong in the end. `None` if the run does not violate the property.
+    pub violation: Option<String>,
+}
+
+/// Why a trace is no run of its model.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ReplayError {
+    #[error(transparent)]
+    Setup(#[from] SetupError),
+    #[error(transparent)]
+    Run(#[from] RunError),
+    #[error("`start` is not an initial state: {0}")]
+    Start(String),
+    #[error("step {step} is not an action: {cause}")]
+    Action { step: usize, cause: String },
+}
+
+impl Trace {
+    /// The format that this release writes and reads.
+    pub const VERSION: u32 = 1;
+
+    pub(crate) fn new(
+        model: &Instance,
+        property: &str,
+        start: impl Serialize,
+        actions: &[impl Serialize],
+        loop_from: Option<usize>,
+    ) -> Self {
+        fn json(value: impl Serialize) -> Value {
+            serde_json::to_value(value).expect("states and actions are plain data")
+        }
+        Self {
+            version: Self::VERSION,
+            model: model.clone(),
+            property: property.into(),
+            start: json(start),
+            actions: actions.iter().map(json).collect(),
+            loop_from,
+        }
+    }
+
+    pub fn typed_start<S: DeserializeOwned>(&self) -> Result<S, ReplayError> {
+        S::deserialize(&self.start).map_err(|cause| ReplayError::Start(cause.to_string()))
+    }
+
+    pub fn typed_actions<A: DeserializeOwned>(&self) -> Result<Vec<A>, ReplayError> {
+        let read = |(action, step): (&Value, usize)| {
+            A::deserialize(action)
+                .map_err(|cause| ReplayError::Action { step, cause: cause.to_string() })
+        };
+        self.actions.iter().zip(1..).map(read).collect()
+    }
+
+    /// Re-executes the trace on a model with one initial state. Returns the run, and whether it
+    /// violates the property.
+    pub(crate) fn run_on<M>(&self, model: &M) -> Result<(Run<M>, bool), ReplayError>
+    where
+        M: Checkable<Action: DeserializeOwned>,
+    {
+        let claims = model.claims();
+        let claim = claims.iter().find(|claim| claim.name == self.property).ok_or_else(|| {
+            SetupError::unknown("property", &self.property, claims.iter().map(|claim| claim.name))
+        })?;
+        let start = model.init_states().swap_remove(0);
+        let run = Run { start, actions: self.typed_actions()?, loop_from: self.loop_from };
+        let violated = run.violates(model, &claim.test)?;
+        Ok((run, violated))
+    }
+}

@@ -1,0 +1,227 @@
+use std::{collections::BTreeSet, path::PathBuf, time::Instant};
+
+use miette::{Result, bail};
+use quorate_checker::{Kind, Verdict};
+use quorate_harness::{CheckOptions, Instance, Protocol, SetupError, Stage, Story};
+use quorate_spec::Level;
+use serde::Serialize;
+use serde_json::json;
+
+use crate::{
+    model_flags::{Chosen, ModelFlags},
+    output::{Exit, Printer, count, plain},
+    search_flags::{SearchLimits, progress_bar},
+    traces,
+};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The protocol [default: all]
+    protocol: Option<String>,
+    /// Check one level: the abstract system, or real machines [default: both]
+    #[arg(long, value_parser = ["spec", "core"])]
+    level: Option<String>,
+    /// Check this property alone
+    #[arg(long, value_name = "NAME")]
+    property: Option<String>,
+    /// Turn off every reduction
+    #[arg(long)]
+    no_symmetry: bool,
+    /// Where traces are written
+    #[arg(long, value_name = "DIR", default_value = traces::DEFAULT_FOLDER)]
+    out: PathBuf,
+    #[command(flatten)]
+    model: ModelFlags,
+    #[command(flatten)]
+    limits: SearchLimits,
+}
+
+#[derive(Serialize)]
+struct Outcome {
+    #[serde(flatten)]
+    instance: Instance,
+    verdict: Verdict,
+    states: u64,
+    collision_odds: f64,
+    seconds: f64,
+    properties: Vec<PropertyOutcome>,
+}
+
+#[derive(Serialize)]
+struct PropertyOutcome {
+    name: &'static str,
+    kind: Kind,
+    verdict: Verdict,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    trace: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    story: Option<Story>,
+}
+
+type Job = (&'static dyn Protocol, Instance);
+
+pub fn run(arguments: &Arguments, printer: Printer) -> Result<Exit> {
+    let chosen = arguments.model.resolve(arguments.protocol.as_deref())?;
+    let options = CheckOptions {
+        property: arguments.property.clone(),
+        symmetry: !arguments.no_symmetry,
+        limits: arguments.limits.start()?,
+    };
+    let too_large = |(protocol, instance): &Job| {
+        arguments.level.is_none()
+            && instance.stage == Stage::Core
+            && protocol.too_large_for_core(instance, &options)
+    };
+    let (skipped, jobs): (Vec<_>, Vec<_>) =
+        plan(arguments, &chosen)?.into_iter().partition(too_large);
+
+    let bar = progress_bar(jobs.len(), &options.limits);
+    let mut outcomes = Vec::new();
+    for (protocol, instance) in jobs {
+        bar.set_message(format!("{} {} {}", instance.protocol, instance.stage, instance.scenario));
+        let outcome = check_one(arguments, &chosen, protocol, instance, &options)?;
+        bar.suspend(|| print_outcome(printer, protocol, &outcome));
+        outcomes.push(outcome);
+        bar.inc(1);
+    }
+    drop(bar);
+
+    let skipped: Vec<_> = skipped.into_iter().map(|(_, instance)| instance).collect();
+    let verdict = Verdict::of_all(outcomes.iter().map(|outcome| outcome.verdict));
+    let verdict = if verdict == Verdict::NotApplicable { Verdict::Incomplete } else { verdict };
+    note_skipped(printer, &skipped);
+    print_stories(printer, &outcomes);
+    printer.line(format!("\n{}", conclusion(verdict, &outcomes)));
+    printer.document(json!({"verdict": verdict, "results": outcomes, "too_large": skipped}));
+    Ok(verdict.into())
+}
+
+fn plan(arguments: &Arguments, chosen: &Chosen) -> Result<Vec<Job>> {
+    let properties = || chosen.protocols.iter().flat_map(|protocol| &protocol.about().properties);
+    if let Some(name) = &arguments.property
+        && properties().all(|property| property.name != name)
+    {
+        return Err(plain(SetupError::unknown("property", name, properties().map(|one| one.name))));
+    }
+    let mut jobs = Vec::new();
+    for &protocol in &chosen.protocols {
+        for level in [Level::Spec, Level::Core] {
+            let has = |name: &String| {
+                protocol
+                    .about()
+                    .properties
+                    .iter()
+                    .any(|one| one.name == name && one.levels.contains(&level))
+            };
+            if arguments.level.as_ref().is_none_or(|asked| *asked == level.to_string())
+                && arguments.property.as_ref().is_none_or(has)
+            {
+                jobs.extend(
+                    chosen
+                        .instances(protocol, level.into())?
+                        .into_iter()
+                        .map(|one| (protocol, one)),
+                );
+            }
+        }
+    }
+    if jobs.is_empty() {
+        bail!("that level has no such property or default scenario; see `quorate list PROTOCOL`");
+    }
+    Ok(jobs)
+}
+
+fn check_one(
+    arguments: &Arguments,
+    chosen: &Chosen,
+    protocol: &dyn Protocol,
+    instance: Instance,
+    options: &CheckOptions,
+) -> Result<Outcome> {
+    let started = Instant::now();
+    let checked = protocol.check(&instance, options).map_err(|error| chosen.blame(error))?;
+    let seconds = started.elapsed().as_secs_f64();
+    let (verdict, states, collision_odds) =
+        (checked.verdict(), checked.states, checked.collision_odds());
+    let mut properties = Vec::new();
+    for report in checked.properties {
+        let (mut trace, mut story) = (None, None);
+        if let Some(found) = &report.trace {
+            story = Some(protocol.replay(found).map_err(plain)?);
+            trace = Some(traces::save(found, &arguments.out)?.display().to_string());
+        }
+        let (name, kind, verdict, reason) =
+            (report.name, report.kind, report.verdict, report.reason);
+        properties.push(PropertyOutcome { name, kind, verdict, reason, trace, story });
+    }
+    Ok(Outcome { instance, verdict, states, collision_odds, seconds, properties })
+}
+
+fn print_outcome(printer: Printer, protocol: &dyn Protocol, outcome: &Outcome) {
+    let Outcome { instance, verdict, states, seconds, properties, .. } = outcome;
+    let Instance { protocol: name, stage, scenario, .. } = instance;
+    let (rules, states) = (instance.rules_label(protocol.about()), count(*states, "state"));
+    printer
+        .line(format!("{name} {stage} {scenario} ({rules}): {verdict}, {states}, {seconds:.1} s"));
+    printer.line(format!("  {}", traces::settings_line(protocol, instance)));
+    if properties.len() == 1 && properties[0].reason.is_none() {
+        return;
+    }
+    let groups: BTreeSet<_> = properties.iter().map(|one| (one.verdict, &one.reason)).collect();
+    for (verdict, reason) in groups.into_iter().rev() {
+        let group = properties.iter().filter(|one| (one.verdict, &one.reason) == (verdict, reason));
+        let names: Vec<_> = group.map(|one| one.name).collect();
+        let reason = reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
+        printer.line(format!("  {verdict}{reason}: {}", names.join(", ")));
+    }
+}
+
+fn note_skipped(printer: Printer, skipped: &[Instance]) {
+    let protocols: BTreeSet<_> = skipped.iter().map(|instance| &instance.protocol).collect();
+    for protocol in protocols {
+        let own = skipped.iter().filter(|instance| instance.protocol == *protocol);
+        let scenarios: Vec<_> = own.map(|instance| instance.scenario.as_str()).collect();
+        let note = format!(
+            "Not searched, as these settings are too large for the core level: {}.\n\
+             `quorate simulate {protocol}` runs real machines at this size; `--level core` searches anyway.",
+            scenarios.join(", ")
+        );
+        if printer.json { eprintln!("{note}") } else { printer.line(format!("\n{note}")) }
+    }
+}
+
+/// One story for each violated property: the shortest.
+fn print_stories(printer: Printer, outcomes: &[Outcome]) {
+    let mut stories: Vec<_> = (outcomes.iter())
+        .flat_map(|outcome| outcome.properties.iter().map(move |one| (&outcome.instance, one)))
+        .filter_map(|(instance, one)| {
+            Some((instance, one.name, one.trace.as_ref()?, one.story.as_ref()?))
+        })
+        .collect();
+    stories
+        .sort_by_key(|(instance, name, _, story)| (&instance.protocol, *name, story.steps.len()));
+    stories.dedup_by_key(|(instance, name, ..)| (&instance.protocol, *name));
+    for (Instance { protocol, stage, scenario, .. }, name, trace, story) in stories {
+        printer.line(format!("\n{name} is violated in {protocol} {stage} {scenario}:"));
+        traces::print_story(printer, story, 60);
+        printer.line(format!("  Replay it: quorate replay {trace}"));
+    }
+}
+
+fn conclusion(verdict: Verdict, outcomes: &[Outcome]) -> String {
+    let with = |verdict| outcomes.iter().filter(|outcome| outcome.verdict == verdict).count();
+    let searches = count(outcomes.len(), "scenario");
+    match verdict {
+        Verdict::Holds => {
+            let odds: f64 = outcomes.iter().map(|outcome| outcome.collision_odds).sum();
+            let held = count(with(verdict), "scenario");
+            format!(
+                "holds in {held}, each searched in full (odds of a fingerprint collision: {odds:.0e})"
+            )
+        }
+        _ if with(verdict) == 0 => "incomplete: nothing was checked".into(),
+        _ => format!("{verdict} in {} of {searches}", with(verdict)),
+    }
+}

@@ -1,0 +1,140 @@
+use std::{
+    num::NonZeroU16,
+    path::{Path, PathBuf},
+};
+
+use miette::{Result, miette};
+use quorate_core::{
+    RuleSet,
+    ed25519::Dalek,
+    signature_session::{
+        BlockId, Rules, Validator,
+        proof::{ProofError, Rejection, Subset},
+    },
+};
+use quorate_harness::SetupError;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::proof_cells::{Proof, Signed};
+use crate::{
+    files::{self, TextFile},
+    output::{Exit, Printer, plain},
+};
+
+const LIMIT_MIB: u64 = 16;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The proof, as a binary bag of cells
+    #[arg(value_name = "PROOF.boc")]
+    proof: PathBuf,
+    /// {"validators": [{"public_key": HEX, "weight": N, "adnl_addr": HEX}], "main": N, "shuffle": BOOL}
+    #[arg(long, value_name = "SET.json")]
+    validators: PathBuf,
+    /// The rule set
+    #[arg(long, value_name = "NAME", default_value = Rules::PRESETS[0].0)]
+    rules: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an object with a `validators` list")]
+struct ValidatorSet {
+    validators: Vec<Validator>,
+    /// How many of them sign master blocks: all, if it is not given.
+    main: Option<NonZeroU16>,
+    shuffle: Option<bool>,
+}
+
+impl ValidatorSet {
+    fn read(path: &Path) -> Result<Self> {
+        let file = TextFile::read(path, LIMIT_MIB)?;
+        let set: Self = file.json()?;
+        if set.validators.is_empty() {
+            return Err(file.error("`validators` is empty"));
+        }
+        Ok(set)
+    }
+
+    /// Shuffling changes the subset's hash but not its members, so where the file does not say,
+    /// either order will do.
+    fn subset(&self, signed: &Signed) -> Subset {
+        let main = self.main.map_or(usize::MAX, |main| main.get().into());
+        let select = |shuffle| Subset::select(&self.validators, main, shuffle, signed.nonce);
+        let shuffled = || select(true).short_hash() == signed.signatures.set_hash;
+        select(self.shuffle.unwrap_or_else(shuffled))
+    }
+}
+
+pub fn run(arguments: &Arguments, printer: Printer) -> Result<Exit> {
+    let presets = Rules::PRESETS.iter().map(|(name, _)| *name);
+    let rules = Rules::preset(&arguments.rules);
+    let rules =
+        rules.ok_or_else(|| plain(SetupError::unknown("rule set", &arguments.rules, presets)))?;
+    let bytes = files::read_bytes(&arguments.proof, LIMIT_MIB)?;
+    let proof =
+        Proof::read(&bytes).map_err(|cause| miette!("{}: {cause}", arguments.proof.display()))?;
+    let set = ValidatorSet::read(&arguments.validators)?;
+
+    let block = proof.block;
+    let BlockId { seqno, root_hash, file_hash, .. } = block;
+    printer.line(format!("block {seqno}\n  root hash {root_hash}\n  file hash {file_hash}"));
+    let checked = proof.open().map_err(|(reason, why)| (json!(reason), why)).and_then(|signed| {
+        let subset = set.subset(&signed);
+        let signers = signed.signatures.check(&block, &subset, rules, &Dalek);
+        Ok((signers.map_err(|rejection| explain(rejection, &signed, &subset))?, subset))
+    });
+    let (signers, subset) = match checked {
+        Ok(checked) => checked,
+        Err((reason, why)) => {
+            printer.line(format!("invalid: {why}"));
+            printer.document(
+                json!({"verdict": "invalid", "block": block, "reason": reason, "message": why}),
+            );
+            return Ok(Exit::Violated);
+        }
+    };
+    printer.line("signed by");
+    signers
+        .iter()
+        .for_each(|one| printer.line(format!("  {} weight {}", one.public_key, one.weight)));
+    let (weight, total) =
+        (signers.iter().map(|one| u128::from(one.weight)).sum::<u128>(), subset.weight());
+    let (signed, members) = (signers.len(), subset.validators.len());
+    printer.line(format!(
+        "valid: {signed} of {members} validators signed, with weight {weight} of {total}"
+    ));
+    printer.document(json!({
+        "verdict": "valid",
+        "block": block,
+        "signers": signers,
+        "signed_weight": weight.to_string(),
+        "total_weight": total.to_string(),
+    }));
+    Ok(Exit::Holds)
+}
+
+fn explain(rejection: Rejection, signed: &Signed, subset: &Subset) -> (Value, String) {
+    let proof = &signed.signatures;
+    let detail = match (rejection.reason, rejection.entry) {
+        (_, Some(index)) => {
+            let named = proof.entries[index].signer;
+            let mut keys = subset.validators.iter().map(|one| one.public_key);
+            let key =
+                keys.find(|key| quorate_core::signature_session::proof::short_id(key) == named);
+            let signer = key.map_or(format!("short id {named}"), |key| format!("key {key}"));
+            format!("entry {index}, with {signer}")
+        }
+        (ProofError::SetHashMismatch, _) => format!(
+            "its short hash is {:08x}, and this set's is {:08x}; that covers the keys, their order, \
+             weights and addresses, `main` and `shuffle`",
+            proof.set_hash,
+            subset.short_hash()
+        ),
+        (ProofError::CountMismatch, _) => {
+            format!("it states {} and has {}", proof.count, proof.entries.len())
+        }
+        _ => format!("it states {}, of {} in all", proof.weight, subset.weight()),
+    };
+    (json!(rejection.reason), format!("{rejection}: {detail}"))
+}

@@ -1,0 +1,65 @@
+//! The command line: arguments, users' files and printing.
+
+mod commands;
+mod files;
+mod model_flags;
+mod output;
+mod search_flags;
+mod traces;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use commands::{check, findings, list, replay, simulate, verify};
+use output::{Exit, Printer};
+
+/// Executable finality protocols: check them, simulate them, and test nodes against them.
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "\
+Exit codes: 0 holds or valid, 1 violated or invalid, 2 bad usage or unreadable input, 3 incomplete."
+)]
+struct Arguments {
+    /// Print one JSON document on standard output
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Search a protocol's models exhaustively for violations
+    Check(check::Arguments),
+    /// List the protocols, or one protocol's settings, switches, properties and rules
+    List(list::Arguments),
+    /// Derive afresh what fails under which rules, and which mend cures it
+    Findings(findings::Arguments),
+    /// Walk real machines at production size from a seed
+    Simulate(simulate::Arguments),
+    /// Re-execute a trace and check it
+    Replay(replay::Arguments),
+    /// Check one real artefact
+    #[command(subcommand)]
+    Verify(verify::Artefact),
+}
+
+fn main() -> ExitCode {
+    let Arguments { json, command } = Arguments::parse();
+    let printer = Printer { json };
+    let exit = match command {
+        Command::Check(arguments) => check::run(&arguments, printer),
+        Command::List(arguments) => list::run(&arguments, printer),
+        Command::Findings(arguments) => findings::run(&arguments, printer),
+        Command::Simulate(arguments) => simulate::run(&arguments, printer),
+        Command::Replay(arguments) => replay::run(&arguments, printer),
+        Command::Verify(artefact) => verify::run(&artefact, printer),
+    };
+    let exit = exit.unwrap_or_else(|error| {
+        printer.error(&error);
+        Exit::BadInput
+    });
+    ExitCode::from(exit as u8)
+}

@@ -1,0 +1,57 @@
+//! The machines as seen from outside, in the JSON of the conformance vectors: calls, messages,
+//! time and restarts. This is what `quorate adapter` serves.
+
+pub mod signature_session;
+
+use alloc::{
+    boxed::Box,
+    string::{String, ToString},
+    vec::Vec,
+};
+
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::Value;
+
+use crate::Machine;
+
+/// One protocol's functions and nodes, for callers that have only JSON.
+pub struct Facade {
+    /// The protocol's name.
+    pub protocol: &'static str,
+    /// Calls a pure function under the given switches.
+    pub call: fn(switches: Value, call: Value) -> Result<Value, Error>,
+    /// Starts a node under the given switches.
+    pub start: fn(switches: Value, node: Value) -> Result<Box<dyn Running>, Error>,
+}
+
+/// Every protocol.
+pub const FACADES: &[Facade] = &[signature_session::FACADE];
+
+/// A node on a virtual clock.
+pub trait Running {
+    /// Takes one input, runs until the node is idle, and returns what was seen meanwhile.
+    /// An error leaves the node as it was.
+    fn apply(&mut self, input: Value) -> Result<Vec<Value>, Error>;
+}
+
+/// A machine that a driver can crash and bring back.
+pub trait Restart: Machine {
+    /// What survives.
+    type Record;
+
+    /// Forgets everything, and starts from the record.
+    fn restart(&mut self, record: Self::Record);
+}
+
+/// A request that is not well formed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(pub String);
+
+fn read<T: DeserializeOwned>(value: Value) -> Result<T, Error> {
+    serde_json::from_value(value).map_err(|cause| Error(cause.to_string()))
+}
+
+fn write(value: impl Serialize) -> Result<Value, Error> {
+    serde_json::to_value(value).map_err(|cause| Error(cause.to_string()))
+}

@@ -1,0 +1,35 @@
+//! Signature sessions from outside.
+
+mod driver;
+mod functions;
+mod view;
+
+use alloc::{boxed::Box, string::ToString, vec::Vec};
+
+use serde_json::Value;
+
+pub use driver::Driver;
+pub use functions::{Answer, Function, Weight};
+pub use view::{Input, NodeConfig, Output, StorageMode, VerificationMode};
+
+use super::{Error, Facade, Running, read, write};
+use crate::{
+    ed25519::Dalek,
+    signature_session::{Node, SignedBlocks},
+};
+
+pub(super) const FACADE: Facade = Facade {
+    protocol: "signature-session",
+    call: |switches, call| write(read::<Function>(call)?.call(read(switches)?)),
+    start: |switches, node| {
+        let config: NodeConfig = read(node)?;
+        let node = Node::new(config.setup(read(switches)?), SignedBlocks::default(), Dalek);
+        Ok(Box::new(Driver::new(&config, node.map_err(|cause| Error(cause.to_string()))?)))
+    },
+};
+
+impl Running for Driver<Node> {
+    fn apply(&mut self, input: Value) -> Result<Vec<Value>, Error> {
+        self.apply(read(input)?).into_iter().map(write).collect()
+    }
+}
