@@ -1,0 +1,8 @@
+//! The engine, on models that are small enough to judge by eye or by brute force.
+
+mod limits;
+mod liveness;
+mod oracle;
+mod runs;
+mod safety;
+mod toy;
