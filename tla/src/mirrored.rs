@@ -1,0 +1,63 @@
+use quorate_checker::Checkable;
+use quorate_core::RuleSet;
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::{Error, Value};
+
+/// An abstract model that has a twin in TLA+.
+///
+/// The module defines `Init`, `Next`, the stuttering step `Idle`, and a `Spec` with its fairness.
+/// It defines each of the model's claims under the claim's name, and for a leads-to claim `p`
+/// also `p_premise` and `p_goal`.
+pub trait Mirrored: Checkable {
+    /// The protocol's name on the command line.
+    const PROTOCOL: &'static str;
+    /// The twin.
+    const MODULE: Module;
+    /// The name of every action, on both sides.
+    const ACTIONS: &'static [&'static str];
+
+    /// The protocol's switches.
+    type Rules: RuleSet + Default + Serialize + DeserializeOwned;
+
+    /// The model with no reduction, from a JSON object of settings. Missing keys default.
+    fn configure(rules: Self::Rules, settings: &serde_json::Value) -> Result<Self, Error>;
+
+    /// The small models on which the sides are compared. Together they take every action, and
+    /// give every property a verdict.
+    fn bounds(rules: Self::Rules) -> Result<Vec<Bound<Self>>, Error>;
+
+    /// The value of each of the module's constants.
+    fn constants(&self) -> Result<Vec<(&'static str, Value)>, Error>;
+
+    /// A record of the module's variables. Different states give different records.
+    fn variables(&self, state: &Self::State) -> Value;
+
+    /// One of [`Self::ACTIONS`].
+    fn action_name(action: &Self::Action) -> &'static str;
+
+    /// An enabled step, as a sentence.
+    fn tell(&self, from: &Self::State, action: &Self::Action) -> String;
+
+    /// What the action would do if it had no guard. This is how the mirror gets states in which
+    /// the invariants are false.
+    fn force(&self, from: &Self::State, action: &Self::Action) -> Option<Self::State>;
+}
+
+/// A TLA+ module that extends only standard ones.
+#[derive(Clone, Copy, Debug)]
+pub struct Module {
+    /// Its name, without `.tla`.
+    pub name: &'static str,
+    /// Its source.
+    pub text: &'static str,
+}
+
+/// A model that is small enough to compare whole.
+#[derive(Clone, Debug)]
+pub struct Bound<M> {
+    /// What it is there to cover.
+    pub name: &'static str,
+    /// The model.
+    pub model: M,
+}

@@ -1,0 +1,67 @@
+//! The protocols that have a TLA+ module, by name.
+
+use quorate_spec::signature_session;
+use serde_json::Value as Json;
+
+use crate::{Comparison, Engine, Error, Files, Mirror, Mirrored, export_model, mirror_model};
+
+const PROTOCOLS: &[Protocol] = &[Protocol::of::<signature_session::System>()];
+
+type OnProgress<'a> = &'a mut dyn FnMut(&Comparison);
+
+struct Protocol {
+    name: &'static str,
+    export: fn(&Json, &Json, Option<&str>) -> Result<Files, Error>,
+    mirror: fn(&dyn Engine, OnProgress<'_>) -> Result<Mirror, Error>,
+}
+
+impl Protocol {
+    const fn of<M: Mirrored>() -> Self {
+        Self {
+            name: M::PROTOCOL,
+            export: |switches, settings, property| {
+                export_model(&M::configure(rules::<M>(switches)?, settings)?, property)
+            },
+            mirror: |engine, on_progress| mirror_model::<M>(engine, on_progress),
+        }
+    }
+
+    fn named(name: &str) -> Result<&'static Self, Error> {
+        let unknown = || Error::UnknownProtocol { name: name.into(), known: protocols() };
+        PROTOCOLS.iter().find(|protocol| protocol.name == name).ok_or_else(unknown)
+    }
+}
+
+fn rules<M: Mirrored>(switches: &Json) -> Result<M::Rules, Error> {
+    let refuse = |cause: String| Error::Settings(format!("bad switches: {cause}"));
+    let given = switches.as_object().ok_or_else(|| refuse("expected an object".into()))?;
+    let mut all = serde_json::json!(M::Rules::default());
+    for (name, value) in given {
+        all[name] = value.clone();
+    }
+    serde_json::from_value(all).map_err(|error| refuse(error.to_string()))
+}
+
+/// The protocols that can be exported and mirrored.
+pub fn protocols() -> Vec<&'static str> {
+    PROTOCOLS.iter().map(|protocol| protocol.name).collect()
+}
+
+/// [`export_model`] by name. `switches` and `settings` are objects whose missing keys default.
+pub fn export(
+    protocol: &str,
+    switches: &Json,
+    settings: &Json,
+    property: Option<&str>,
+) -> Result<Files, Error> {
+    (Protocol::named(protocol)?.export)(switches, settings, property)
+}
+
+/// [`mirror_model`] by name.
+pub fn mirror(
+    protocol: &str,
+    engine: &dyn Engine,
+    mut on_progress: impl FnMut(&Comparison),
+) -> Result<Mirror, Error> {
+    (Protocol::named(protocol)?.mirror)(engine, &mut on_progress)
+}

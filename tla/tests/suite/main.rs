@@ -1,0 +1,29 @@
+//! Tests that need TLC are ignored by default, and fail unless `TLA2TOOLS_JAR` names its jar.
+
+/// Makes two tests of each function that takes an engine.
+macro_rules! on_both_engines {
+    ($($test:ident),* $(,)?) => {
+        mod on_tla_checker {
+            $(#[test]
+            fn $test() {
+                super::$test(&crate::embedded::Embedded);
+            })*
+        }
+        mod on_tlc {
+            $(#[test]
+            #[ignore = "needs TLC"]
+            fn $test() {
+                super::$test(&crate::support::tlc());
+            })*
+        }
+    };
+}
+
+mod altered;
+mod embedded;
+mod export;
+mod liveness;
+mod mirror;
+mod mutants;
+mod support;
+mod tlc;
