@@ -19,7 +19,7 @@ const MAX_INT: u128 = i32::MAX as u128;
 const SATURATION: &str = "saturation";
 
 /// One bound with everything would have millions of states, so each has a few features.
-fn bounds() -> [(&'static str, Json); 9] {
+fn bounds() -> [(&'static str, Json); 11] {
     // One or two validators of which none is Byzantine, and one candidate.
     let plain = |nodes: u8, more: Json| {
         let mut settings = json!({"nodes": nodes, "byzantine": 0, "candidates": 1});
@@ -33,8 +33,10 @@ fn bounds() -> [(&'static str, Json); 9] {
         ("sessions", plain(2, json!({"sessions": 2}))),
         ("heights", plain(2, json!({"heights": 2}))),
         ("byzantine", json!({"nodes": 2, "byzantine": 1, "sessions": 2, "cancels": 1})),
+        ("forks", json!({"nodes": 2, "byzantine": 1, "heights": 2, "restarts": 1})),
         ("cancels", plain(1, json!({"sessions": 2, "cancels": 2, "restarts": 1}))),
         ("retirement", plain(1, json!({"sessions": 2, "heights": 2, "cancels": 1, "keep": 0}))),
+        ("three-sessions", plain(1, json!({"sessions": 3, "cancels": 2, "keep": 0}))),
         ("weights", json!({"weights": [3, 2, 1], "byzantine": 0, "crashed": 1})),
         (SATURATION, json!({"nodes": 3, "byzantine": 1})),
         ("no-retries", plain(2, json!({"observers": 3, "cancels": 1, "retries": false}))),

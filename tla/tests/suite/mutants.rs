@@ -110,6 +110,26 @@ fn each_fairness_condition_is_compared() {
     assert!(found.path.iter().any(|step| step.contains("comes to nothing")), "{found}");
 }
 
+/// Each of these needs a feature that few of the bounds have.
+#[test]
+fn the_bounds_reach_the_corners_of_the_rules() {
+    let any_height = r"\A h \in Heights : at.node \notin signed[h][rival]";
+    for (at, old, new) in [
+        ("forks", "MaxRestarts\n    /\\ node \\in Honest", "MaxRestarts"),
+        ("forks", r"at.node \notin signed[at.height][rival]", any_height),
+        ("forks", r"\A h \in Heights : Cardinality", r"\A h \in {1} : Cardinality"),
+        ("forks", r"Heights, c \in Candidates, d", r"{1}, c \in Candidates, d"),
+        ("three-sessions", r"before[one].retired \/ ", ""),
+        ("sessions", "other.session = at.session", "TRUE"),
+        ("heights", "other.height = at.height", "TRUE"),
+        ("retirement", "Min(session, HeightCount)", "1"),
+        ("saturation", "IF exact_threshold", "IF FALSE"),
+    ] {
+        let found = in_tla(&Embedded, at, old, new);
+        assert!(!found.fields.is_empty(), "{found}");
+    }
+}
+
 #[test]
 fn initial_states_are_compared() {
     let found = in_tla(&Embedded, "weights", r"/\ healed = FALSE", r"/\ healed \in BOOLEAN");
