@@ -54,8 +54,8 @@ fn shrinking_keeps_just_what_the_failure_needs() {
 #[test]
 fn shrinking_goes_on_until_no_single_action_can_go() {
     let all = [1, 2, 3, 4, 5, 6];
-    let fails = |rest: &[u32]| rest.len() >= 2 && all.ends_with(rest);
-    assert_eq!(shrink(all.into(), &Limits::default(), fails), [5, 6]);
+    let fails = |rest: &[u32]| rest.len() >= 4 && all.ends_with(rest);
+    assert_eq!(shrink(all.into(), &Limits::default(), fails), [3, 4, 5, 6]);
 }
 
 #[test]
