@@ -25,9 +25,6 @@ pub fn read_bytes(path: &Path, limit_mib: u64) -> Result<Vec<u8>> {
     {
         bail!("{name}: the file is too large; the limit is {limit_mib} MiB");
     }
-    if bytes.is_empty() {
-        bail!("{name}: the file is empty");
-    }
     Ok(bytes)
 }
 
@@ -43,9 +40,13 @@ pub struct TextFile {
 }
 
 impl TextFile {
-    pub fn read(path: &Path, limit_mib: u64) -> Result<Self> {
+    pub fn read_maybe_empty(path: &Path, limit_mib: u64) -> Result<Self> {
         let text = encoding_rs::UTF_8.decode(&read_bytes(path, limit_mib)?).0.into_owned();
-        let file = Self { name: path.display().to_string(), text };
+        Ok(Self { name: path.display().to_string(), text })
+    }
+
+    pub fn read(path: &Path, limit_mib: u64) -> Result<Self> {
+        let file = Self::read_maybe_empty(path, limit_mib)?;
         if file.text.trim().is_empty() {
             return Err(file.error("the file is empty"));
         }

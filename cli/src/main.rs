@@ -7,11 +7,14 @@ mod output;
 mod search_flags;
 mod traces;
 
-use std::process::ExitCode;
+use std::{
+    io::{stdin, stdout},
+    process::ExitCode,
+};
 
 use clap::{Parser, Subcommand};
 
-use commands::{check, findings, list, replay, simulate, verify};
+use commands::{check, conform, findings, list, replay, simulate, vectors, verify};
 use output::{Exit, Printer};
 
 /// Executable finality protocols: check them, simulate them, and test nodes against them.
@@ -41,6 +44,13 @@ enum Command {
     Simulate(simulate::Arguments),
     /// Re-execute a trace and check it
     Replay(replay::Arguments),
+    /// Make conformance vectors
+    #[command(subcommand)]
+    Vectors(vectors::Command),
+    /// Test an implementation against the vectors, through its adapter
+    Conform(conform::Arguments),
+    /// Be the reference adapter, on standard input and output
+    Adapter,
     /// Check one real artefact
     #[command(subcommand)]
     Verify(verify::Artefact),
@@ -55,6 +65,12 @@ fn main() -> ExitCode {
         Command::Findings(arguments) => findings::run(&arguments, printer),
         Command::Simulate(arguments) => simulate::run(&arguments, printer),
         Command::Replay(arguments) => replay::run(&arguments, printer),
+        Command::Vectors(command) => vectors::run(&command, printer),
+        Command::Conform(arguments) => conform::run(&arguments, printer),
+        Command::Adapter => {
+            let served = quorate_conformance::adapter::serve(stdin().lock(), stdout().lock());
+            served.map(|()| Exit::Holds).map_err(output::plain)
+        }
         Command::Verify(artefact) => verify::run(&artefact, printer),
     };
     let exit = exit.unwrap_or_else(|error| {

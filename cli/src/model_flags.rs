@@ -105,6 +105,10 @@ impl Chosen {
         flags.resolve(protocol)
     }
 
+    pub fn includes(&self, protocol: &str) -> bool {
+        self.protocols.iter().any(|chosen| chosen.about().name == protocol)
+    }
+
     pub fn instances(&self, protocol: &dyn Protocol, stage: Stage) -> Result<Vec<Instance>> {
         self.choice.instances(protocol, stage).map_err(|error| self.blame(error))
     }

@@ -1,6 +1,7 @@
 //! Standard output, errors and exit codes.
 
 use std::{
+    ffi::OsStr,
     fmt::Display,
     io::{ErrorKind, IsTerminal, Write},
 };
@@ -77,4 +78,12 @@ pub fn plain(error: impl Display) -> Report {
 pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
     let number = number.try_into().unwrap_or(u64::MAX);
     format!("{} {noun}{}", indicatif::HumanCount(number), if number == 1 { "" } else { "s" })
+}
+
+/// A command that can be pasted into a shell, whatever its words hold.
+pub fn command_line(words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> String {
+    let quoter = shlex::Quoter::new().allow_nul(true);
+    let quote =
+        |word: &OsStr| quoter.quote(&word.to_string_lossy()).unwrap_or_default().into_owned();
+    words.into_iter().map(|word| quote(word.as_ref())).collect::<Vec<_>>().join(" ")
 }

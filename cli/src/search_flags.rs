@@ -43,24 +43,29 @@ pub fn parse_time(text: &str) -> Result<Duration, String> {
     }
 }
 
+/// Makes Ctrl-C stop the work. A second one ends the process.
+pub fn stop_on_interrupt(limits: &Limits) -> Result<()> {
+    let interrupted = Arc::clone(&limits.interrupted);
+    let mut first: Option<Instant> = None;
+    let handler = move || {
+        interrupted.store(true, Relaxed);
+        // A wrapper such as `timeout` delivers one interrupt twice in quick succession.
+        if first.get_or_insert_with(Instant::now).elapsed() > Duration::from_millis(500) {
+            std::process::exit(Exit::Incomplete as i32);
+        }
+    };
+    ctrlc::set_handler(handler).map_err(plain)
+}
+
 impl RunLimits {
-    /// Starts the clock, and makes Ctrl-C stop the work. A second one ends the process.
+    /// Starts the clock.
     pub fn start(&self) -> Result<Limits> {
         let limits = Limits {
             deadline: self.timeout.and_then(|timeout| Instant::now().checked_add(timeout)),
             max_memory: self.max_memory.saturating_mul(1 << 20),
             ..Limits::default()
         };
-        let interrupted = Arc::clone(&limits.interrupted);
-        let mut first: Option<Instant> = None;
-        let handler = move || {
-            interrupted.store(true, Relaxed);
-            // A wrapper such as `timeout` delivers one interrupt twice in quick succession.
-            if first.get_or_insert_with(Instant::now).elapsed() > Duration::from_millis(500) {
-                std::process::exit(Exit::Incomplete as i32);
-            }
-        };
-        ctrlc::set_handler(handler).map_err(plain)?;
+        stop_on_interrupt(&limits)?;
         Ok(limits)
     }
 }

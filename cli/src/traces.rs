@@ -6,7 +6,10 @@ use miette::Result;
 use quorate_harness::{Instance, Protocol, Story, Trace};
 use sha2::{Digest, Sha256};
 
-use crate::{files, output::Printer};
+use crate::{
+    files,
+    output::{Printer, command_line},
+};
 
 pub const DEFAULT_FOLDER: &str = "quorate-out";
 
@@ -46,4 +49,8 @@ pub fn print_story(printer: Printer, story: &Story, most: usize) {
     if let Some(violation) = &story.violation {
         printer.line(format!("  {violation}"));
     }
+}
+
+pub fn print_replay_hint(printer: Printer, path: &str) {
+    printer.line(format!("  Replay it: {}", command_line(["quorate", "replay", path])));
 }

@@ -137,7 +137,8 @@ impl<M: Checkable> Model for Metered<M> {
 
     fn next_state(&self, from: &M::State, action: M::Action) -> Option<M::State> {
         if self.wanted & !self.witnessed.load(Relaxed) == 0 {
-            return self.model.next_state(from, action);
+            // Refused input leaves many a state as it is, and comparing costs less than hashing.
+            return self.model.next_state(from, action).filter(|to| to != from);
         }
         let to = self.model.next_state(from, action.clone())?;
         let marks = self.model.witnessed(from, &action, &to);

@@ -2,9 +2,9 @@
 
 use std::{fmt::Debug, hash::Hash as StdHash};
 
-use curve25519_dalek::{EdwardsPoint, Scalar, traits::Identity};
+use curve25519_dalek::{EdwardsPoint, Scalar, constants::EIGHT_TORSION, traits::Identity};
 use ed25519_dalek::{
-    SigningKey,
+    SigningKey, VerifyingKey,
     hazmat::{ExpandedSecretKey, raw_sign},
 };
 use quorate_core::{
@@ -98,32 +98,47 @@ impl RealKeys {
     pub fn identity() -> [u8; 32] {
         EdwardsPoint::identity().compress().0
     }
+
+    /// A signature whose R is off by the point of order 2. Only cofactored verifiers accept it.
+    pub fn sign_with_torsion(&self, node: Node, message: &[u8]) -> Signature {
+        self.sign_with(node, message, Scalar::from(7_u8), EIGHT_TORSION[4])
+    }
+
+    fn key_pair(&self, node: Node) -> (ExpandedSecretKey, VerifyingKey) {
+        let seed = self.seed(node).0;
+        (ExpandedSecretKey::from(&seed), SigningKey::from_bytes(&seed).verifying_key())
+    }
+
+    /// Edge cases need a chosen R, which no signing library allows.
+    fn sign_with(
+        &self,
+        node: Node,
+        message: &[u8],
+        nonce: Scalar,
+        offset: EdwardsPoint,
+    ) -> Signature {
+        let (secret, public) = self.key_pair(node);
+        let r = (EdwardsPoint::mul_base(&nonce) + offset).compress().0;
+        let challenge = Sha512::digest([&r, public.as_bytes(), message].concat());
+        let s = nonce + Scalar::from_bytes_mod_order_wide(&challenge.into()) * secret.scalar;
+        Signature(ed25519_dalek::Signature::from_components(r, s.to_bytes()).to_bytes())
+    }
 }
 
 impl Keys for RealKeys {
     fn public_key(&self, node: Node) -> PublicKey {
-        PublicKey(SigningKey::from_bytes(&self.seed(node).0).verifying_key().to_bytes())
+        PublicKey(self.key_pair(node).1.to_bytes())
     }
 
     fn sign(&self, node: Node, message: &[u8], spelling: Spelling) -> Signature {
-        let seed = self.seed(node).0;
-        let public = SigningKey::from_bytes(&seed).verifying_key();
-        let mut secret = ExpandedSecretKey::from(&seed);
+        let (mut secret, public) = self.key_pair(node);
         secret.hash_prefix[0] ^= u8::from(spelling == Spelling::Other);
         let mut signature = raw_sign::<Sha512>(&secret, message, &public).to_bytes();
+        signature[32] ^= u8::from(spelling == Spelling::Broken);
         match spelling {
-            Spelling::Plain | Spelling::Other => {}
-            // The signature whose nonce is zero, which no library will make.
-            Spelling::Weak => {
-                let challenge =
-                    Sha512::digest([&Self::identity(), public.as_bytes(), message].concat());
-                let s = Scalar::from_bytes_mod_order_wide(&challenge.into()) * secret.scalar;
-                signature[..32].copy_from_slice(&Self::identity());
-                signature[32..].copy_from_slice(s.as_bytes());
-            }
-            Spelling::Broken => signature[32] ^= 1,
+            Spelling::Weak => self.sign_with(node, message, Scalar::ZERO, EdwardsPoint::identity()),
+            _ => Signature(signature),
         }
-        Signature(signature)
     }
 }
 

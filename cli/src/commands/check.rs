@@ -206,7 +206,7 @@ fn print_stories(printer: Printer, outcomes: &[Outcome]) {
     for (Instance { protocol, stage, scenario, .. }, name, trace, story) in stories {
         printer.line(format!("\n{name} is violated in {protocol} {stage} {scenario}:"));
         traces::print_story(printer, story, 60);
-        printer.line(format!("  Replay it: quorate replay {trace}"));
+        traces::print_replay_hint(printer, trace);
     }
 }
 

@@ -93,7 +93,7 @@ pub fn run(arguments: &Arguments, printer: Printer) -> Result<Exit> {
         let path = traces::save(&trace, &arguments.out)?.display().to_string();
         printer.line(format!("\n{} is violated with --seed {seed}:", trace.property));
         traces::print_story(printer, &story, 40);
-        printer.line(format!("  Replay it: quorate replay {path}"));
+        traces::print_replay_hint(printer, &path);
         let property = json!({"name": trace.property, "verdict": "violated", "seed": seed.to_string(), "trace": path});
         (Exit::Violated, json!({"verdict": "violated", "properties": [property]}))
     } else if let Some(reason) = doubt {

@@ -57,7 +57,7 @@ fn scenarios() -> Vec<Scenario> {
             Core,
             "restart",
             "A crash or a failed write at any point, and one permit short.",
-            json!({"restarts": 1, "permits": 2, "cached": 1}),
+            json!({"restarts": 1, "permits": 2}),
         ),
         scenario(
             Core,
@@ -75,14 +75,9 @@ fn scenarios() -> Vec<Scenario> {
             Core,
             "prune",
             "The durable record across a cancellation and a restart.",
-            json!({"nodes": 2, "byzantine": 0, "heights": 2, "cancels": 1, "restarts": 1, "cached": 0}),
+            json!({"heights": 2, "cancels": 1, "restarts": 1, "cached": 0, "polling": false}),
         ),
-        scenario(
-            Core,
-            "mutual",
-            "Two nodes collect from each other.",
-            json!({"observers": 2, "cached": 0}),
-        ),
+        scenario(Core, "mutual", "Two nodes collect from each other.", json!({"observers": 2})),
         scenario(
             Simulation,
             "production",

@@ -15,14 +15,14 @@ use crate::{Keys, Spelling, SymbolicKeys};
 pub(super) struct Adversary<'a> {
     pub(super) committee: &'a Committee,
     pub(super) roles: &'a Roles,
-    /// Whether a cache is offered only one signature of each kind.
+    /// Whether steps that can show nothing new are left out.
     pub(super) reduced: bool,
 }
 
 impl Adversary<'_> {
     /// The steps, sorted. Those that deliver an honest signature still need it to exist.
     pub(super) fn steps(&self, station: &Station) -> Vec<Step> {
-        let mut steps = self.host_steps();
+        let mut steps = self.host_steps(station);
         steps.extend(station.work());
         if station.observer {
             steps.extend(self.requests(station));
@@ -41,7 +41,7 @@ impl Adversary<'_> {
         settings.session_range().flat_map(in_session)
     }
 
-    fn host_steps(&self) -> Vec<Step> {
+    fn host_steps(&self, station: &Station) -> Vec<Step> {
         let settings = &self.committee.settings;
         let mut steps = Vec::new();
         for at in self.blocks() {
@@ -49,7 +49,9 @@ impl Adversary<'_> {
                 settings.candidate_range().map(|candidate| Step::Validate { at, candidate }),
             );
         }
-        if settings.cancels > 0 {
+        // A cancellation only makes a node sign less and answer less, and only polls hear answers.
+        let could_matter = station.observer || settings.polling || !self.reduced;
+        if settings.cancels > 0 && could_matter {
             for session in settings.session_range().map(Some).chain([None]) {
                 steps
                     .extend(settings.cancel_range().map(|height| Step::Cancel { session, height }));

@@ -122,10 +122,6 @@ pub fn scripted() -> Vec<Scripted> {
     [of_sessions(), of_the_exchange(), of_proofs()].into_iter().flatten().collect()
 }
 
-fn saw(played: &Played, event: Event) -> bool {
-    played.marks & event.mark() != 0
-}
-
 fn of_sessions() -> Vec<Scripted> {
     let keys = RealKeys(0);
     let mut weak = fixture::opening(&keys, 1, 1, FOUR);
@@ -181,7 +177,7 @@ fn of_sessions() -> Vec<Scripted> {
                 u32::MAX,
                 1,
             ),
-            shows: |played, _| saw(played, Event::NoPlace),
+            shows: |played, _| played.saw(Event::NoPlace),
             shows_under: &[],
             mend: None,
         },
@@ -210,7 +206,7 @@ fn of_the_exchange() -> Vec<Scripted> {
             id: "no-second-round",
             fault: "With 5 of 13 on another candidate, nothing completes and no node can change sides.",
             script: split.validate(1, 1).validate(1, 2),
-            shows: |played, _| !played.completed() && saw(played, Event::AlreadyStarted),
+            shows: |played, _| !played.completed() && played.saw(Event::AlreadyStarted),
             shows_under: EVERY,
             mend: None,
         },
@@ -244,7 +240,7 @@ fn of_the_exchange() -> Vec<Scripted> {
                 1,
                 Some(Response::Cached.encode()),
             ),
-            shows: |played, _| saw(played, Event::Invalid) && saw(played, Event::Paused),
+            shows: |played, _| played.saw(Event::Invalid) && played.saw(Event::Paused),
             shows_under: EVERY,
             mend: None,
         },

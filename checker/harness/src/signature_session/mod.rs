@@ -11,6 +11,7 @@ mod network;
 mod overview;
 mod script;
 mod simulation;
+mod size;
 mod station;
 mod story;
 mod world;
@@ -50,8 +51,8 @@ impl Protocol for SignatureSession {
         Ok(values(settings))
     }
 
-    fn too_large_for_core(&self, instance: &Instance, _: &CheckOptions) -> bool {
-        committee(instance).is_ok_and(|_| false)
+    fn too_large_for_core(&self, instance: &Instance, options: &CheckOptions) -> bool {
+        committee(instance).is_ok_and(|one| size::estimate(&one, options.symmetry) > size::LIMIT)
     }
 
     fn check(&self, instance: &Instance, options: &CheckOptions) -> Result<Checked, SetupError> {

@@ -69,11 +69,7 @@ impl Network {
         Ok(Self::starting_from(committee, placements, reduced))
     }
 
-    pub(super) fn starting_from(
-        committee: Committee,
-        placements: Vec<Roles>,
-        reduced: bool,
-    ) -> Self {
+    pub fn starting_from(committee: Committee, placements: Vec<Roles>, reduced: bool) -> Self {
         Self(Arc::new(Shared { committee, placements, reduced, locals: LocalStates::new() }))
     }
 

@@ -6,13 +6,13 @@ use quorate_core::{
     bytes::Bytes,
     json::signature_session::{Driver, Input, NodeConfig, Output, StorageMode, VerificationMode},
     signature_session::{
-        Cancellation, Config, Footprint, Rules, Shard,
+        BlockId, Cancellation, Config, Footprint, Rules, Shard,
         wire::{Request, Response},
     },
 };
 use quorate_spec::{Node, signature_session::Candidate};
 
-use super::{Breach, Watched, fixture};
+use super::{Breach, Event, Watched, fixture};
 use crate::{Keys, RealKeys, Spelling};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,7 +31,10 @@ pub struct Script {
 pub struct Played {
     /// By step.
     pub outputs: Vec<Vec<Output>>,
-    pub marks: Marks,
+    /// By step.
+    pub marks: Vec<Marks>,
+    /// Every candidate that the node signed.
+    pub signed: Vec<BlockId>,
     pub breaches: Vec<Breach>,
     /// What the node holds at the end.
     pub footprint: Footprint,
@@ -41,6 +44,10 @@ impl Played {
     /// The outputs of the last step.
     pub fn last(&self) -> &[Output] {
         self.outputs.last().map_or(&[], Vec::as_slice)
+    }
+
+    pub fn saw(&self, event: Event) -> bool {
+        self.marks.iter().any(|marks| marks & event.mark() != 0)
     }
 
     pub fn completed(&self) -> bool {
@@ -70,12 +77,14 @@ impl Script {
 
     pub fn play(&self, rules: Rules) -> Played {
         let mut driver = self.driver(rules);
-        let step =
-            |inputs: &Vec<Input>| inputs.iter().flat_map(|one| driver.apply(one.clone())).collect();
-        let outputs = self.steps.iter().map(step).collect();
+        let step = |inputs: &Vec<Input>| {
+            let outputs: Vec<_> = inputs.iter().flat_map(|one| driver.apply(one.clone())).collect();
+            (outputs, driver.machine().take_marks())
+        };
+        let (outputs, marks) = self.steps.iter().map(step).unzip();
         let watched = driver.machine();
-        let (marks, footprint) = (watched.marks(), watched.node().footprint());
-        Played { outputs, marks, breaches: watched.breaches().to_vec(), footprint }
+        let (breaches, signed) = (watched.breaches().to_vec(), watched.signed().to_vec());
+        Played { outputs, marks, breaches, signed, footprint: watched.node().footprint() }
     }
 
     pub fn input(mut self, input: Input) -> Self {

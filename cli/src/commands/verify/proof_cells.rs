@@ -31,10 +31,13 @@ pub struct Signed {
 impl Proof {
     /// The error says why the bytes are no proof at all.
     pub fn read(bytes: &[u8]) -> Result<Self, String> {
-        let root = Boc::decode(bytes).map_err(|cause| match bytes.starts_with(&MAGIC) {
-            true => format!("the bag of cells is truncated or damaged: {cause}"),
-            false => "not a binary bag of cells, which begins with the bytes b5 ee 9c 72; hex or \
-                      base64 text has to be decoded first"
+        let root = Boc::decode(bytes).map_err(|cause| match bytes {
+            [] => "the file is empty".into(),
+            _ if bytes.iter().zip(MAGIC).all(|(byte, magic)| *byte == magic) => {
+                format!("the bag of cells is truncated or damaged: {cause}")
+            }
+            _ => "not a binary bag of cells, which begins with the bytes b5 ee 9c 72; hex or \
+                  base64 text has to be decoded first"
                 .into(),
         })?;
         let cells: BlockProof = root

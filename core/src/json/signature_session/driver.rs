@@ -65,8 +65,8 @@ where
     }
 
     /// The machine.
-    pub fn machine(&self) -> &M {
-        &self.machine
+    pub fn machine(&mut self) -> &mut M {
+        &mut self.machine
     }
 
     /// Each running timer, with the time until it is due.

@@ -127,11 +127,6 @@ impl<V: Verifier + Clone> Watched<V> {
         &self.monitor.signed
     }
 
-    /// The events seen so far.
-    pub fn marks(&self) -> Marks {
-        self.marks
-    }
-
     pub fn take_marks(&mut self) -> Marks {
         std::mem::take(&mut self.marks)
     }

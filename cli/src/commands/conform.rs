@@ -1,0 +1,214 @@
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ffi::OsString,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use miette::{Result, bail, miette};
+use quorate_checker::Limits;
+use quorate_conformance::{
+    SCHEMA_FILE, VectorFile,
+    runner::{CaseReport, Pattern, Report, Runner, Status, Trial},
+    standard_vectors,
+};
+use quorate_harness::SetupError;
+use serde_json::json;
+
+use crate::{
+    files::{self, TextFile},
+    output::{Exit, Printer, plain},
+    search_flags::{parse_time, progress_bar, stop_on_interrupt},
+};
+
+const VECTORS_LIMIT_MIB: u64 = 256;
+const LIST_LIMIT_MIB: u64 = 1;
+/// Later failures get a line each, as one bug tends to fail many cases.
+const FAILURES_IN_FULL: usize = 5;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Run only this protocol's cases
+    #[arg(long, value_name = "NAME")]
+    protocol: Option<String>,
+    /// Run only this rule set's cases
+    #[arg(long, value_name = "NAME")]
+    rules: Option<String>,
+    /// Run only the cases whose id, or protocol/rules/id, matches
+    #[arg(long, value_name = "GLOB")]
+    filter: Option<Pattern>,
+    /// Read vectors from this folder [default: those built in]
+    #[arg(long, value_name = "DIR")]
+    vectors: Option<PathBuf>,
+    /// A glob on each line, for the cases that are known to fail
+    #[arg(long, value_name = "FILE")]
+    expected_failures: Option<PathBuf>,
+    /// Also write a JUnit XML report
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// How long the adapter may take over one answer
+    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = parse_time)]
+    timeout: Duration,
+    /// The adapter, after `--`
+    #[arg(last = true, required = true, value_name = "COMMAND")]
+    command: Vec<OsString>,
+}
+
+pub fn run(arguments: &Arguments, printer: Printer) -> Result<Exit> {
+    let files =
+        arguments.vectors.as_deref().map_or_else(|| Ok(standard_vectors()), read_vectors)?;
+    let all = Trial::all(&files);
+    let expected_failures =
+        arguments.expected_failures.as_deref().map(|path| read_list(path, &all));
+    let expected_failures = expected_failures.transpose()?.unwrap_or_default();
+    let trials = select(arguments, all)?;
+
+    let limits = Limits::default();
+    stop_on_interrupt(&limits)?;
+    let runner = Runner {
+        command: &arguments.command,
+        timeout: arguments.timeout,
+        expected_failures: &expected_failures,
+        interrupted: &limits.interrupted,
+        rerun: &|trial| rerun(arguments, trial),
+    };
+    let bar = progress_bar(trials.len(), &limits);
+    let mut failures = 0;
+    let report = runner.run(&trials, |case| {
+        failures += usize::from(case.status == Status::Failed);
+        if matches!(case.status, Status::Failed | Status::UnexpectedPass) {
+            bar.suspend(|| print_case(printer, case, failures <= FAILURES_IN_FULL));
+        }
+        bar.inc(1);
+    });
+    drop(bar);
+    let report = report.map_err(|cause| {
+        miette!("`{}` cannot be started: {cause}", arguments.command[0].display())
+    })?;
+
+    if let Some(path) = &arguments.junit {
+        files::write(path, report.junit())?;
+    }
+    let (exit, verdict) = match (report.failed(), report.interrupted) {
+        (true, _) => (Exit::Violated, "failed"),
+        (false, true) => (Exit::Incomplete, "incomplete"),
+        (false, false) => (Exit::Holds, "passed"),
+    };
+    print_summary(printer, &report, verdict);
+    let mut document = json!(report);
+    (document["verdict"], document["counts"]) = (verdict.into(), json!(report.counts()));
+    printer.document(document);
+    Ok(exit)
+}
+
+fn read_vectors(folder: &Path) -> Result<Vec<VectorFile>> {
+    let mut files = Vec::new();
+    let mut ids = BTreeSet::new();
+    let walk = walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
+    for entry in walk.filter_entry(|entry| {
+        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+    }) {
+        let path = entry.map_err(plain)?.into_path();
+        if path.extension().is_some_and(|one| one.eq_ignore_ascii_case("json"))
+            && !path.ends_with(SCHEMA_FILE)
+        {
+            let text = TextFile::read(&path, VECTORS_LIMIT_MIB)?;
+            let file: VectorFile = text.versioned_json("a vector file", VectorFile::VERSION)?;
+            file.validate().map_err(|cause| text.error(cause))?;
+            if let Some(twice) =
+                Trial::all(std::slice::from_ref(&file)).iter().find(|one| !ids.insert(one.name()))
+            {
+                return Err(text.error(format!("case `{}` appears twice", twice.name())));
+            }
+            files.push(file);
+        }
+    }
+    if files.is_empty() {
+        bail!("{}: no vector file (*.json) is in there", folder.display());
+    }
+    Ok(files)
+}
+
+fn read_list(path: &Path, trials: &[Trial]) -> Result<Vec<Pattern>> {
+    let file = TextFile::read_maybe_empty(path, LIST_LIMIT_MIB)?;
+    Pattern::read_list(&file.text, trials)
+        .map_err(|(offset, cause)| file.error_at(offset..usize::MAX, cause))
+}
+
+fn select<'a>(arguments: &Arguments, mut trials: Vec<Trial<'a>>) -> Result<Vec<Trial<'a>>> {
+    let mut narrow = |kind, wanted: &Option<String>, name: fn(&Trial<'a>) -> &'a str| {
+        let Some(wanted) = wanted else { return Ok(()) };
+        let known: BTreeSet<_> = trials.iter().map(name).collect();
+        trials.retain(|trial| name(trial) == wanted);
+        if trials.is_empty() {
+            Err(plain(SetupError::unknown(kind, wanted, known)))
+        } else {
+            Ok(())
+        }
+    };
+    narrow("protocol", &arguments.protocol, |trial| &trial.file.protocol)?;
+    narrow("rule set", &arguments.rules, |trial| trial.rules)?;
+    trials.retain(|trial| arguments.filter.as_ref().is_none_or(|filter| filter.matches(trial)));
+    Ok(trials)
+}
+
+fn rerun(arguments: &Arguments, trial: &Trial) -> String {
+    let pattern = trial.pattern();
+    let selection = [
+        "quorate",
+        "conform",
+        "--protocol",
+        &trial.file.protocol,
+        "--rules",
+        trial.rules,
+        "--filter",
+        &pattern,
+    ];
+    let mut words: Vec<OsString> = selection.map(OsString::from).into();
+    words.extend(arguments.vectors.iter().flat_map(|folder| ["--vectors".into(), folder.into()]));
+    words.push("--".into());
+    words.extend_from_slice(&arguments.command);
+    crate::output::command_line(words)
+}
+
+fn print_case(printer: Printer, case: &CaseReport, in_full: bool) {
+    let CaseReport { name, basis, purpose, .. } = case;
+    printer.line(match &case.failure {
+        None => format!("UNEXPECTED PASS {name}: remove it from the expected failures"),
+        Some(failure) if in_full => {
+            format!(
+                "FAILED {name} [{basis}]\n  {purpose}\n  {}\n",
+                failure.to_string().replace('\n', "\n  ")
+            )
+        }
+        Some(failure) => format!("FAILED {name} [{basis}]: {}", failure.message),
+    });
+}
+
+fn print_summary(printer: Printer, report: &Report, verdict: &str) {
+    report
+        .adapter
+        .iter()
+        .for_each(|name| printer.line(format!("adapter: {}", name.escape_debug())));
+    for (basis, counts) in report.counts() {
+        let counted = counts.iter().map(|(status, count)| match status {
+            Status::Passed => format!("{count} passed"),
+            Status::Failed => format!("{count} failed"),
+            Status::Skipped => format!("{count} skipped"),
+            Status::ExpectedFailure => format!("{count} failed as expected"),
+            Status::UnexpectedPass => format!("{count} passed unexpectedly"),
+        });
+        printer.line(format!("{basis} cases: {}", counted.collect::<Vec<_>>().join(", ")));
+    }
+    let mut lacking = BTreeMap::<_, usize>::new();
+    report
+        .cases
+        .iter()
+        .flat_map(|case| &case.lacks)
+        .for_each(|lacks| *lacking.entry(lacks).or_default() += 1);
+    lacking
+        .iter()
+        .for_each(|(lacks, count)| printer.line(format!("skipped for lack of {lacks}: {count}")));
+    let why = report.problem.as_deref().or(report.interrupted.then_some("interrupted"));
+    printer.line(why.map_or(verdict.into(), |why| format!("{verdict}: {why}")));
+}

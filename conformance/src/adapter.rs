@@ -1,0 +1,67 @@
+//! The reference adapter: the core machines behind the adapter protocol.
+
+use std::{
+    collections::BTreeMap,
+    io::{self, BufRead, Write},
+};
+
+use quorate_core::json::{Error, FACADES, Facade, Running};
+use serde_json::{Value, json};
+
+use crate::{
+    messages::{CUSTOM_RULES, Called, Hello, Numbered, Request, Stepped, Support, Under, VERSION},
+    runner::read_line,
+    standard_vectors,
+};
+
+/// Answers requests until the input ends. A bad request gets an error, and changes nothing.
+pub fn serve(mut input: impl BufRead, mut output: impl Write) -> io::Result<()> {
+    let mut node = None;
+    while let Some(line) = read_line(&mut input)? {
+        let (id, body) = match serde_json::from_slice::<Numbered<Value>>(&line) {
+            Ok(Numbered { id, body }) => (id, answer(body, &mut node)),
+            Err(cause) => (0, Err(Error(cause.to_string()))),
+        };
+        let body = body.unwrap_or_else(|error| json!({"error": error.to_string()}));
+        writeln!(output, "{}", json!(Numbered { id, body }))?;
+        output.flush()?;
+    }
+    Ok(())
+}
+
+fn answer(request: Value, node: &mut Option<Box<dyn Running>>) -> Result<Value, Error> {
+    Ok(match serde_json::from_value(request).map_err(|cause| Error(cause.to_string()))? {
+        Request::Hello { .. } => json!(hello()),
+        Request::Call { under, call } => {
+            json!(Called { result: (facade(&under)?.call)(json!(under.switches), call)? })
+        }
+        Request::Start { under, node: config } => {
+            *node = Some((facade(&under)?.start)(json!(under.switches), config)?);
+            json!(Stepped { outputs: Vec::new() })
+        }
+        Request::Input { input } => {
+            let node = node.as_mut().ok_or_else(|| Error("no node has been started".into()))?;
+            json!(Stepped { outputs: node.apply(input)? })
+        }
+    })
+}
+
+fn facade(under: &Under) -> Result<&'static Facade, Error> {
+    let facade = FACADES.iter().find(|facade| facade.protocol == under.protocol);
+    facade.ok_or_else(|| Error(format!("there is no protocol `{}`", under.protocol)))
+}
+
+/// The reference supports whatever a standard vector needs, under any switches.
+fn hello() -> Hello {
+    let mut protocols = BTreeMap::<_, Support>::new();
+    for file in standard_vectors() {
+        let support = protocols.entry(file.protocol).or_default();
+        support.rule_sets.extend(file.rule_sets.into_keys().chain([CUSTOM_RULES.into()]));
+        support.supports.extend(file.cases.into_iter().flat_map(|case| case.needs));
+    }
+    Hello {
+        version: VERSION,
+        name: concat!("quorate ", env!("CARGO_PKG_VERSION")).into(),
+        protocols,
+    }
+}

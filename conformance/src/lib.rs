@@ -1,0 +1,54 @@
+//! Conformance vectors: their format, their generator, the reference adapter and the runner.
+
+pub mod adapter;
+mod format;
+mod messages;
+pub mod runner;
+mod signature_session;
+
+use quorate_harness::{Choice, SetupError};
+
+pub use format::{Basis, Case, Step, Test, VectorFile};
+
+/// What a set of vectors is made from.
+#[derive(Clone, Debug)]
+pub struct Recipe {
+    /// With no rule set and no switch, every rule set gets its vectors.
+    pub choice: Choice,
+    /// Decides the keys, and the random cases.
+    pub seed: u64,
+    /// How many random step sequences to add.
+    pub random: u32,
+}
+
+impl Default for Recipe {
+    fn default() -> Self {
+        Self { choice: Choice::default(), seed: 0, random: 10 }
+    }
+}
+
+/// A file's name within its protocol's folder, and its text.
+pub type File = (&'static str, String);
+
+/// One protocol's vectors.
+pub struct Suite {
+    pub protocol: &'static str,
+    /// Makes the vector files and their schema. The same recipe always gives the same bytes.
+    pub generate: fn(&Recipe) -> Result<Vec<File>, SetupError>,
+    /// The vector files that the default recipe gives.
+    standard: &'static [&'static str],
+}
+
+/// Every protocol's.
+pub const SUITES: &[Suite] = &[signature_session::SUITE];
+
+/// The name of the JSON Schema that lies beside a protocol's vector files.
+pub const SCHEMA_FILE: &str = "schema.json";
+
+/// The vectors that are built in.
+pub fn standard_vectors() -> Vec<VectorFile> {
+    let files = SUITES.iter().flat_map(|suite| suite.standard);
+    files
+        .map(|text| serde_json::from_str(text).expect("a test reads the built-in vectors"))
+        .collect()
+}

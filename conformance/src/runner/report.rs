@@ -1,0 +1,131 @@
+use std::collections::BTreeMap;
+
+use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::Basis;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Passed,
+    Failed,
+    /// The adapter does not support it.
+    Skipped,
+    ExpectedFailure,
+    /// It is listed as failing, and passed.
+    UnexpectedPass,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct CaseReport {
+    /// `protocol/rules/id`.
+    pub name: String,
+    pub purpose: String,
+    pub basis: Basis,
+    pub status: Status,
+    /// What the adapter lacks, if the case is skipped.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lacks: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure: Option<Failure>,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Failure {
+    /// From 1, in a step sequence.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub step: Option<usize>,
+    pub message: String,
+    /// The call, or the step's inputs.
+    pub given: Vec<Value>,
+    /// `-` marks what was expected, and `+` what the adapter gave.
+    pub diff: String,
+    /// The number, title and text of each rule concerned.
+    pub rules: Vec<String>,
+    /// The command that runs this case alone.
+    pub rerun: String,
+}
+
+impl std::fmt::Display for Failure {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let step = self.step.map(|step| format!("step {step}: ")).unwrap_or_default();
+        writeln!(f, "{step}{}", self.message)?;
+        self.given.iter().try_for_each(|given| writeln!(f, "given {given}"))?;
+        if !self.diff.is_empty() {
+            write!(f, "- expected, + actual\n{}", self.diff)?;
+        }
+        self.rules.iter().try_for_each(|rule| writeln!(f, "\n{rule}"))?;
+        write!(f, "\nRerun it: {}", self.rerun)
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Report {
+    /// The name that the adapter gave.
+    pub adapter: Option<String>,
+    /// Why the run as a whole failed, if it did.
+    pub problem: Option<String>,
+    pub interrupted: bool,
+    pub cases: Vec<CaseReport>,
+}
+
+impl Report {
+    pub fn failed(&self) -> bool {
+        let fails =
+            |case: &CaseReport| matches!(case.status, Status::Failed | Status::UnexpectedPass);
+        self.problem.is_some() || self.cases.iter().any(fails)
+    }
+
+    pub fn counts(&self) -> BTreeMap<Basis, BTreeMap<Status, usize>> {
+        let mut counts = BTreeMap::<_, BTreeMap<_, _>>::new();
+        for case in &self.cases {
+            *counts.entry(case.basis).or_default().entry(case.status).or_default() += 1;
+        }
+        counts
+    }
+
+    /// JUnit XML, with a suite for each basis.
+    pub fn junit(&self) -> String {
+        let mut report = quick_junit::Report::new("quorate conform");
+        for basis in self.counts().into_keys() {
+            let mut suite = TestSuite::new(basis.to_string());
+            suite.add_test_cases(
+                self.cases.iter().filter(|case| case.basis == basis).map(junit_case),
+            );
+            report.add_test_suite(suite);
+        }
+        if let Some(problem) = self.problem.as_deref().or(self.interrupted.then_some("interrupted"))
+        {
+            let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
+            status.set_message(problem);
+            let mut suite = TestSuite::new("run");
+            suite.add_test_case(TestCase::new("run", status));
+            report.add_test_suite(suite);
+        }
+        report.to_string().expect("a string takes any text")
+    }
+}
+
+fn junit_case(case: &CaseReport) -> TestCase {
+    let failure = || TestCaseStatus::non_success(NonSuccessKind::Failure);
+    let (mut status, message) = match case.status {
+        Status::Passed => (TestCaseStatus::success(), None),
+        Status::Failed => (failure(), case.failure.as_ref().map(|failure| failure.message.clone())),
+        Status::UnexpectedPass => {
+            (failure(), Some("passed, but is listed as an expected failure".into()))
+        }
+        Status::Skipped => {
+            (TestCaseStatus::skipped(), case.lacks.as_ref().map(|one| format!("needs {one}")))
+        }
+        Status::ExpectedFailure => (TestCaseStatus::skipped(), Some("failed as expected".into())),
+    };
+    if let Some(message) = message {
+        status.set_message(message);
+    }
+    if let Some(failure) = &case.failure {
+        status.set_description(failure.to_string());
+    }
+    TestCase::new(&case.name, status)
+}

@@ -1,0 +1,316 @@
+//! Step sequences that come from runs of the checked core-level model.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use ahash::HashSet;
+use quorate_checker::{Limits, Marks, Model, shrink};
+use quorate_core::{
+    json::signature_session::{Input, StorageMode, VerificationMode},
+    signature_session::{Config, Rules},
+};
+use quorate_harness::{
+    Keys, Method, Protocol, RealKeys, SetupError, Spelling, Trace,
+    signature_session::{
+        Action, Event, GARBAGE, Network, Played, Script, SignatureSession, Step, committee,
+        findings, fixture, search_config,
+    },
+};
+use quorate_spec::{
+    Node, NodeSet, names,
+    signature_session::{Committee, Roles, property::AGREEMENT},
+};
+
+use super::{
+    Plan,
+    sequence::{Determinism, MARGIN_MS, Sequence, is_determined},
+};
+
+/// How many transitions a search of one scenario looks at, times the square of its nodes.
+const EFFORT: usize = 6_000_000;
+/// How many runs to keep for one kind of transition. Some cannot be staged from outside.
+const RUNS_PER_KIND: usize = 4;
+
+/// A kind of transition: the name of a step, and an event that it causes.
+type Kind = (String, u8);
+
+/// For each kind of transition that a model has, a short sequence that takes it.
+pub(super) fn transitions(plan: &Plan) -> Vec<Sequence> {
+    let mut found = Vec::new();
+    for (_, rules) in &plan.rule_sets {
+        let mut staged = BTreeSet::new();
+        for scenario in &plan.scenarios {
+            let mut committee = scenario.clone();
+            committee.rules = *rules;
+            // The order in which tasks get scarce permits is free, so those have cases of their own.
+            committee.settings.permits =
+                committee.settings.permits.max(committee.settings.nodes - 1);
+            for (kind, runs) in shortest_runs(&committee) {
+                let event = Event::ALL[usize::from(kind.1)];
+                let stage = |run: &Vec<Step>| stage_event(plan.keys, &committee, run, event);
+                if let Some(script) =
+                    runs.iter().filter(|_| !staged.contains(&kind)).find_map(stage)
+                {
+                    staged.insert(kind.clone());
+                    found.push((kind, *rules, script, committee.clone()));
+                }
+            }
+        }
+    }
+
+    // The longest go first, and make those that they contain needless.
+    found.sort_by_key(|(_, _, script, _)| std::cmp::Reverse(script.steps.len()));
+    let mut chosen: Vec<(Script, Sequence)> = Vec::new();
+    let mut names = BTreeMap::<String, u32>::new();
+    for ((step, event), rules, script, committee) in found {
+        let contains = |(longer, _): &(Script, Sequence)| {
+            longer.steps.starts_with(&script.steps) && is_determined(longer, rules, false)
+        };
+        if !chosen.iter().any(contains) {
+            let event = Event::ALL[usize::from(event)];
+            let name = format!("{}-on-{}", kebab(&format!("{event:?}")), kebab(&step));
+            let count = names.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
+            let id =
+                if *count == 1 { format!("model/{name}") } else { format!("model/{name}-{count}") };
+            let purpose = format!(
+                "The shortest way in which {}, and the state that it leaves.",
+                event.meaning()
+            );
+            let sequence = Sequence::new(id, purpose, probed(script.clone(), &committee));
+            chosen.push((script, sequence));
+        }
+    }
+    chosen.sort_by(|(_, one), (_, other)| one.id.cmp(&other.id));
+    chosen.into_iter().map(|(_, sequence)| sequence).collect()
+}
+
+fn kebab(camel: &str) -> String {
+    let words = camel.chars().flat_map(|letter| {
+        letter.is_uppercase().then_some('-').into_iter().chain(letter.to_lowercase())
+    });
+    words.skip(1).collect()
+}
+
+/// Breadth-first, as node 0 sees them.
+fn shortest_runs(committee: &Committee) -> BTreeMap<Kind, Vec<Vec<Step>>> {
+    let settings = &committee.settings;
+    let (honest, running) =
+        (NodeSet::first(settings.honest()), NodeSet::first(settings.nodes - settings.crashed));
+    let roles = Roles {
+        byzantine: running - honest,
+        crashed: committee.everyone() - running,
+        observers: NodeSet::first(1),
+        focus: None,
+    };
+    let network = Network::starting_from(committee.clone(), vec![roles], true);
+    let mut queue: VecDeque<_> =
+        network.init_states().into_iter().map(|state| (state, Vec::new())).collect();
+    let (mut seen, mut kinds_seen) = (HashSet::default(), HashSet::default());
+    let mut runs = BTreeMap::<Kind, Vec<Vec<Step>>>::new();
+    let mut effort = EFFORT / usize::from(settings.nodes).pow(2);
+    while let Some((state, run)) = queue.pop_front().filter(|_| effort > 0) {
+        for (action, next) in network.next_steps(&state) {
+            effort = effort.saturating_sub(1);
+            let own = network.resolve(&state, &action).filter(|_| action.node == 0);
+            let run = || run.iter().copied().chain(own).collect::<Vec<Step>>();
+            let marks = network.marks(&state, &action);
+            // Runs that differ in what else happens in their last step are the likeliest to differ
+            // in whether they can be staged.
+            if let Some(step) =
+                own.filter(|step| kinds_seen.insert((std::mem::discriminant(step), marks)))
+            {
+                let name =
+                    serde_json::json!(step)["action"].as_str().unwrap_or_default().to_owned();
+                for event in Event::among(marks).filter(|event| !event.rules().is_empty()) {
+                    let known = runs.entry((name.clone(), event as u8)).or_default();
+                    known.extend((known.len() < RUNS_PER_KIND).then(run));
+                }
+            }
+            if seen.insert(next.clone()) {
+                queue.push_back((next, run()));
+            }
+        }
+    }
+    runs
+}
+
+fn all_marks(played: &Played) -> Marks {
+    played.marks.iter().fold(0, |all, marks| all | marks)
+}
+
+fn stage_event(
+    keys: RealKeys,
+    committee: &Committee,
+    run: &[Step],
+    event: Event,
+) -> Option<Script> {
+    let script = from_outside(keys, committee, 0, run)?;
+    let reaches = |played: &Played| played.saw(event);
+    simplified(script, committee.rules, reaches)
+}
+
+/// The script without the holds that it does not need, if it `reaches` its outcome at all.
+fn simplified(script: Script, rules: Rules, reaches: impl Fn(&Played) -> bool) -> Option<Script> {
+    let is_hold = |index: &usize| {
+        matches!(script.steps[*index][..], [Input::Storage { .. } | Input::Verification { .. }])
+    };
+    let holds: Vec<usize> = (0..script.steps.len()).filter(is_hold).collect();
+    let with = |kept: &[usize]| {
+        let mut trimmed = script.clone();
+        let steps = script
+            .steps
+            .iter()
+            .enumerate()
+            .filter(|(index, _)| kept.contains(index) || !holds.contains(index));
+        trimmed.steps = steps.map(|(_, step)| step.clone()).collect();
+        trimmed
+    };
+    let works = |kept: &[usize]| {
+        is_determined(&with(kept), rules, false) && reaches(&with(kept).play(rules))
+    };
+    let kept =
+        if works(&[]) { Vec::new() } else { shrink(holds.clone(), &Limits::default(), works) };
+    works(&kept).then(|| with(&kept))
+}
+
+/// One node's steps as inputs from outside. Writes and verification are held, and let go where
+/// the run ends them; signing cannot be held, so the result has to be checked.
+fn from_outside(keys: RealKeys, committee: &Committee, node: Node, run: &[Step]) -> Option<Script> {
+    let settings = &committee.settings;
+    let config = Config {
+        permits: settings.permits.max(settings.nodes - 1).into(),
+        ..search_config(committee)
+    };
+    let boot = |script: Script| {
+        let open = |script: Script, session| {
+            script.open(session, settings.first_height(session).into(), &settings.weights)
+        };
+        settings
+            .session_range()
+            .fold(script, open)
+            .storage(StorageMode::Hold)
+            .verification(VerificationMode::Hold)
+    };
+    let mut script = boot(Script::new(keys, node, config));
+    for &step in run {
+        script = match step {
+            Step::Request { from, at, signature } => {
+                script.request(from, signature.request(&keys, at))
+            }
+            Step::Garbage { from } => script.request(from, GARBAGE.into()),
+            Step::Validate { at, candidate } => {
+                script.session(at.session).validate(at.height.into(), candidate)
+            }
+            Step::Cancel { session, height } => script.cancel(height.into(), session),
+            Step::Restart { write_lands } => boot(script.input(Input::Restart { write_lands })),
+            Step::Persist { durable } => script
+                .storage(if durable { StorageMode::Work } else { StorageMode::Fail })
+                .storage(StorageMode::Hold),
+            Step::Verify { .. } => {
+                script.verification(VerificationMode::Work).verification(VerificationMode::Hold)
+            }
+            Step::Respond { at, peer, answer } => {
+                script.session(at.session).respond(peer, at.height.into(), answer.bytes(&keys))
+            }
+            Step::Timer { at, peer } => {
+                let poll =
+                    fixture::call(at.session, at.height.into(), 1).poll(keys.public_key(peer));
+                let node = followed(&script, committee.rules);
+                let (_, wait) = node.driver.timers().find(|(running, _)| *running == poll)?;
+                advanced(script, &node, wait as u32)
+            }
+            Step::Sign { .. } | Step::Deliver { .. } => script,
+        };
+    }
+    Some(script)
+}
+
+fn followed(script: &Script, rules: Rules) -> Determinism {
+    let mut node = Determinism::new(script, rules, false);
+    script.steps.iter().flatten().for_each(|input| _ = node.admits(input));
+    node
+}
+
+/// Lets a little more than `wait` pass, to a moment that is clear of timers.
+fn advanced(script: Script, node: &Determinism, wait: u32) -> Script {
+    let mut clear = (1..20).map(|margins| wait + margins * 2 * MARGIN_MS);
+    script.advance(clear.find(|&ms| node.clone().admits(&Input::Advance { ms })).unwrap_or(wait))
+}
+
+/// Adds inputs whose outputs reveal the node's state: a bad signature tells a slot, an open
+/// record, a closed one and no place apart, and passing time shows which tasks still run.
+fn probed(script: Script, committee: &Committee) -> Script {
+    let settings = &committee.settings;
+    let mut probed = script.clone();
+    for (session, height) in settings
+        .session_range()
+        .flat_map(|one| settings.height_range().map(move |height| (one, height)))
+    {
+        probed = probed.session(session).push_spelled(
+            settings.nodes - 1,
+            height.into(),
+            1,
+            Spelling::Broken,
+        );
+    }
+    let node = followed(&probed, committee.rules);
+    let config = script.node.config;
+    let probed = advanced(probed, &node, config.timeout_ms + config.backoff_max_ms);
+    if is_determined(&probed, committee.rules, false) { probed } else { script }
+}
+
+/// Every finding's script, or each honest node's part in its counterexample.
+pub(super) fn findings(plan: &Plan) -> Result<Vec<Sequence>, SetupError> {
+    let mut sequences = Vec::new();
+    for finding in SignatureSession.findings() {
+        let (Method::Searched { .. }, Some(rules)) = (&finding.method, finding.shows_under.first())
+        else {
+            continue;
+        };
+        let trace = finding.trial(&SignatureSession, rules, None, &Limits::default())?.trace;
+        for (node, script) in parts(plan.keys, &trace.expect("the finding is listed as showing"))? {
+            let id = format!("finding/{}-{}", finding.id, names::node(node).to_lowercase());
+            sequences.push(Sequence::new(
+                id,
+                format!("Node {}'s part in: {}", names::node(node), finding.fault),
+                script,
+            ));
+        }
+    }
+    let scripted = findings::scripted().into_iter().map(|finding| {
+        // The finding's script is for the default configuration, whose permits may be scarce.
+        let mut script = finding.script;
+        script.node.config.permits = NodeSet::CAPACITY.into();
+        Sequence::new(format!("finding/{}", finding.id), finding.fault, script)
+    });
+    Ok(sequences.into_iter().chain(scripted).collect())
+}
+
+/// With real keys, each node must sign and break just what it does in the trace.
+fn parts(keys: RealKeys, trace: &Trace) -> Result<Vec<(Node, Script)>, SetupError> {
+    let committee = committee(&trace.model)?;
+    let actions: Vec<Action> = trace.typed_actions().expect("the checker wrote the trace");
+    let network = Network::starting_from(
+        committee.clone(),
+        vec![trace.typed_start().expect("likewise")],
+        false,
+    );
+    let mut state = network.init_states().remove(0);
+    let mut runs = BTreeMap::<Node, (Vec<Step>, Marks)>::new();
+    for action in &actions {
+        let (run, marks) = runs.entry(action.node).or_default();
+        run.extend(network.resolve(&state, action));
+        *marks |= network.marks(&state, action);
+        state = network.next_state(&state, *action).expect("the trace replays");
+    }
+    let offender = actions.last().map(|action| action.node).filter(|_| trace.property != AGREEMENT);
+    let part = |(node, (run, marks)): (Node, (Vec<Step>, Marks))| {
+        let same_outcome = |played: &Played| {
+            let breaks = played.breaches.iter().any(|breach| breach.property == trace.property);
+            all_marks(played) & marks == marks && (breaks || offender != Some(node))
+        };
+        let script = from_outside(keys, &committee, node, &run)
+            .and_then(|one| simplified(one, committee.rules, same_outcome));
+        (node, script.expect("a finding's trace reaches the same outcome with real keys"))
+    };
+    Ok(runs.into_iter().map(part).collect())
+}
