@@ -1,0 +1,1 @@
+"""An asyncio node for signature sessions under the `hardened` rules. It knows nothing of the adapter."""
