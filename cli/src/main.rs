@@ -14,7 +14,7 @@ use std::{
 
 use clap::{Parser, Subcommand};
 
-use commands::{check, conform, findings, list, replay, simulate, vectors, verify};
+use commands::{check, conform, findings, list, replay, simulate, tla, vectors, verify};
 use output::{Exit, Printer};
 
 /// Executable finality protocols: check them, simulate them, and test nodes against them.
@@ -44,6 +44,9 @@ enum Command {
     Simulate(simulate::Arguments),
     /// Re-execute a trace and check it
     Replay(replay::Arguments),
+    /// Export a model to TLA+, or compare the two
+    #[command(subcommand)]
+    Tla(tla::Command),
     /// Make conformance vectors
     #[command(subcommand)]
     Vectors(vectors::Command),
@@ -65,6 +68,7 @@ fn main() -> ExitCode {
         Command::Findings(arguments) => findings::run(&arguments, printer),
         Command::Simulate(arguments) => simulate::run(&arguments, printer),
         Command::Replay(arguments) => replay::run(&arguments, printer),
+        Command::Tla(command) => tla::run(&command, printer),
         Command::Vectors(command) => vectors::run(&command, printer),
         Command::Conform(arguments) => conform::run(&arguments, printer),
         Command::Adapter => {

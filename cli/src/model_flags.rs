@@ -55,6 +55,13 @@ fn parse_setting(text: &str) -> Result<(String, Value), String> {
     Ok((key.trim().into(), value))
 }
 
+/// For a command that takes a protocol and no model.
+pub fn named_or_all(name: Option<&str>) -> Result<Vec<&'static dyn Protocol>> {
+    name.map_or(Ok(PROTOCOLS.into()), |name| {
+        Ok(vec![quorate_harness::protocol(name).map_err(plain)?])
+    })
+}
+
 /// What the flags and the file choose.
 pub struct Chosen {
     /// The one that was named, or all.

@@ -104,6 +104,11 @@ impl RealKeys {
         self.sign_with(node, message, Scalar::from(7_u8), EIGHT_TORSION[4])
     }
 
+    /// The node's key plus the point of order 2: not of small order, and not in the main subgroup.
+    pub fn mixed_order_key(&self, node: Node) -> PublicKey {
+        PublicKey((self.key_pair(node).1.to_edwards() + EIGHT_TORSION[4]).compress().0)
+    }
+
     fn key_pair(&self, node: Node) -> (ExpandedSecretKey, VerifyingKey) {
         let seed = self.seed(node).0;
         (ExpandedSecretKey::from(&seed), SigningKey::from_bytes(&seed).verifying_key())

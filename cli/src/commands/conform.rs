@@ -73,11 +73,11 @@ pub fn run(arguments: &Arguments, printer: Printer) -> Result<Exit> {
         rerun: &|trial| rerun(arguments, trial),
     };
     let bar = progress_bar(trials.len(), &limits);
-    let mut failures = 0;
+    let mut failures =
+        FailurePrinter { printer, alone: trials.len() == 1, printed: 0, quoted: BTreeSet::new() };
     let report = runner.run(&trials, |case| {
-        failures += usize::from(case.status == Status::Failed);
         if matches!(case.status, Status::Failed | Status::UnexpectedPass) {
-            bar.suspend(|| print_case(printer, case, failures <= FAILURES_IN_FULL));
+            bar.suspend(|| failures.print(case));
         }
         bar.inc(1);
     });
@@ -171,18 +171,34 @@ fn rerun(arguments: &Arguments, trial: &Trial) -> String {
     crate::output::command_line(words)
 }
 
-fn print_case(printer: Printer, case: &CaseReport, in_full: bool) {
-    let CaseReport { name, basis, purpose, .. } = case;
-    printer.line(match &case.failure {
-        None => format!("UNEXPECTED PASS {name}: remove it from the expected failures"),
-        Some(failure) if in_full => {
-            format!(
-                "FAILED {name} [{basis}]\n  {purpose}\n  {}\n",
-                failure.to_string().replace('\n', "\n  ")
-            )
+/// Keeps a long list of failures readable.
+struct FailurePrinter {
+    printer: Printer,
+    /// A case that runs alone is being debugged, so it shows its earlier steps too.
+    alone: bool,
+    printed: usize,
+    quoted: BTreeSet<String>,
+}
+
+impl FailurePrinter {
+    fn print(&mut self, case: &CaseReport) {
+        let CaseReport { name, basis, purpose, .. } = case;
+        let Some(mut failure) = case.failure.clone() else {
+            return self
+                .printer
+                .line(format!("UNEXPECTED PASS {name}: remove it from the expected failures"));
+        };
+        self.printed += 1;
+        if self.printed > FAILURES_IN_FULL {
+            return self.printer.line(format!("FAILED {name} [{basis}]: {}", failure.message));
         }
-        Some(failure) => format!("FAILED {name} [{basis}]: {}", failure.message),
-    });
+        failure.history.retain(|_| self.alone);
+        for rule in failure.rules.iter_mut().filter(|rule| !self.quoted.insert(rule.to_string())) {
+            *rule = format!("{} (quoted above)", rule.lines().next().unwrap_or_default());
+        }
+        let details = failure.to_string().replace('\n', "\n  ");
+        self.printer.line(format!("FAILED {name} [{basis}]\n  {purpose}\n  {details}\n"));
+    }
 }
 
 fn print_summary(printer: Printer, report: &Report, verdict: &str) {

@@ -2,10 +2,11 @@ use std::path::{Path, PathBuf};
 
 use miette::Result;
 use quorate_checker::Verdict;
-use quorate_harness::{Derived, Finding, Method, PROTOCOLS, Protocol, Trial};
+use quorate_harness::{Derived, Finding, Method, Protocol, Trial};
 use serde_json::{Value, json};
 
 use crate::{
+    model_flags::named_or_all,
     output::{Exit, Printer, count, plain},
     search_flags::{SearchLimits, progress_bar},
     traces,
@@ -23,10 +24,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, printer: Printer) -> Result<Exit> {
-    let protocols = match &arguments.protocol {
-        Some(name) => vec![quorate_harness::protocol(name).map_err(plain)?],
-        None => PROTOCOLS.to_vec(),
-    };
+    let protocols = named_or_all(arguments.protocol.as_deref())?;
     let limits = arguments.limits.start()?;
     let with_findings = |&protocol: &&'static dyn Protocol| {
         protocol.findings().into_iter().map(move |one| (protocol, one))

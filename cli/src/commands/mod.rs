@@ -4,5 +4,6 @@ pub mod findings;
 pub mod list;
 pub mod replay;
 pub mod simulate;
+pub mod tla;
 pub mod vectors;
 pub mod verify;

@@ -24,6 +24,15 @@ fn matches(expected: &Value, actual: &Value) -> bool {
     })
 }
 
+/// Fields print in order of name, which would bury this one.
+pub(super) fn type_label(value: &Value) -> String {
+    value
+        .get("type")
+        .and_then(Value::as_str)
+        .map(|kind| format!("{} ", kind.escape_debug()))
+        .unwrap_or_default()
+}
+
 /// A diff, unless the two are the same apart from order.
 pub(super) fn difference(expected: &[Value], actual: &[Value]) -> Option<String> {
     let mut expected: Vec<_> = expected.iter().map(lower_case).collect();
@@ -37,7 +46,8 @@ pub(super) fn difference(expected: &[Value], actual: &[Value]) -> Option<String>
     }
     let text = |mut values: Vec<Value>| -> String {
         values.sort_by_cached_key(Value::to_string);
-        let lines: String = values.iter().map(|value| format!("{value:#}\n")).collect();
+        let lines: String =
+            values.iter().map(|value| format!("{}{value:#}\n", type_label(value))).collect();
         lines.lines().take(200).map(|line| format!("{line:.400}\n")).collect()
     };
     let (expected, unexpected) = (text(expected), text(unexpected));

@@ -121,21 +121,16 @@ impl Runner<'_> {
             (true, true) => Status::ExpectedFailure,
         };
         let failure = fault.map(|Fault { step, given, covers, cause }| {
-            let rules =
-                quorate_harness::protocol(&trial.file.protocol).map(|one| &one.about().rules[..]);
-            let rules = rules
-                .unwrap_or_default()
-                .iter()
-                .filter(|rule| covers.iter().any(|id| id == rule.id));
-            let (message, diff) = match cause {
-                Cause::Diff(diff) => ("the answer differs".into(), diff),
-                Cause::Adapter(did) => (format!("the adapter {did}"), String::new()),
+            let (message, diff, covers) = match cause {
+                Cause::Diff(diff) => ("the answer differs".into(), diff, covers),
+                Cause::Adapter(did) => (format!("the adapter {did}"), String::new(), &[][..]),
             };
-            let rules =
-                rules.map(|rule| format!("{} {}\n{}", rule.id, rule.title, rule.text)).collect();
+            let rules = rule_texts(&trial.file.protocol, covers);
+            let history = step.map(|step| history(&trial.case.test, step)).unwrap_or_default();
             Failure {
                 step,
                 message,
+                history,
                 given: given.to_vec(),
                 diff,
                 rules,
@@ -145,6 +140,23 @@ impl Runner<'_> {
         let (purpose, basis) = (trial.case.purpose.clone(), trial.case.basis);
         CaseReport { name: trial.name(), purpose, basis, status, lacks, failure }
     }
+}
+
+/// The last first, as later rules tend to be the more particular.
+fn rule_texts(protocol: &str, ids: &[String]) -> Vec<String> {
+    let rules =
+        quorate_harness::protocol(protocol).map(|one| &one.about().rules[..]).unwrap_or_default();
+    let covered = rules.iter().rev().filter(|rule| ids.iter().any(|id| id == rule.id));
+    covered.map(|rule| format!("{} {}\n{}", rule.id, rule.title, rule.text)).collect()
+}
+
+fn history(test: &Test, step: usize) -> Vec<Value> {
+    let Test::Steps { node, steps } = test else { return Vec::new() };
+    [node]
+        .into_iter()
+        .chain(steps[..step - 1].iter().flat_map(|step| &step.inputs))
+        .cloned()
+        .collect()
 }
 
 fn lacks(hello: &Hello, trial: &Trial) -> Option<String> {

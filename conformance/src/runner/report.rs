@@ -4,6 +4,7 @@ use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use serde::Serialize;
 use serde_json::Value;
 
+use super::compare::type_label;
 use crate::Basis;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -38,6 +39,8 @@ pub struct Failure {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub step: Option<usize>,
     pub message: String,
+    /// The node, and the inputs of the steps before.
+    pub history: Vec<Value>,
     /// The call, or the step's inputs.
     pub given: Vec<Value>,
     /// `-` marks what was expected, and `+` what the adapter gave.
@@ -52,7 +55,12 @@ impl std::fmt::Display for Failure {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let step = self.step.map(|step| format!("step {step}: ")).unwrap_or_default();
         writeln!(f, "{step}{}", self.message)?;
-        self.given.iter().try_for_each(|given| writeln!(f, "given {given}"))?;
+        self.history
+            .iter()
+            .try_for_each(|earlier| writeln!(f, "after {}{earlier}", type_label(earlier)))?;
+        self.given
+            .iter()
+            .try_for_each(|given| writeln!(f, "given {}{given}", type_label(given)))?;
         if !self.diff.is_empty() {
             write!(f, "- expected, + actual\n{}", self.diff)?;
         }

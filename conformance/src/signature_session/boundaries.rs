@@ -10,7 +10,11 @@ use quorate_harness::{
     signature_session::{GARBAGE, Script, fixture},
 };
 
-use super::{Plan, sequence::Sequence, verification::NOT_A_POINT};
+use super::{
+    Plan,
+    sequence::Sequence,
+    verification::{NOT_A_POINT, unreduced},
+};
 use crate::Basis;
 
 const FOUR: &[u64] = &[1; 4];
@@ -70,6 +74,12 @@ fn opening() -> Vec<Sequence> {
                 .session(2)
                 .validate(1, 1)
                 .open(2, 1, PAIR),
+        ),
+        case(
+            "unusual-keys",
+            "A key of mixed order is not weak, and a y above the prime is reduced.",
+            Script::default()
+                .input(with_keys(1, &[(1, keys.mixed_order_key(1).0), (2, unreduced(3))])),
         ),
         case(
             "two-shards",
@@ -293,7 +303,19 @@ fn permits() -> Vec<Sequence> {
     let each_answers = |script: Script, _| {
         (1..4).fold(script, |script, peer| script.respond(peer, 1, cached()).joined())
     };
+    let completed_by = |script: Script, heavy: u8| {
+        let weights: Vec<u64> = (0..4).map(|node| if node == heavy { 9 } else { 1 }).collect();
+        script.open(heavy, 1, &weights).validate(1, 1).push(heavy, 1, 1)
+    };
     let cases = [
+        case(
+            "no-request-after-completion",
+            "Completion frees a permit, and nobody may take it.",
+            (1..4).fold(
+                Script::with_config(Config { permits: 1, ..Config::default() }),
+                completed_by,
+            ),
+        ),
         case(
             "permits",
             "Permits limit the open requests of each block, not of the session.",
@@ -430,6 +452,36 @@ fn durable_record() -> Vec<Sequence> {
             reopened(pair().validate(1, 1).cancel(1, None)).validate(1, 2).validate(1, 1),
         ),
         case(
+            "cached-while-writing",
+            "The slot is read after signing, so all that came during the write counts.",
+            (1..4)
+                .fold(
+                    Script::default().open(1, 1, FOUR).storage(StorageMode::Hold).validate(1, 1),
+                    |script, peer| script.push(peer, 1, 1),
+                )
+                .storage(StorageMode::Work),
+        ),
+        case(
+            "cancelled-while-writing",
+            "A cancellation takes a starting block's slot, and a failed write still fails its call.",
+            pair()
+                .storage(StorageMode::Hold)
+                .validate(1, 1)
+                .cancel(1, None)
+                .push(1, 1, 1)
+                .storage(StorageMode::Fail),
+        ),
+        case(
+            "pruned-while-writing",
+            "The signing floor is checked only when a call starts.",
+            pair()
+                .open(2, 1, PAIR)
+                .storage(StorageMode::Hold)
+                .validate(1, 1)
+                .cancel(1, Some(1))
+                .storage(StorageMode::Work),
+        ),
+        case(
             "write-lost",
             "A write that never landed binds nothing, as nothing was signed.",
             crashed(false),
@@ -474,4 +526,21 @@ fn durable_record() -> Vec<Sequence> {
             pair().validate(1, 1).open(2, 1, PAIR).storage(StorageMode::Hold).validate(1, 1),
         ),
     ]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{super::sequence::is_determined, *};
+
+    /// A sequence that fixes something free is left out of the vectors without a word.
+    #[test]
+    fn none_is_left_out() {
+        let plan = Plan::new(&crate::Recipe::default()).unwrap();
+        for Sequence { id, script, any_order, .. } in sequences(&plan) {
+            assert!(
+                plan.rule_sets.iter().all(|(_, rules)| is_determined(&script, *rules, any_order)),
+                "{id}"
+            );
+        }
+    }
 }

@@ -71,8 +71,10 @@ pub(super) fn transitions(plan: &Plan) -> Vec<Sequence> {
             let count = names.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
             let id =
                 if *count == 1 { format!("model/{name}") } else { format!("model/{name}-{count}") };
+            let rule_set =
+                plan.rule_sets.iter().find(|(_, one)| *one == rules).map_or("", |(name, _)| name);
             let purpose = format!(
-                "The shortest way in which {}, and the state that it leaves.",
+                "A shortest run in which, under {rule_set}, {}; then probes.",
                 event.meaning()
             );
             let sequence = Sequence::new(id, purpose, probed(script.clone(), &committee));

@@ -256,9 +256,9 @@ fn proofs(plan: &Plan) -> Vec<Call> {
         build("master-block", "The weight collected is stored, not the count.", block, 30),
         build(
             "workchain-block",
-            "A workchain block's proof has no signatures.",
+            "A workchain block's proof has no signatures, whatever they weigh.",
             BlockId { shard: Shard::new(0, 1 << 63), ..block },
-            30,
+            max + 1,
         ),
         build("largest-weight", "A weight of 2^64 - 1 is stored.", block, max),
         Call {

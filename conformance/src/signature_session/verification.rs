@@ -22,6 +22,13 @@ pub(super) const NOT_A_POINT: [u8; 32] = {
     key
 };
 
+/// The encoding of a small y with the field's prime added.
+pub(super) fn unreduced(y: u8) -> [u8; 32] {
+    let mut point = [0xff; 32];
+    (point[0], point[31]) = (0xed + y, 0x7f);
+    point
+}
+
 /// The order of Ed25519's group, as its low and high 128 bits.
 const GROUP_ORDER: [u128; 2] = [0x14de_f9de_a2f7_9cd6_5812_631a_5cf5_d3ed, 1 << 124];
 
@@ -54,9 +61,6 @@ fn signatures(keys: RealKeys) -> Vec<Call> {
     };
     let (key, sign) = (keys.public_key(0).0, |spelling| keys.sign(0, &message, spelling));
     let identity = RealKeys::identity();
-    // y = p + 1, which a lax decoder reads as y = 1.
-    let mut unreduced = [0xff; 32];
-    (unreduced[0], unreduced[31]) = (0xee, 0x7f);
     let with_r =
         |r: [u8; 32]| Signature(std::array::from_fn(|index| r.get(index).copied().unwrap_or(0)));
     vec![
@@ -98,14 +102,14 @@ fn signatures(keys: RealKeys) -> Vec<Call> {
         case(
             "unreduced-key",
             "The identity as key, encoded with y above the prime.",
-            unreduced,
+            unreduced(1),
             with_r(identity),
         ),
         case(
             "unreduced-r",
             "R is compared as bytes, so its unreduced encoding fails.",
             identity,
-            with_r(unreduced),
+            with_r(unreduced(1)),
         ),
         case(
             "key-not-a-point",

@@ -25,9 +25,16 @@ fn owed(committee: &Committee) -> Vec<Event> {
     let (restarts, cancels, sessions) =
         (settings.restarts > 0, settings.cancels > 0, settings.sessions > 1);
     let durable = rules.durable_record;
-    let groups: [(bool, &[Event]); 21] = [
+    let can_complete = committee.some_quorum_of(running);
+    let groups: &[(bool, &[Event])] = &[
         (true, &[Started, Signed, AlreadyStarted, Malformed, UnknownOverlay, UnknownPeer]),
-        (committee.some_quorum_of(running), &[Completed]),
+        (can_complete, &[Completed]),
+        (can_complete && has_peer, &[AnsweredValidated]),
+        (needs_peers && settings.permits < settings.nodes - 1, &[AwaitedPermit]),
+        (polling && byzantine && settings.retries, &[PauseOver]),
+        (cancels && needs_peers && has_peer && settings.keep > 0, &[AnsweredCancelled]),
+        (cancels && sessions, &[Retired, UnknownSession]),
+        (durable && cancels && restarts && settings.heights > 1, &[BelowFloor]),
         (byzantine, &[NoPlace]),
         (needs_peers, &[Asked]),
         (needs_peers && has_peer, &[Accepted]),
@@ -42,21 +49,14 @@ fn owed(committee: &Committee) -> Vec<Event> {
         (restarts, &[Restarted]),
         (restarts || sessions, &[SignedAgain]),
         (cancels, &[SkippedAtStart, SkippedAfterStart, Expired, TargetByName, TargetBySeqno]),
-        (
-            cancels && needs_peers,
-            if sessions { &[Skipped, OlderPending, Retired] } else { &[Skipped] },
-        ),
+        (cancels && needs_peers, &[Skipped]),
+        (cancels && needs_peers && sessions, &[OlderPending]),
         (durable, &[Persisted]),
         (durable && restarts, &[StorageFailed]),
         (durable && cancels, &[Pruned]),
         (durable && (restarts || sessions) && settings.candidates > 1, &[SignedAnother]),
     ];
-    groups
-        .into_iter()
-        .filter(|(allowed, _)| *allowed)
-        .flat_map(|(_, events)| events)
-        .copied()
-        .collect()
+    groups.iter().filter(|(allowed, _)| *allowed).flat_map(|(_, events)| *events).copied().collect()
 }
 
 impl Checkable for Network {

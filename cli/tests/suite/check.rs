@@ -1,0 +1,181 @@
+use std::collections::BTreeSet;
+
+use serde_json::json;
+
+use crate::{Desk, items};
+
+const RESTARTING: &str =
+    "check signature-session --property agreement --set sessions=1 --set byzantine=0";
+
+#[test]
+fn the_default_check_holds_at_both_levels() {
+    let desk = Desk::new();
+    let report = desk.run("check --json").exits(0).json();
+    let mut held = BTreeSet::new();
+    for result in items(&report["results"]) {
+        let settings = &result["settings"];
+        assert_eq!(
+            json!([
+                result["verdict"],
+                settings["nodes"],
+                settings["byzantine"],
+                settings["candidates"]
+            ]),
+            json!(["holds", 4, 1, 2])
+        );
+        let holding =
+            items(&result["properties"]).iter().filter(|property| property["verdict"] == "holds");
+        held.extend(holding.map(|property| format!("{} {}", property["name"], result["level"])));
+    }
+    let listed = desk.run("list signature-session --json").exits(0).json();
+    let at_levels = |one: &serde_json::Value| {
+        items(&one["levels"])
+            .iter()
+            .map(|level| format!("{} {level}", one["name"]))
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(held, items(&listed["properties"]).iter().flat_map(at_levels).collect());
+    assert_eq!(report["too_large"], json!([]));
+}
+
+#[test]
+fn two_restarts_certify_two_candidates_and_the_trace_replays() {
+    let desk = Desk::new();
+    let forked = format!("{RESTARTING} --rules documented --set restarts=2");
+    let told = desk
+        .run(&forked)
+        .exits(1)
+        .says("restarts, and forgets what it signed")
+        .says("two certified candidates");
+    assert!(told.stdout.lines().count() <= 40, "{}", told.stdout);
+    let report = desk.run(&format!("{forked} --json")).exits(1).json();
+    for result in items(&report["results"]) {
+        let found = &result["properties"][0];
+        assert_eq!(items(&found["story"]["steps"]).len(), 8, "six signatures and two restarts");
+        let replayed =
+            desk.run_with("replay --json", &[found["trace"].as_str().unwrap()]).exits(1).json();
+        assert_eq!(replayed["story"], found["story"]);
+    }
+    desk.run(&format!("{RESTARTING} --rules documented --set restarts=1")).exits(0);
+    desk.run(&format!("{RESTARTING} --set restarts=2")).exits(0);
+}
+
+#[test]
+fn a_limit_gives_incomplete() {
+    for (limit, reason) in [
+        ("--max-states 10", "limit of 10 states"),
+        ("--timeout 0", "time limit"),
+        ("--max-memory 1", "memory limit"),
+    ] {
+        let report = Desk::new().run(&format!("check --json {limit}")).exits(3).says(reason).json();
+        let properties =
+            items(&report["results"]).iter().flat_map(|result| items(&result["properties"]));
+        let verdicts: BTreeSet<_> =
+            properties.map(|property| property["verdict"].as_str().unwrap()).collect();
+        assert_eq!(verdicts, ["incomplete", "not-applicable"].into());
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn an_interrupt_gives_incomplete() {
+    use std::{
+        io::{BufRead, BufReader, Read},
+        process::{Command, Stdio},
+    };
+    let desk = Desk::new();
+    let mut check = desk
+        .command("check --level core --set observers=3 --set cached=0")
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut stdout = BufReader::new(check.stdout.take().unwrap());
+    // Once the first scenario is reported, the handler is in place, and hours of work remain.
+    let mut text = String::new();
+    stdout.read_line(&mut text).unwrap();
+    assert!(
+        Command::new("sh")
+            .args(["-c", &format!("kill -INT {}", check.id())])
+            .status()
+            .unwrap()
+            .success()
+    );
+    stdout.read_to_string(&mut text).unwrap();
+    assert_eq!(check.wait().unwrap().code(), Some(3));
+    assert!(text.contains("incomplete (interrupted)"), "{text}");
+}
+
+#[test]
+fn a_check_of_nothing_does_not_pass() {
+    let desk = Desk::new();
+    desk.run("check --level spec --property agreement --set candidates=1")
+        .exits(3)
+        .says("nothing was checked");
+    desk.run("check --level spec --property agreement --set crashed=2")
+        .exits(3)
+        .says("cannot reach the threshold");
+    desk.run("check --property refinement --set nodes=40").exits(3).says("too large");
+    desk.run("simulate signature-session --set nodes=4 --set crashed=2 --set heights=1")
+        .exits(3)
+        .says("no node ever completed");
+}
+
+#[test]
+fn large_settings_run_the_spec_alone_and_say_so() {
+    let ran = Desk::new()
+        .run("check --property agreement --set nodes=13 --set byzantine=4 --json")
+        .exits(0);
+    let report = ran.says("quorate simulate").json();
+    assert!(items(&report["results"]).iter().all(|result| result["level"] == "spec"));
+    assert!(!items(&report["too_large"]).is_empty());
+}
+
+#[test]
+fn every_finding_comes_out_as_listed() {
+    let desk = Desk::new();
+    let report = desk.run("findings --json --out traces").exits(0).json();
+    let findings = items(&report["findings"]);
+    let mends: BTreeSet<_> =
+        findings.iter().filter_map(|finding| finding["mend"]["switch"].as_str()).collect();
+    for switch in items(&desk.run("list signature-session --json").json()["switches"]) {
+        let earned = mends.contains(switch["name"].as_str().unwrap());
+        assert!(earned || !items(&switch["on_in"]).contains(&json!("hardened")), "{switch}");
+    }
+    let traces = findings
+        .iter()
+        .flat_map(|finding| items(&finding["trials"]))
+        .filter_map(|trial| trial["trace"].as_str());
+    assert!(traces.map(|trace| desk.run_with("replay", &[trace]).exits(1)).count() > 10);
+    desk.run("findings --max-states 5").exits(3);
+}
+
+#[test]
+fn one_seed_always_gives_the_same_run() {
+    let run = |flags: &str| {
+        let report = Desk::new()
+            .run(&format!("simulate signature-session --json --set heights=2 {flags}"))
+            .exits(0)
+            .json();
+        assert_eq!(report["verdict"], "no-violation");
+        report["results"][0].clone()
+    };
+    let hundred = run("--set nodes=100 --runs 1 --seed 7");
+    assert_eq!(hundred, run("--set nodes=100 --runs 1 --seed 7"));
+    assert_ne!(hundred["digest"], run("--set nodes=100 --runs 1 --seed 8")["digest"]);
+
+    let steps = |shard| run(&format!("--runs 5 --shard {shard}"))["steps"].as_u64().unwrap();
+    assert_eq!(steps("1/2") + steps("2/2"), steps("1/1"));
+}
+
+#[test]
+fn the_example_scenarios_do_what_they_say() {
+    let examples = std::fs::read_dir(crate::repository().join("scenarios")).unwrap();
+    let checked = examples.map(|entry| {
+        let path = entry.unwrap().path();
+        let text = std::fs::read_to_string(&path).unwrap();
+        let (before, after) = text.split_once("# Run: quorate ").unwrap();
+        let command = after.lines().next().unwrap().rsplit_once(' ').unwrap().0;
+        Desk::new().run_with(command, &[&path]).exits(i32::from(before.contains("violated")));
+    });
+    assert!(checked.count() >= 3);
+}
