@@ -12,8 +12,10 @@ pub mod ed25519;
 #[cfg(feature = "json")]
 pub mod json;
 mod machine;
+mod reasons;
 mod rule_set;
 pub mod signature_session;
+pub mod two_chain;
 mod write_ahead;
 
 pub use machine::{Machine, Millis};

@@ -1,6 +1,16 @@
 use alloc::vec::Vec;
 use core::mem;
 
+/// The format of a durable record.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize,
+)]
+pub(crate) enum Version {
+    #[default]
+    #[serde(rename = "1")]
+    V1,
+}
+
 /// Holds back requests to sign until the record that permits them is durable.
 ///
 /// `R` is the record and `T` a request. A request leaves this type only in a

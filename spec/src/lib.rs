@@ -8,6 +8,8 @@ mod node_set;
 mod rule;
 mod setting;
 pub mod signature_session;
+pub mod timeouts;
+pub mod two_chain;
 
 pub use map::Map;
 pub use node_set::{Node, NodeSet};

@@ -31,6 +31,16 @@ pub struct Setting {
     pub core_only: bool,
 }
 
+impl Setting {
+    pub(crate) const fn shared(name: &'static str, domain: Domain, meaning: &'static str) -> Self {
+        Self { name, meaning, domain, core_only: false }
+    }
+
+    pub(crate) const fn core(name: &'static str, domain: Domain, meaning: &'static str) -> Self {
+        Self { name, meaning, domain, core_only: true }
+    }
+}
+
 /// The values of a setting.
 #[derive(Clone, Copy, Debug)]
 pub enum Domain {
@@ -50,4 +60,18 @@ pub struct SettingError {
     pub setting: &'static str,
     /// Why, as a sentence that names it.
     pub message: String,
+}
+
+impl SettingError {
+    /// Refuses more faulty nodes than there are nodes.
+    pub(crate) fn check_faulty(nodes: u8, byzantine: u8, crashed: u8) -> Result<(), Self> {
+        let (setting, faulty) = match nodes.checked_sub(byzantine) {
+            None => ("byzantine", format!("`byzantine` ({byzantine})")),
+            Some(rest) if crashed > rest => {
+                ("crashed", format!("`crashed` ({crashed}) plus `byzantine` ({byzantine})"))
+            }
+            Some(_) => return Ok(()),
+        };
+        Err(Self { setting, message: format!("{faulty} exceeds `nodes` ({nodes})") })
+    }
 }

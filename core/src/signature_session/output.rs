@@ -7,6 +7,7 @@ use crate::{
     Millis,
     bytes::Hash,
     ed25519::{PublicKey, Signature},
+    reasons::reasons,
 };
 
 /// What a [`Node`](super::Node) asks for or reports.
@@ -77,27 +78,6 @@ pub struct Certificate {
     #[cfg_attr(feature = "json", schemars(schema_with = "crate::decimal::schema"))]
     pub weight: u128,
 }
-
-/// Declares an error whose serialized names are its stable reason codes.
-macro_rules! reasons {
-    ($(#[$meta:meta])* pub enum $name:ident { $(#[doc = $text:literal] $reason:ident,)* }) => {
-        $(#[$meta])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[derive(serde::Serialize, serde::Deserialize)]
-        #[cfg_attr(feature = "json", derive(schemars::JsonSchema))]
-        #[serde(rename_all = "snake_case")]
-        pub enum $name { $(#[doc = $text] $reason,)* }
-
-        impl core::fmt::Display for $name {
-            fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
-                f.write_str(match self { $(Self::$reason => $text.trim_ascii(),)* })
-            }
-        }
-
-        impl core::error::Error for $name {}
-    };
-}
-pub(super) use reasons;
 
 reasons! {
     /// Why a session did not open, in the order in which the causes are checked.

@@ -5,10 +5,11 @@ use alloc::{collections::BTreeMap, vec::Vec};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256, Sha512};
 
-use super::{BlockId, Certificate, Rules, Shard, Validator, output::reasons, wire::signing_buffer};
+use super::{BlockId, Certificate, Rules, Shard, Validator, wire::signing_buffer};
 use crate::{
     bytes::Hash,
     ed25519::{PublicKey, Signature, Verifier},
+    reasons::reasons,
 };
 
 const ED25519_KEY: [u8; 4] = 0x4813_b4c6_u32.to_le_bytes();

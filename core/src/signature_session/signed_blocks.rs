@@ -3,7 +3,7 @@ use alloc::vec::Vec;
 use serde::{Deserialize, Serialize};
 
 use super::{BlockId, Shard};
-use crate::bytes::Hash;
+use crate::{bytes::Hash, write_ahead::Version};
 
 /// The durable record: which candidate the node signed for each shard and seqno (SS-17).
 ///
@@ -13,13 +13,6 @@ use crate::bytes::Hash;
 pub struct SignedBlocks {
     version: Version,
     shards: Vec<ShardRecord>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-enum Version {
-    #[default]
-    #[serde(rename = "1")]
-    V1,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -46,26 +46,16 @@ impl Committee {
     /// Checks the settings against each other.
     pub fn new(mut settings: Settings, rules: Rules) -> Result<Self, SettingError> {
         let Settings { nodes, byzantine, crashed, .. } = settings;
-        let refuse = |setting, message| Err(SettingError { setting, message });
+
         if settings.weights.is_empty() {
             settings.weights = vec![1; nodes.into()];
         }
         if settings.weights.len() != usize::from(nodes) {
             let listed = settings.weights.len();
-            return refuse("nodes", format!("`nodes` is {nodes}, but `weights` lists {listed}"));
+            let message = format!("`nodes` is {nodes}, but `weights` lists {listed}");
+            return Err(SettingError { setting: "nodes", message });
         }
-        if byzantine > nodes {
-            return refuse(
-                "byzantine",
-                format!("`byzantine` ({byzantine}) exceeds `nodes` ({nodes})"),
-            );
-        }
-        if crashed > nodes - byzantine {
-            let message = format!(
-                "`crashed` ({crashed}) plus `byzantine` ({byzantine}) exceeds `nodes` ({nodes})"
-            );
-            return refuse("crashed", message);
-        }
+        SettingError::check_faulty(nodes, byzantine, crashed)?;
         let total = settings.weights.iter().copied().map(u128::from).sum();
         Ok(Self { settings, rules, max_weight: guards::MAX_WEIGHT, total })
     }

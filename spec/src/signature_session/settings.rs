@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Candidate, Height, Session};
 use crate::{
-    Domain::{self, Count, Flag, Weights},
+    Domain::{Count, Flag, Weights},
     NodeSet, Setting,
 };
 
@@ -56,34 +56,46 @@ impl Default for Settings {
     }
 }
 
-const fn shared(name: &'static str, domain: Domain, meaning: &'static str) -> Setting {
-    Setting { name, meaning, domain, core_only: false }
-}
-
-const fn core(name: &'static str, domain: Domain, meaning: &'static str) -> Setting {
-    Setting { name, meaning, domain, core_only: true }
-}
-
 const NODES: u32 = NodeSet::CAPACITY as u32;
 
 /// Every setting.
 pub const SETTINGS: &[Setting] = &[
-    shared("nodes", Count(1, NODES), "Validators, of weight 1 unless `weights` is given."),
-    shared("weights", Weights, "The validators' weights. This sets `nodes`."),
-    shared("byzantine", Count(0, NODES), "Validators that send anything they can sign or copy."),
-    shared("crashed", Count(0, NODES), "Validators that are down throughout."),
-    shared("candidates", Count(1, 4), "Competing blocks at each height."),
-    shared("heights", Count(1, 100), "Seqnos that are validated, from 1."),
-    shared("sessions", Count(1, 4), "Open sessions. Session s starts at min(s, heights)."),
-    shared("restarts", Count(0, 200), "Restarts of honest nodes, in all."),
-    shared("cancels", Count(0, 200), "Cancellations at honest nodes, in all."),
-    shared("keep", Count(0, 100), "Blocks for which cancelled records and sessions are kept."),
-    shared("observers", Count(1, NODES), "Honest nodes that collect; the rest sign and answer."),
-    shared("retries", Flag, "Whether a fruitless request is ever repeated."),
-    core("cache_slots", Count(0, 100), "Future seqnos that get a cache slot."),
-    core("permits", Count(1, NODES), "Requests that may be open for one block."),
-    core("cached", Count(0, NODES), "The most signatures that a search leaves in a node's cache."),
-    core("polling", Flag, "Whether a search explores responses and timers, or only requests."),
+    Setting::shared("nodes", Count(1, NODES), "Validators, of weight 1 unless `weights` is given."),
+    Setting::shared("weights", Weights, "The validators' weights. This sets `nodes`."),
+    Setting::shared(
+        "byzantine",
+        Count(0, NODES),
+        "Validators that send anything they can sign or copy.",
+    ),
+    Setting::shared("crashed", Count(0, NODES), "Validators that are down throughout."),
+    Setting::shared("candidates", Count(1, 4), "Competing blocks at each height."),
+    Setting::shared("heights", Count(1, 100), "Seqnos that are validated, from 1."),
+    Setting::shared("sessions", Count(1, 4), "Open sessions. Session s starts at min(s, heights)."),
+    Setting::shared("restarts", Count(0, 200), "Restarts of honest nodes, in all."),
+    Setting::shared("cancels", Count(0, 200), "Cancellations at honest nodes, in all."),
+    Setting::shared(
+        "keep",
+        Count(0, 100),
+        "Blocks for which cancelled records and sessions are kept.",
+    ),
+    Setting::shared(
+        "observers",
+        Count(1, NODES),
+        "Honest nodes that collect; the rest sign and answer.",
+    ),
+    Setting::shared("retries", Flag, "Whether a fruitless request is ever repeated."),
+    Setting::core("cache_slots", Count(0, 100), "Future seqnos that get a cache slot."),
+    Setting::core("permits", Count(1, NODES), "Requests that may be open for one block."),
+    Setting::core(
+        "cached",
+        Count(0, NODES),
+        "The most signatures that a search leaves in a node's cache.",
+    ),
+    Setting::core(
+        "polling",
+        Flag,
+        "Whether a search explores responses and timers, or only requests.",
+    ),
 ];
 
 impl Settings {

@@ -1,0 +1,198 @@
+//! Votes, timeouts, and what is made of them.
+
+use alloc::{collections::BTreeSet, vec::Vec};
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::{BlockId, Chain, Judge, Name, Refusal, wire::write_bytes};
+use crate::bytes::{Bytes, Hash};
+
+macro_rules! plain_data {
+    ($($item:item)*) => {$(
+        #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+        #[cfg_attr(feature = "json", derive(schemars::JsonSchema))]
+        #[serde(rename_all = "snake_case", deny_unknown_fields)]
+        #[allow(missing_docs)]
+        $item
+    )*};
+}
+
+plain_data! {
+    /// What a validator signs, apart from its own blocks.
+    #[derive(Copy)]
+    pub enum Statement {
+        Vote { round: u32, block: BlockId },
+        /// An unbound timeout does not sign its claim's block.
+        Timeout { round: u32, claim: Claim, bound: bool },
+    }
+
+    /// The QC that a timeout says its signer has.
+    #[derive(Copy)]
+    pub struct Claim {
+        pub round: u32,
+        /// Zero in an unbound timeout.
+        pub block: BlockId,
+    }
+
+    /// A vote as it is gossiped.
+    pub struct Vote {
+        pub height: u32,
+        pub block: BlockId,
+        pub round: u32,
+        pub voter: Name,
+        pub signature: Bytes,
+    }
+
+    /// A timeout as it is gossiped.
+    pub struct Timeout {
+        pub round: u32,
+        pub bound: bool,
+        pub claim: Claim,
+        pub voter: Name,
+        pub signature: Bytes,
+    }
+
+    /// A quorum of votes for one block.
+    pub struct Qc {
+        pub height: u32,
+        pub block: BlockId,
+        pub round: u32,
+        pub signatures: Vec<(Name, Bytes)>,
+    }
+
+    /// A quorum of timeouts for one round.
+    pub struct Tc {
+        pub round: u32,
+        pub bound: bool,
+        pub votes: Vec<(Name, Claim, Bytes)>,
+    }
+
+    /// Two votes of one validator in one round.
+    pub struct Equivocation {
+        pub voter: Name,
+        pub round: u32,
+        pub votes: [SignedVote; 2],
+    }
+
+    /// Half of an equivocation proof.
+    pub struct SignedVote {
+        pub height: u32,
+        pub block: BlockId,
+        pub signature: Bytes,
+    }
+}
+
+impl Statement {
+    /// TC-5.
+    pub fn preimage(&self, chain: &Chain) -> Vec<u8> {
+        let (domain, numbers, block) = match self {
+            Self::Vote { round, block } => {
+                (&chain.domains.vote, [block.height(), *round], Some(block))
+            }
+            Self::Timeout { round, claim, bound: true } => {
+                (&chain.domains.bound_timeout, [*round, claim.round], Some(&claim.block))
+            }
+            Self::Timeout { round, claim, .. } => {
+                (&chain.domains.timeout, [*round, claim.round], None)
+            }
+        };
+        let mut bytes = Vec::with_capacity(96);
+        write_bytes(&mut bytes, domain.as_bytes());
+        bytes.extend(chain.id.0);
+        bytes.extend(numbers.map(u32::to_le_bytes).as_flattened());
+        bytes.extend(block.map_or(&[][..], |block| &block.0));
+        bytes
+    }
+
+    /// What is signed.
+    pub fn digest(&self, chain: &Chain) -> Hash {
+        Hash(Sha256::digest(self.preimage(chain)).into())
+    }
+}
+
+impl Claim {
+    /// The claim of a node that has no QC.
+    pub const NONE: Self = Self { round: 0, block: BlockId::ZERO };
+
+    /// TC-23.
+    pub(super) fn is_well_formed(&self, round: u32, bound: bool) -> bool {
+        self.round < round && (self.block == BlockId::ZERO) == (!bound || self.round == 0)
+    }
+
+    /// TC-12: a bound claim of the QC's own round must be a claim of its block.
+    pub(super) fn contradicts(&self, qc: Self, bound: bool) -> bool {
+        bound && self.round == qc.round && self.block != qc.block
+    }
+}
+
+fn all_distinct(names: impl ExactSizeIterator<Item = Name>) -> bool {
+    names.len() == names.collect::<BTreeSet<_>>().len()
+}
+
+impl Qc {
+    /// The claim to have this QC.
+    pub fn claim(&self) -> Claim {
+        Claim { round: self.round, block: self.block }
+    }
+
+    fn digest(&self, judge: &Judge) -> Hash {
+        Statement::Vote { round: self.round, block: self.block }.digest(judge.chain)
+    }
+
+    /// TC-11.
+    pub fn is_valid(&self, judge: &Judge) -> bool {
+        let digest = self.digest(judge);
+        self.height == self.block.height()
+            && judge.is_quorum_size(self.signatures.len())
+            && all_distinct(self.signatures.iter().map(|(name, _)| *name))
+            && self
+                .signatures
+                .iter()
+                .all(|(name, one)| judge.verify_digest(*name, &digest, one).is_ok())
+    }
+
+    /// TC-21: a gossiped QC with only its good signatures.
+    pub fn cleaned(mut self, judge: &Judge) -> Result<Self, Refusal> {
+        if self.height != self.block.height() || !judge.is_quorum_size(self.signatures.len()) {
+            return Err(Refusal::BadQc);
+        }
+        let digest = self.digest(judge);
+        self.signatures.retain(|(name, one)| judge.verify_digest(*name, &digest, one).is_ok());
+        self.sort();
+        judge.is_quorum_size(self.signatures.len()).then_some(self).ok_or(Refusal::BadQc)
+    }
+
+    /// Puts the signatures in a writer's order, one for each name.
+    pub(super) fn sort(&mut self) {
+        self.signatures.sort_by_key(|(name, _)| *name);
+        self.signatures.dedup_by_key(|(name, _)| *name);
+    }
+}
+
+impl Tc {
+    /// The last check of TC-12.
+    pub(super) fn is_signed(&self, judge: &Judge) -> bool {
+        let Self { round, bound, .. } = *self;
+        all_distinct(self.votes.iter().map(|(name, ..)| *name))
+            && self.votes.iter().all(|&(name, claim, ref signature)| {
+                claim.is_well_formed(round, bound)
+                    && judge
+                        .verify(name, Statement::Timeout { round, claim, bound }, signature)
+                        .is_ok()
+            })
+    }
+}
+
+impl Equivocation {
+    /// TC-13.
+    pub fn is_valid(&self, judge: &Judge) -> bool {
+        let signed = |&SignedVote { height, block, ref signature }| {
+            height == block.height()
+                && judge
+                    .verify(self.voter, Statement::Vote { round: self.round, block }, signature)
+                    .is_ok()
+        };
+        self.votes[0].block != self.votes[1].block && self.votes.iter().all(signed)
+    }
+}

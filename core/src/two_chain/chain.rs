@@ -1,0 +1,165 @@
+use alloc::{collections::BTreeSet, string::String, vec::Vec};
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::{Name, Rules};
+use crate::{
+    bytes::{Bytes, Hash},
+    reasons::reasons,
+};
+
+/// What every node of one chain must agree on. Times are Unix seconds.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "json", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+pub struct Chain {
+    /// Enters every vote and timeout.
+    pub id: Hash,
+    /// Keep votes and timeouts apart from everything else that a key signs.
+    pub domains: Domains,
+    /// The fixed set.
+    pub validators: Vec<Validator>,
+    /// The leader of round r is entry r mod length. Empty for the validators in their order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub schedule: Vec<Name>,
+    /// The timestamp of the block that activates these rules, or of the first block.
+    pub anchor_time: u32,
+    /// That block's round. It must not be 0, which stands for "no QC".
+    pub anchor_round: u32,
+    /// The length of a round after the anchor.
+    pub slot_seconds: u32,
+    /// The length of a round before it.
+    pub earlier_slot_seconds: u32,
+    /// Children of blocks from this time on carry bound TCs: hard fork 18.
+    pub binding_time: u32,
+    /// How long after its parent a block needs no QC.
+    pub unstick_seconds: u32,
+    /// Replaces the usual quorum. A lower one tolerates fewer Byzantine validators.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub quorum: Option<u32>,
+}
+
+/// The strings that begin each signed digest.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "json", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+#[allow(missing_docs)]
+pub struct Domains {
+    pub vote: String,
+    pub timeout: String,
+    pub bound_timeout: String,
+}
+
+/// A member of the set.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "json", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+pub struct Validator {
+    /// What blocks and certificates call it.
+    pub name: Name,
+    /// Its public key, in the scheme's encoding.
+    pub key: Bytes,
+}
+
+reasons! {
+    /// Why a configuration makes no chain.
+    pub enum ChainError {
+        /// there is no validator, or a name or a key appears twice
+        BadValidators,
+        /// the schedule, or the node itself, names someone who is not a validator
+        UnknownName,
+        /// the quorum must be from 1 to the number of validators
+        BadQuorum,
+        /// the slots, the unstick gap, the anchor's round and the backoff cap must be at least 1
+        ZeroParameter,
+        /// the three signing domains must differ
+        SameDomains,
+    }
+}
+
+impl Chain {
+    /// VIZ's mainnet parameters, with the given set and activation times.
+    pub fn viz(validators: Vec<Validator>, anchor_time: u32, binding_time: u32) -> Self {
+        Self {
+            id: Hash(Sha256::digest("VIZ").into()),
+            domains: Domains {
+                vote: "viz-block-vote-v1".into(),
+                timeout: "viz-block-timeout-v1".into(),
+                bound_timeout: "viz-block-timeout-v2".into(),
+            },
+            validators,
+            schedule: Vec::new(),
+            anchor_time,
+            anchor_round: anchor_time / 3,
+            slot_seconds: 1,
+            earlier_slot_seconds: 3,
+            binding_time,
+            unstick_seconds: 60,
+            quorum: None,
+        }
+    }
+
+    /// Checks the configuration. Everything else here assumes that it passed.
+    pub fn check(&self) -> Result<(), ChainError> {
+        let names: BTreeSet<_> = self.validators.iter().map(|validator| validator.name).collect();
+        let keys: BTreeSet<_> = self.validators.iter().map(|validator| &validator.key).collect();
+        let Domains { vote, timeout, bound_timeout } = &self.domains;
+        let parameters =
+            [self.slot_seconds, self.earlier_slot_seconds, self.unstick_seconds, self.anchor_round];
+        let faults = [
+            (
+                names.is_empty() || names.len().min(keys.len()) < self.validators.len(),
+                ChainError::BadValidators,
+            ),
+            (self.schedule.iter().any(|name| !names.contains(name)), ChainError::UnknownName),
+            (!(1..=names.len()).contains(&self.quorum()), ChainError::BadQuorum),
+            (parameters.contains(&0), ChainError::ZeroParameter),
+            (
+                vote == timeout || vote == bound_timeout || timeout == bound_timeout,
+                ChainError::SameDomains,
+            ),
+        ];
+        faults.into_iter().find(|(present, _)| *present).map_or(Ok(()), |(_, fault)| Err(fault))
+    }
+
+    /// TC-2, `Quorum`.
+    pub fn quorum(&self) -> usize {
+        let count = self.validators.len();
+        self.quorum.map_or((2 * count / 3 + 1).max(3 * count / 4), |quorum| quorum as usize)
+    }
+
+    /// TC-1.
+    pub fn round_of(&self, time: u32) -> u32 {
+        match time.checked_sub(self.anchor_time) {
+            Some(since) => self.anchor_round.saturating_add(since / self.slot_seconds),
+            None => self
+                .anchor_round
+                .saturating_sub((self.anchor_time - time) / self.earlier_slot_seconds),
+        }
+    }
+
+    /// When a round at or after the anchor's begins.
+    pub fn start_of(&self, round: u32) -> u32 {
+        let rounds = round.saturating_sub(self.anchor_round);
+        self.anchor_time.saturating_add(rounds.saturating_mul(self.slot_seconds))
+    }
+
+    /// TC-1.
+    pub fn leader(&self, round: u32) -> Name {
+        match self.schedule.len() {
+            0 => self.validators[round as usize % self.validators.len()].name,
+            length => self.schedule[round as usize % length],
+        }
+    }
+
+    /// Whether the child of a block with this timestamp carries a bound TC (TC-8).
+    pub fn binds(&self, rules: Rules, parent_time: u32) -> bool {
+        !rules.unbound_timeouts && parent_time >= self.binding_time
+    }
+
+    /// TC-9, `MayUnstick`.
+    pub(super) fn is_stuck(&self, rules: Rules, parent_time: u32, time: u32) -> bool {
+        !rules.no_unstick && time.saturating_sub(parent_time) >= self.unstick_seconds
+    }
+}

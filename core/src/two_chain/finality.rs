@@ -1,0 +1,56 @@
+use alloc::{sync::Arc, vec::Vec};
+
+use super::{Block, Chain, Claim, Judge, Qc};
+use crate::reasons::reasons;
+
+/// TC-25, `Finalises`: whether `child`, once it is certified, makes `parent` final.
+pub fn is_two_chain(chain: &Chain, parent: &Block, child: &Block) -> bool {
+    let round = chain.round_of(parent.header().timestamp);
+    child.header().previous == parent.id()
+        && chain.round_of(child.header().timestamp).checked_sub(round) == Some(1)
+        && child.header().qc().is_some_and(|qc| qc.claim() == Claim { round, block: parent.id() })
+}
+
+/// Shows someone who knows only the [`Chain`] that blocks are final (TC-26).
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct FinalityProof {
+    /// Each is the child of the one before. Only their headers matter.
+    pub blocks: Vec<Arc<Block>>,
+    /// The last one's QC.
+    pub qc: Qc,
+}
+
+reasons! {
+    /// Why a finality proof proves nothing, in the order in which the causes are checked.
+    pub enum FinalityError {
+        /// it has fewer than two headers
+        TooShort,
+        /// a header is not the child of the one before
+        BrokenChain,
+        /// the last header is not in the next round, or does not carry its parent's QC
+        NoTwoChain,
+        /// the QC is not for the last header
+        WrongQc,
+        /// one of the two QCs lacks a quorum of valid signatures
+        BadQc,
+    }
+}
+
+impl FinalityProof {
+    /// Returns the blocks that are final: all but the last.
+    pub fn verify(&self, judge: &Judge) -> Result<&[Arc<Block>], FinalityError> {
+        let [.., parent, child] = &self.blocks[..] else { return Err(FinalityError::TooShort) };
+        let round = judge.chain.round_of(child.header().timestamp);
+        if self.blocks.windows(2).any(|pair| pair[1].header().previous != pair[0].id()) {
+            Err(FinalityError::BrokenChain)
+        } else if !is_two_chain(judge.chain, parent, child) {
+            Err(FinalityError::NoTwoChain)
+        } else if self.qc.claim() != (Claim { round, block: child.id() }) {
+            Err(FinalityError::WrongQc)
+        } else if !child.header().qc().into_iter().chain([&self.qc]).all(|qc| qc.is_valid(judge)) {
+            Err(FinalityError::BadQc)
+        } else {
+            Ok(&self.blocks[..self.blocks.len() - 1])
+        }
+    }
+}

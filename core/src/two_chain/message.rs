@@ -1,0 +1,117 @@
+use alloc::{sync::Arc, vec::Vec};
+
+use super::{
+    Block, BlockId, Header, Qc, Timeout, Vote, Wire,
+    wire::{Reader, write_bytes, write_claim, write_count},
+};
+use crate::{bytes::Bytes, reasons::reasons};
+
+/// What nodes send each other (TC-7).
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum Message {
+    Vote(Vote),
+    Timeout(Timeout),
+    Qc(Qc),
+    /// One new block, or a branch with the oldest first.
+    Blocks(Vec<Arc<Block>>),
+    /// Asks for the branch that leads to a block.
+    Request {
+        block: BlockId,
+        final_height: u32,
+    },
+}
+
+impl Message {
+    /// Its type number and its body.
+    pub fn encode(&self) -> (u32, Vec<u8>) {
+        let mut body = Vec::new();
+        let (kind, signed) = match self {
+            Self::Vote(Vote { height, block, round, voter, signature }) => {
+                body.extend([&height.to_le_bytes()[..], &block.0, &round.to_le_bytes()].concat());
+                (5117, Some((voter, signature)))
+            }
+            Self::Timeout(Timeout { round, bound, claim, voter, signature }) => {
+                body.extend(round.to_le_bytes());
+                write_claim(&mut body, claim, *bound);
+                (if *bound { 5120 } else { 5118 }, Some((voter, signature)))
+            }
+            Self::Qc(qc) => return (5119, qc.encode()),
+            Self::Blocks(blocks) => {
+                write_count(&mut body, blocks.len());
+                for block in blocks {
+                    block.write(&mut body);
+                    write_bytes(&mut body, &block.payload().0);
+                }
+                (5200, None)
+            }
+            Self::Request { block, final_height } => {
+                return (5201, [&block.0[..], &final_height.to_le_bytes()].concat());
+            }
+        };
+        if let Some((voter, signature)) = signed {
+            write_bytes(&mut body, &voter.bytes());
+            body.extend(&signature.0);
+        }
+        (kind, body)
+    }
+
+    /// Reads exactly this body, with signatures of the scheme's length.
+    pub fn decode(kind: u32, body: &[u8], signature_length: usize) -> Option<Self> {
+        Reader::whole(body, signature_length, |from| {
+            Some(match kind {
+                5117 => Self::Vote(Vote {
+                    height: from.u32()?,
+                    block: from.id()?,
+                    round: from.u32()?,
+                    voter: from.name()?,
+                    signature: from.signature()?,
+                }),
+                5118 | 5120 => {
+                    let (round, bound) = (from.u32()?, kind == 5120);
+                    Self::Timeout(Timeout {
+                        round,
+                        bound,
+                        claim: from.claim(bound)?,
+                        voter: from.name()?,
+                        signature: from.signature()?,
+                    })
+                }
+                5119 => Self::Qc(Qc::read(from)?),
+                5200 => Self::Blocks(from.list(|from| {
+                    Some(Arc::new(Block::new(
+                        Header::read(from)?,
+                        from.signature()?,
+                        Bytes(from.bytes()?.into()),
+                    )))
+                })?),
+                5201 => Self::Request { block: from.id()?, final_height: from.u32()? },
+                _ => return None,
+            })
+        })
+    }
+}
+
+reasons! {
+    /// Why a message was not taken.
+    pub enum Refusal {
+        /// its fields contradict each other
+        Malformed,
+        /// it is too old, or too far ahead
+        OutOfWindow,
+        /// its signer is not a validator
+        UnknownValidator,
+        /// its signature does not verify
+        BadSignature,
+        /// the timeout has the other hard fork's form
+        WrongForm,
+        /// the QC lacks a quorum of valid signatures, or misstates its block
+        BadQc,
+        /// the QC's block is not on the node's branch
+        OtherBranch,
+        /// the block's parent is not known, or is not above the last final block
+        UnknownParent,
+        /// the node has taken all that it will of this kind in one round
+        TooMany,
+    }
+}

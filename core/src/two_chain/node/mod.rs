@@ -1,0 +1,263 @@
+//! A whole node: the kernel, the pools, the fork choice, the pacemaker and the producer.
+
+mod api;
+mod fork_choice;
+mod pacemaker;
+mod producer;
+mod receiving;
+mod tree;
+mod voter;
+
+use alloc::{collections::BTreeMap, sync::Arc, vec::Vec};
+
+pub use api::{Footprint, Input, Output, Payload, Peer, Setup, Signing};
+use producer::Production;
+use tree::{Approval, Tree};
+use voter::OwnVote;
+
+use super::{
+    Block, BlockId, ChainError, Judge, Kernel, KernelInput, KernelOutput, Message, Position, Qc,
+    Record, Scheme, Statement, Timeout, Timeouts, Vote, Votes, votes::ROUNDS_BACK,
+};
+use crate::{Machine, Millis, bytes::Bytes};
+
+/// How far into a round the late point is.
+const LATE_POINT_MS: Millis = 400;
+
+/// A validator or an observer.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Node<S> {
+    setup: Setup,
+    scheme: S,
+    state: State,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct State {
+    kernel: Option<Kernel>,
+    tree: Tree,
+    votes: Votes,
+    timeouts: Timeouts,
+    own_vote: Option<OwnVote>,
+    /// Blocks whose rounds have not begun, each with its sender.
+    early: Vec<(Peer, Arc<Block>)>,
+    this_round: Round,
+}
+
+/// What is forgotten when the clock moves to the next round.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+struct Round {
+    number: u32,
+    is_late: bool,
+    regossiped: bool,
+    timed_out: bool,
+    production: Production,
+    /// The blocks asked for, by peer or of everyone.
+    requested: BTreeMap<Option<Peer>, Vec<BlockId>>,
+    answered: BTreeMap<Peer, usize>,
+}
+
+/// What one step works with.
+struct Step<'a> {
+    now: Millis,
+    setup: &'a Setup,
+    judge: Judge<'a>,
+    outputs: Vec<Output>,
+}
+
+impl Step<'_> {
+    fn seconds(&self) -> u32 {
+        (self.now / 1_000).try_into().unwrap_or(u32::MAX)
+    }
+}
+
+impl<S: Scheme> Node<S> {
+    /// `record` is the last one persisted, or the default at first start. `last_final` is the
+    /// last block that the host stored as final, or the anchor.
+    pub fn new(
+        setup: Setup,
+        scheme: S,
+        record: Record,
+        last_final: Arc<Block>,
+    ) -> Result<Self, ChainError> {
+        let chain = &setup.chain;
+        chain.check()?;
+        if setup.backoff_cap == 0 {
+            return Err(ChainError::ZeroParameter);
+        }
+        if setup
+            .name
+            .is_some_and(|name| chain.validators.iter().all(|validator| validator.name != name))
+        {
+            return Err(ChainError::UnknownName);
+        }
+        let time = last_final.header().timestamp;
+        let mut tree = Tree::new(last_final, chain.round_of(time));
+        if let Some(lock) = record.lock() {
+            tree.hold(lock.clone());
+        }
+        let state = State {
+            kernel: setup.name.map(|name| Kernel::new(name, setup.rules, record)),
+            tree,
+            votes: Votes::default(),
+            timeouts: Timeouts::new(chain.binds(setup.rules, time)),
+            own_vote: None,
+            early: Vec::new(),
+            this_round: Round::default(),
+        };
+        Ok(Self { setup, scheme, state })
+    }
+
+    /// The tip of the branch that the node follows.
+    pub fn head(&self) -> &Arc<Block> {
+        &self.state.tree.head().block
+    }
+
+    /// The last final block.
+    pub fn last_final(&self) -> &Arc<Block> {
+        &self.state.tree.root().block
+    }
+
+    /// The QCs that it holds, by height.
+    pub fn qcs(&self) -> impl Iterator<Item = &Qc> {
+        self.state.tree.qcs()
+    }
+
+    /// What the node holds now.
+    pub fn footprint(&self) -> Footprint {
+        let State { tree, votes, timeouts, early, .. } = &self.state;
+        Footprint {
+            blocks: tree.entries().count() + early.len(),
+            qcs: tree.qcs().count(),
+            votes: votes.len(),
+            timeouts: timeouts.len(),
+        }
+    }
+}
+
+impl<S: Scheme> Machine for Node<S> {
+    type Input = Input;
+    type Output = Output;
+
+    fn step(&mut self, now: Millis, input: Input) -> Vec<Output> {
+        let Self { setup, scheme, state } = self;
+        let judge = Judge { chain: &setup.chain, rules: setup.rules, scheme };
+        let mut step = Step { now, setup, judge, outputs: Vec::new() };
+        let clock_moved = state.read_clock(&mut step);
+        let is_tick = input == Input::Tick;
+        if state.take(input, &mut step) || clock_moved {
+            state.vote(&mut step);
+            state.pace(&mut step);
+            state.fetch_highest_qc(&mut step);
+            state.produce(&mut step);
+        }
+        if is_tick || clock_moved {
+            let Round { number, is_late, .. } = state.this_round;
+            let start = |round| Millis::from(setup.chain.start_of(round)) * 1_000;
+            let at = if is_late {
+                start(number.saturating_add(1))
+            } else {
+                start(number) + LATE_POINT_MS
+            };
+            // At the end of 32-bit time there is no next round.
+            step.outputs.extend((at > now).then_some(Output::SetTimer { at }));
+        }
+        step.outputs
+    }
+}
+
+impl State {
+    /// TO-1. Says whether a round or its late point has begun.
+    fn read_clock(&mut self, step: &mut Step) -> bool {
+        let chain = step.judge.chain;
+        let number = chain.round_of(step.seconds());
+        let is_late = step.now >= Millis::from(chain.start_of(number)) * 1_000 + LATE_POINT_MS;
+        if (number, is_late) <= (self.this_round.number, self.this_round.is_late) {
+            return false;
+        }
+        if number > self.this_round.number {
+            self.this_round = Round { number, ..Round::default() };
+            let oldest = self.tree.root().round.max(number.saturating_sub(ROUNDS_BACK));
+            self.timeouts.forget_before(oldest);
+            self.votes.forget_before(
+                self.tree.root().round.max(self.tree.head().round.saturating_sub(ROUNDS_BACK)),
+            );
+            self.release_early_blocks(step);
+            self.repeat_vote(step);
+        }
+        self.this_round.is_late = is_late;
+        true
+    }
+
+    /// Says whether the node may now have something to do.
+    fn take(&mut self, input: Input, step: &mut Step) -> bool {
+        match input {
+            Input::Tick => {}
+            Input::Message { from, message } => return self.receive(Some(from), message, step),
+            Input::Built { round, payload } => self.on_built(round, payload, step),
+            Input::Approved { block, approved } => {
+                self.tree
+                    .set_approval(block, if approved { Approval::Given } else { Approval::Denied });
+                return true;
+            }
+            Input::Persisted { durable } => {
+                self.ask_kernel(KernelInput::Persisted { durable }, step)
+            }
+            Input::Signed { signing, signature } => {
+                let Some(message) = self.signed_message(signing, signature, step) else {
+                    return false;
+                };
+                step.outputs.push(Output::Broadcast(message.clone()));
+                return self.receive(None, message, step);
+            }
+        }
+        false
+    }
+
+    fn signed_message(
+        &mut self,
+        signing: Signing,
+        signature: Bytes,
+        step: &Step,
+    ) -> Option<Message> {
+        let voter = step.setup.name?;
+        Some(match signing {
+            Signing::Statement(Statement::Vote { round, block }) => {
+                let vote = Vote { height: block.height(), block, round, voter, signature };
+                self.own_vote = Some(OwnVote::new(vote.clone(), self.this_round.number));
+                Message::Vote(vote)
+            }
+            Signing::Statement(Statement::Timeout { round, claim, bound }) => {
+                Message::Timeout(Timeout { round, bound, claim, voter, signature })
+            }
+            Signing::Header { round } => {
+                Message::Blocks([self.signed_block(round, signature)?].into())
+            }
+        })
+    }
+
+    fn ask_kernel(&mut self, input: KernelInput, step: &mut Step) {
+        for output in
+            self.kernel.as_mut().map(|kernel| kernel.step(step.now, input)).unwrap_or_default()
+        {
+            match output {
+                KernelOutput::Persist(record) => step.outputs.push(Output::Persist(record)),
+                KernelOutput::Sign(statement) => {
+                    let digest = statement.digest(step.judge.chain);
+                    step.outputs
+                        .push(Output::Sign { signing: Signing::Statement(statement), digest });
+                }
+                KernelOutput::Refused(_) => {}
+            }
+        }
+    }
+
+    fn position(&self) -> Position {
+        Position {
+            clock_round: self.this_round.number,
+            head_round: self.tree.head().round,
+            head_height: self.tree.head.height(),
+            final_height: self.tree.root.height(),
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! What the leader of a round builds.
+
+use alloc::{sync::Arc, vec::Vec};
+
+use super::{
+    Output, Payload, Signing, State, Step,
+    tree::{Approval, Entry},
+};
+use crate::{
+    bytes::Bytes,
+    two_chain::{Block, BlockId, Claim, Extension, Header, Qc, Tc},
+};
+
+/// How far this round's block has come.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(super) enum Production {
+    #[default]
+    Undecided,
+    Building(Plan),
+    Signing(Header, Bytes),
+    Done,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Plan {
+    parent: BlockId,
+    qc: Option<Qc>,
+    tc: Option<Tc>,
+}
+
+impl State {
+    pub(super) fn produce(&mut self, step: &mut Step) {
+        let (chain, round) = (step.judge.chain, self.this_round.number);
+        let leads = round > chain.anchor_round && step.setup.name == Some(chain.leader(round));
+        if !leads
+            || self.this_round.production != Production::Undecided
+            || self.tree.head().round >= round
+        {
+            return;
+        }
+        if !step.setup.rules.follow_highest_qc {
+            let before = self.tree.head;
+            self.tree.correct_head(&self.votes);
+            if self.tree.head != before {
+                self.on_new_head(step);
+            }
+        }
+        if let Some(plan) = self
+            .plan(step)
+            .filter(|plan| self.tree.get(plan.parent).is_some_and(|one| one.round < round))
+        {
+            step.outputs.push(Output::Build { round, parent: plan.parent });
+            self.this_round.production = Production::Building(plan);
+        }
+    }
+
+    fn plan(&self, step: &Step) -> Option<Plan> {
+        let (chain, rules, round) = (step.judge.chain, step.setup.rules, self.this_round.number);
+        let head = self.tree.head();
+        if head.time() <= chain.anchor_time {
+            return Some(Plan { parent: head.id(), qc: None, tc: None });
+        }
+        // TO-10: a block that skips a round is the likelier to get votes, the newer its TC.
+        let is_ripe = |plan: &Plan| {
+            let newest =
+                plan.tc.as_ref().map(|tc| tc.round).or(plan.qc.as_ref().map(|qc| qc.round));
+            !rules.patient_producer
+                || self.this_round.is_late
+                || newest.is_none_or(|newest| newest + 1 == round)
+        };
+        // TO-9
+        if let Some(qc) = self.tree.qc_of(head.id()) {
+            return Some(Plan {
+                parent: head.id(),
+                qc: Some(qc.clone()),
+                tc: self.usable_tc(head, qc.claim(), step),
+            })
+            .filter(is_ripe);
+        }
+        if let Some(plan) = self.drop_head(step) {
+            return Some(plan).filter(is_ripe);
+        }
+        // TO-11
+        let mut uncertified =
+            self.tree.ancestry(head.id()).take_while(|entry| !self.tree.is_certified(entry.id()));
+        let late_qc = head.carried_qc().filter(|qc| {
+            self.this_round.is_late && qc.block == head.parent() && round - qc.round == 2
+        });
+        let may_extend =
+            late_qc.is_some() || chain.is_stuck(rules, head.time(), chain.start_of(round));
+        (may_extend && uncertified.all(|entry| entry.approval != Approval::Denied)).then(|| Plan {
+            parent: head.id(),
+            qc: late_qc.cloned(),
+            tc: None,
+        })
+    }
+
+    /// TO-10, `MayDrop`.
+    fn drop_head(&self, step: &Step) -> Option<Plan> {
+        let (rules, head) = (step.setup.rules, self.tree.head());
+        let (base, qc) = if rules.follow_highest_qc {
+            (self.tree.base(), self.tree.qc_of(self.tree.base().id()))
+        } else {
+            (
+                self.tree.get(head.carried_qc().map_or(head.parent(), |qc| qc.block))?,
+                head.carried_qc(),
+            )
+        };
+        let on_anchor = qc.is_none() && base.time() <= step.judge.chain.anchor_time;
+        let claim = qc
+            .map(Qc::claim)
+            .or(on_anchor.then_some(Claim { round: base.round, block: base.id() }))?;
+        let tc = self
+            .usable_tc(base, claim, step)
+            .filter(|tc| !rules.patient_producer || tc.round >= head.round)?;
+        Some(Plan { parent: base.id(), qc: qc.cloned(), tc: Some(tc).filter(|_| !on_anchor) })
+    }
+
+    fn usable_tc(&self, parent: &Entry, qc: Claim, step: &Step) -> Option<Tc> {
+        let tc = self.timeouts.usable(&step.judge, qc, self.this_round.number);
+        tc.filter(|tc| tc.bound == step.judge.chain.binds(step.setup.rules, parent.time()))
+    }
+
+    pub(super) fn on_built(&mut self, round: u32, payload: Payload, step: &mut Step) {
+        let (Production::Building(plan), true) =
+            (&self.this_round.production, round == self.this_round.number)
+        else {
+            return;
+        };
+        let Plan { parent, qc, tc } = plan.clone();
+        let own = payload
+            .extensions
+            .into_iter()
+            .filter(|one| !matches!(one, Extension::Qc(_) | Extension::Tc(_)));
+        let extensions: Vec<_> =
+            own.chain(qc.map(Extension::Qc)).chain(tc.map(Extension::Tc)).collect();
+        let chain = step.judge.chain;
+        let header = Header {
+            previous: parent,
+            timestamp: chain.start_of(round),
+            producer: chain.leader(round),
+            payload_root: payload.root,
+            extensions,
+        };
+        let header = header.normalised();
+        step.outputs
+            .push(Output::Sign { signing: Signing::Header { round }, digest: header.digest() });
+        self.this_round.production = Production::Signing(header, payload.bytes);
+    }
+
+    /// A block that is not signed within its round is given up.
+    pub(super) fn signed_block(&mut self, round: u32, signature: Bytes) -> Option<Arc<Block>> {
+        let (Production::Signing(header, payload), true) =
+            (&self.this_round.production, round == self.this_round.number)
+        else {
+            return None;
+        };
+        let block = Block::new(header.clone(), signature, payload.clone());
+        self.this_round.production = Production::Done;
+        Some(Arc::new(block))
+    }
+}

@@ -1,0 +1,246 @@
+//! Messages, the node's own included.
+
+use alloc::{sync::Arc, vec::Vec};
+
+use super::{Output, Peer, State, Step};
+use crate::two_chain::{Block, BlockId, Message, Qc, Refusal, Tallied, Timeout, Timeouts, accept};
+
+/// How far a block's timestamp may be ahead of the clock (TO-12).
+const EARLY_SECONDS: u32 = 5;
+/// Blocks kept for one round, and requests made or answered for one peer in one round (TO-16).
+const PER_ROUND: usize = 4;
+
+impl State {
+    /// Says whether the node gained a block, a QC or a timeout.
+    pub(super) fn receive(
+        &mut self,
+        from: Option<Peer>,
+        message: Message,
+        step: &mut Step,
+    ) -> bool {
+        let position = self.position();
+        let gained = match message {
+            Message::Vote(vote) => {
+                self.votes.add(&step.judge, position, vote).map(|tallied| match tallied {
+                    Tallied::Counted => false,
+                    Tallied::Certified(qc) => self.hold(qc, step),
+                    Tallied::Equivocated(proof) => {
+                        step.outputs.push(Output::Equivocated(proof));
+                        false
+                    }
+                })
+            }
+            Message::Timeout(timeout) => self.on_timeout(from, timeout, step),
+            Message::Qc(qc) => self.on_qc(qc, step),
+            Message::Blocks(blocks) => self.on_blocks(from, &blocks, step),
+            Message::Request { block, final_height } => from
+                .map_or(Ok(()), |from| self.on_request(from, block, final_height, step))
+                .map(|()| false),
+        };
+        gained.unwrap_or_else(|refusal| {
+            step.outputs.push(Output::Refused(refusal));
+            false
+        })
+    }
+
+    fn on_timeout(
+        &mut self,
+        from: Option<Peer>,
+        timeout: Timeout,
+        step: &mut Step,
+    ) -> Result<bool, Refusal> {
+        let (claimed, position) = (timeout.claim.round, self.position());
+        let is_new = self.timeouts.add(&step.judge, position, timeout)?;
+        // TO-5
+        let higher = self
+            .tree
+            .highest_qc()
+            .filter(|qc| is_new && step.setup.rules.backed_claims && qc.round > claimed);
+        step.outputs.extend(
+            from.zip(higher).map(|(to, qc)| Output::Send { to, message: Message::Qc(qc.clone()) }),
+        );
+        Ok(is_new)
+    }
+
+    /// TO-5, TO-7 and TC-21.
+    fn on_qc(&mut self, qc: Qc, step: &mut Step) -> Result<bool, Refusal> {
+        if !step.setup.rules.backed_claims && !self.tree.extends(self.tree.head, qc.block) {
+            return Err(Refusal::OtherBranch);
+        }
+        if self.tree.get(qc.block).is_some_and(|entry| entry.round != qc.round) {
+            return Err(Refusal::BadQc);
+        }
+        // Every timeout brings one, and most are known.
+        Ok(!self.tree.is_certified(qc.block) && self.hold(qc.cleaned(&step.judge)?, step))
+    }
+
+    fn hold(&mut self, qc: Qc, step: &mut Step) -> bool {
+        let is_new = self.tree.hold(qc);
+        if is_new && step.setup.rules.follow_highest_qc {
+            self.choose_head(None, step);
+        }
+        is_new
+    }
+
+    fn choose_head(&mut self, new: Option<BlockId>, step: &mut Step) {
+        let before = self.tree.head;
+        match new.filter(|_| !step.setup.rules.follow_highest_qc) {
+            Some(new) => self.tree.follow_rank(new),
+            None => self.tree.follow_highest_qc(),
+        }
+        if self.tree.head != before || step.setup.rules.follow_highest_qc {
+            self.on_new_head(step);
+        }
+    }
+
+    /// TC-23, TC-25 and TC-26.
+    pub(super) fn on_new_head(&mut self, step: &mut Step) {
+        let bound = step.judge.chain.binds(step.setup.rules, self.tree.head().time());
+        if bound != self.timeouts.is_bound() {
+            self.timeouts = Timeouts::new(bound);
+        }
+        if let Some(proof) = self.tree.finalise(step.judge.chain).map(Arc::new) {
+            let finals = proof.blocks[..proof.blocks.len() - 1].iter().cloned();
+            step.outputs
+                .extend(finals.map(|block| Output::Final { block, proof: Arc::clone(&proof) }));
+        }
+    }
+
+    fn on_blocks(
+        &mut self,
+        from: Option<Peer>,
+        blocks: &[Arc<Block>],
+        step: &mut Step,
+    ) -> Result<bool, Refusal> {
+        let chain = step.judge.chain;
+        let round = |block: &Block| chain.round_of(block.header().timestamp);
+        let is_new = |block: &Arc<Block>| {
+            block.id().height() > self.tree.root.height() && self.tree.get(block.id()).is_none()
+        };
+        let Some(first) = blocks.iter().position(is_new) else { return Ok(false) };
+        let (branch, last) = (&blocks[first..], &blocks[blocks.len() - 1]);
+        // TO-12
+        if last.header().timestamp > step.seconds().saturating_add(EARLY_SECONDS) {
+            return Err(Refusal::OutOfWindow);
+        }
+        let begun = |block: &Arc<Block>| {
+            !step.setup.rules.hold_early_blocks || round(block) <= self.this_round.number
+        };
+        let (branch, early) =
+            branch.split_at(branch.iter().take_while(|block| begun(block)).count());
+        if let Some((from, block)) = from.zip(early.first()) {
+            self.hold_back(from, block, step)?;
+        }
+        let Some(oldest) = branch.first() else { return Ok(false) };
+        let Some(parent) = self.tree.get(oldest.header().previous) else {
+            if from.is_some() && blocks.len() == 1 {
+                self.request(from, last.id(), step);
+            }
+            return Err(Refusal::UnknownParent);
+        };
+
+        let parents = core::iter::once(&parent.block).chain(branch);
+        let mut verdicts = branch
+            .iter()
+            .zip(parents)
+            .map(|(block, parent)| accept(&step.judge, block, parent).err());
+        let rejected =
+            verdicts.by_ref().enumerate().find_map(|(index, reason)| Some((index, reason?)));
+        let valid = &branch[..rejected.map_or(branch.len(), |(index, _)| index)];
+        step.outputs.extend(
+            rejected.map(|(index, reason)| Output::Rejected { block: branch[index].id(), reason }),
+        );
+        // TO-16: a leader can sign any number of blocks for its round.
+        let has_room = |block: &Arc<Block>| {
+            self.tree.is_certified(block.id())
+                || self.tree.entries().filter(|one| one.round == round(block)).count() < PER_ROUND
+        };
+        let kept = valid.iter().rposition(has_room).map_or(&[][..], |last| &valid[..=last]);
+        for block in kept {
+            // A block of this branch can move the root past the branch itself.
+            if self.tree.get(block.header().previous).is_some() {
+                self.tree.insert(Arc::clone(block), round(block));
+                self.choose_head(Some(block.id()), step);
+            }
+        }
+        if kept.is_empty() && !valid.is_empty() {
+            Err(Refusal::TooMany)
+        } else {
+            Ok(!kept.is_empty())
+        }
+    }
+
+    /// Only its leader can fill a round's places.
+    fn hold_back(&mut self, from: Peer, block: &Arc<Block>, step: &Step) -> Result<(), Refusal> {
+        let (header, chain) = (block.header(), step.judge.chain);
+        let round = chain.round_of(header.timestamp);
+        step.judge.verify_digest(chain.leader(round), &header.digest(), block.signature())?;
+        let rivals =
+            self.early.iter().filter(|(_, held)| chain.round_of(held.header().timestamp) == round);
+        if rivals.count() >= PER_ROUND {
+            return Err(Refusal::TooMany);
+        }
+        if self.early.iter().all(|(_, held)| held.id() != block.id()) {
+            self.early.push((from, Arc::clone(block)));
+        }
+        Ok(())
+    }
+
+    pub(super) fn release_early_blocks(&mut self, step: &mut Step) {
+        for (from, block) in core::mem::take(&mut self.early) {
+            self.receive(Some(from), Message::Blocks([block].into()), step);
+        }
+    }
+
+    pub(super) fn fetch_highest_qc(&mut self, step: &mut Step) {
+        let wanted = self
+            .tree
+            .highest_qc()
+            .filter(|qc| qc.round > self.tree.root().round)
+            .map(|qc| qc.block);
+        if let Some(block) = wanted.filter(|block| self.tree.get(*block).is_none()) {
+            self.request(None, block, step);
+        }
+    }
+
+    /// TO-16.
+    fn request(&mut self, of: Option<Peer>, block: BlockId, step: &mut Step) {
+        let asked = self.this_round.requested.entry(of).or_default();
+        if step.setup.rules.fetch_blocks && asked.len() < PER_ROUND && !asked.contains(&block) {
+            asked.push(block);
+            let message = Message::Request { block, final_height: self.tree.root.height() };
+            step.outputs.push(match of {
+                Some(to) => Output::Send { to, message },
+                None => Output::Broadcast(message),
+            });
+        }
+    }
+
+    fn on_request(
+        &mut self,
+        to: Peer,
+        block: BlockId,
+        final_height: u32,
+        step: &mut Step,
+    ) -> Result<(), Refusal> {
+        let answered = self.this_round.answered.entry(to).or_default();
+        if *answered >= PER_ROUND {
+            return Err(Refusal::TooMany);
+        }
+        *answered += 1;
+        let root_height = self.tree.root.height();
+        step.outputs.extend(
+            (final_height < root_height).then_some(Output::Serve { to, above: final_height }),
+        );
+        let above = self
+            .tree
+            .ancestry(block)
+            .take_while(|entry| entry.id().height() > final_height.max(root_height));
+        let mut branch: Vec<_> = above.map(|entry| Arc::clone(&entry.block)).collect();
+        branch.reverse();
+        step.outputs.extend(
+            (!branch.is_empty()).then_some(Output::Send { to, message: Message::Blocks(branch) }),
+        );
+        Ok(())
+    }
+}

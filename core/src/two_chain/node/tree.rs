@@ -1,0 +1,167 @@
+use alloc::{collections::BTreeMap, sync::Arc, vec::Vec};
+
+use crate::two_chain::{Block, BlockId, Chain, FinalityProof, Qc, is_two_chain};
+
+/// The last final block, the accepted blocks above it, and the QCs held.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Tree {
+    /// In order of height, since an id begins with it.
+    blocks: BTreeMap<BlockId, Entry>,
+    /// By height (TC-22).
+    qcs: BTreeMap<u32, Qc>,
+    pub(super) root: BlockId,
+    pub(super) head: BlockId,
+    /// The fork choice's candidate for the head (TO-13).
+    pub(super) tip: BlockId,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Entry {
+    pub(super) block: Arc<Block>,
+    pub(super) round: u32,
+    pub(super) approval: Approval,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Approval {
+    NotAsked,
+    Asked,
+    Given,
+    Denied,
+}
+
+impl Entry {
+    pub(super) fn id(&self) -> BlockId {
+        self.block.id()
+    }
+
+    pub(super) fn parent(&self) -> BlockId {
+        self.block.header().previous
+    }
+
+    pub(super) fn time(&self) -> u32 {
+        self.block.header().timestamp
+    }
+
+    pub(super) fn carried_qc(&self) -> Option<&Qc> {
+        self.block.header().qc()
+    }
+}
+
+impl Tree {
+    pub(super) fn new(root: Arc<Block>, round: u32) -> Self {
+        let id = root.id();
+        let blocks = [(id, Entry { block: root, round, approval: Approval::Given })].into();
+        Self { blocks, qcs: BTreeMap::new(), root: id, head: id, tip: id }
+    }
+
+    pub(super) fn get(&self, id: BlockId) -> Option<&Entry> {
+        self.blocks.get(&id)
+    }
+
+    pub(super) fn head(&self) -> &Entry {
+        &self.blocks[&self.head]
+    }
+
+    pub(super) fn root(&self) -> &Entry {
+        &self.blocks[&self.root]
+    }
+
+    pub(super) fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.blocks.values()
+    }
+
+    pub(super) fn insert(&mut self, block: Arc<Block>, round: u32) {
+        if let Some(qc) = block.header().qc() {
+            self.hold(qc.clone());
+        }
+        self.blocks.insert(block.id(), Entry { block, round, approval: Approval::NotAsked });
+    }
+
+    pub(super) fn set_approval(&mut self, id: BlockId, approval: Approval) {
+        self.blocks.entry(id).and_modify(|entry| entry.approval = approval);
+    }
+
+    pub(super) fn move_head(&mut self, id: BlockId) {
+        (self.head, self.tip) = (id, id);
+    }
+
+    /// The block, its parent, and so on to the root.
+    pub(super) fn ancestry(&self, id: BlockId) -> impl Iterator<Item = &Entry> {
+        core::iter::successors(self.get(id), |entry| self.get(entry.parent()))
+    }
+
+    pub(super) fn extends(&self, id: BlockId, ancestor: BlockId) -> bool {
+        self.ancestry(id)
+            .take_while(|entry| entry.id().height() >= ancestor.height())
+            .any(|entry| entry.id() == ancestor)
+    }
+
+    /// TC-22. Says whether a block has become certified.
+    pub(super) fn hold(&mut self, mut qc: Qc) -> bool {
+        match self.qcs.get_mut(&qc.height) {
+            Some(held) if held.claim() == qc.claim() => {
+                held.signatures.append(&mut qc.signatures);
+                held.sort();
+                false
+            }
+            Some(held) if held.round >= qc.round => false,
+            _ if qc.height < self.root.height() => false,
+            _ => {
+                qc.sort();
+                self.qcs.insert(qc.height, qc);
+                true
+            }
+        }
+    }
+
+    pub(super) fn qc_of(&self, id: BlockId) -> Option<&Qc> {
+        self.qcs.get(&id.height()).filter(|qc| qc.block == id)
+    }
+
+    pub(super) fn is_certified(&self, id: BlockId) -> bool {
+        self.qc_of(id).is_some()
+    }
+
+    pub(super) fn qcs(&self) -> impl Iterator<Item = &Qc> {
+        self.qcs.values()
+    }
+
+    pub(super) fn highest_qc(&self) -> Option<&Qc> {
+        self.qcs().max_by_key(|qc| qc.round)
+    }
+
+    /// The known block with the highest QC, or else the root.
+    pub(super) fn base(&self) -> &Entry {
+        self.qcs()
+            .filter_map(|qc| self.get(qc.block))
+            .max_by_key(|entry| entry.round)
+            .unwrap_or(self.root())
+    }
+
+    /// TC-25: moves the root up the head's branch, and proves the blocks that it passes.
+    pub(super) fn finalise(&mut self, chain: &Chain) -> Option<FinalityProof> {
+        let (child, qc) = self.ancestry(self.head).find_map(|child| {
+            let parent = self.get(child.parent()).filter(|parent| parent.id() != self.root)?;
+            let finalises =
+                self.is_certified(parent.id()) && is_two_chain(chain, &parent.block, &child.block);
+            Some((child, self.qc_of(child.id()).filter(|_| finalises)?))
+        })?;
+        let above_root = self.ancestry(child.id()).take_while(|entry| entry.id() != self.root);
+        let mut blocks: Vec<_> = above_root.map(|entry| Arc::clone(&entry.block)).collect();
+        blocks.reverse();
+        let (root, proof) = (child.parent(), FinalityProof { blocks, qc: qc.clone() });
+
+        self.root = root;
+        self.qcs = self.qcs.split_off(&root.height());
+        for (id, entry) in core::mem::take(&mut self.blocks) {
+            if id == root || self.blocks.contains_key(&entry.parent()) {
+                self.blocks.insert(id, entry);
+            }
+        }
+        if self.get(self.tip).is_none() {
+            self.tip = self.head;
+        }
+        Some(proof)
+    }
+}

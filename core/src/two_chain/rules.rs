@@ -1,0 +1,72 @@
+use crate::rule_set::rule_set;
+
+rule_set! {
+    /// The choices on which the rule sets differ. With every switch off, they are as documented.
+    pub struct Rules {
+        /// Keep the highest QC voted on durably, never claim less, and vote around it only on a later TC.
+        durable_lock,
+        /// Let a producer vote for its own block.
+        producer_votes,
+        /// Accept only the header bytes that signers write, so that a relay cannot respell a signature.
+        one_spelling,
+        /// Drop a head only for a TC at or after its round, and after a skipped round wait for its TC.
+        patient_producer,
+        /// Claim the highest QC held, send it with the timeout, and take a QC for any block.
+        backed_claims,
+        /// Ask peers for a block that a QC or another block names.
+        fetch_blocks,
+        /// Hold a block back until its round begins.
+        hold_early_blocks,
+        /// Take the backoff from the clock and the highest QC, where no leader can raise it.
+        steady_backoff,
+        /// Keep the head on the highest QC's branch, and vote for this round's block on any branch.
+        follow_highest_qc,
+        /// Never activate HF18: a timeout names the round of its QC, and not the block.
+        unbound_timeouts,
+        /// Never accept a block without a QC, however long the chain has stalled.
+        no_unstick,
+        /// Use a TC only if it is for the round just before the block's.
+        exact_timeout_round,
+        /// Freeze a round's TC at its first quorum of timeouts.
+        frozen_timeouts,
+        /// Never send a QC on its own.
+        no_regossip,
+    }
+    presets: &[
+        ("hardened", Rules::HARDENED),
+        ("documented", Rules::DOCUMENTED),
+        ("hf16", Rules::HF16),
+        ("hf16-launch", Rules::HF16_LAUNCH),
+    ]
+}
+
+impl Rules {
+    /// VIZ from hard fork 18 on.
+    pub const DOCUMENTED: Self = Self::ALL_OFF;
+
+    /// The default: the smallest mends under which the promised properties hold.
+    pub const HARDENED: Self = Self {
+        durable_lock: true,
+        producer_votes: true,
+        one_spelling: true,
+        patient_producer: true,
+        backed_claims: true,
+        fetch_blocks: true,
+        hold_early_blocks: true,
+        steady_backoff: true,
+        follow_highest_qc: true,
+        ..Self::DOCUMENTED
+    };
+
+    /// VIZ just before hard fork 18.
+    pub const HF16: Self = Self { unbound_timeouts: true, ..Self::DOCUMENTED };
+
+    /// Hard fork 16 as it was first released.
+    pub const HF16_LAUNCH: Self = Self {
+        no_unstick: true,
+        exact_timeout_round: true,
+        frozen_timeouts: true,
+        no_regossip: true,
+        ..Self::HF16
+    };
+}

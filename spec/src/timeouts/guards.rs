@@ -1,0 +1,44 @@
+//! The pacing rules as functions of ages, in rounds before now.
+//!
+//! The abstract model calls them to decide what happens, and the core level calls them on what
+//! real nodes do. Each names its rule and its TLA+ operator.
+
+use super::Rules;
+
+/// What a node's timer reads.
+#[derive(Clone, Copy, Debug)]
+pub struct Ages {
+    /// Of its head.
+    pub head: u32,
+    /// Of the QC that its head carries, if the head is uncertified and carries one.
+    pub carried_qc: Option<u32>,
+    /// Of the highest QC that it holds.
+    pub highest_qc: u32,
+}
+
+/// TO-2 and TO-3, `Wait`.
+pub fn wait(rules: Rules, ages: Ages, nodes: u32, cap: u32) -> u32 {
+    if rules.steady_backoff {
+        1 << (ages.highest_qc.saturating_sub(2) / nodes % (cap.ilog2() + 1))
+    } else {
+        ages.carried_qc.map_or(1, |qc| 1 << (qc - ages.head).clamp(1, cap).ilog2())
+    }
+}
+
+/// TO-2 and TO-3, `IsDue`: whether a node times out the round before this one.
+pub fn is_due(rules: Rules, ages: Ages, nodes: u32, cap: u32) -> bool {
+    match wait(rules, ages, nodes, cap) {
+        1 if rules.steady_backoff => ages.highest_qc > 1,
+        wait => ages.head > wait,
+    }
+}
+
+/// TO-7, `Regossips`: whether a node sends the QC of its certified head.
+pub fn regossips(rules: Rules, head_age: u32) -> bool {
+    !rules.no_regossip && head_age >= 2
+}
+
+/// TO-10, `MayDrop`: whether a producer replaces its uncertified head, given a usable TC.
+pub fn may_drop(rules: Rules, head_age: u32, tc_age: u32) -> bool {
+    !rules.patient_producer || tc_age <= head_age
+}

@@ -1,0 +1,129 @@
+//! What the abstract model claims, and what a search must see before it may say so.
+
+use quorate_checker::{Checkable, Claim, Marks, Test, Witness};
+
+use super::{Action, Block, Link, Name, Settings, State, System, guards};
+
+/// The names of the properties of both levels.
+#[allow(missing_docs)]
+pub mod property {
+    pub const AGREEMENT: &str = "agreement";
+    pub const ONE_QC_PER_ROUND: &str = "one_qc_per_round";
+    pub const TWO_CHAINS_ONLY: &str = "two_chains_only";
+    pub const NO_EQUIVOCATION: &str = "no_equivocation";
+    pub const ACCOUNTABILITY: &str = "accountability";
+    pub const REFINEMENT: &str = "refinement";
+}
+use property::*;
+
+/// Each property with its meaning.
+pub const PROPERTIES: &[(&str, &str)] = &[
+    (AGREEMENT, "No two conflicting blocks are both final."),
+    (ONE_QC_PER_ROUND, "No two blocks of one round both have a QC."),
+    (TWO_CHAINS_ONLY, "An isolated QC, a late-QC child or a skipped round finalises nothing."),
+    (NO_EQUIVOCATION, "An honest node never votes for two blocks in one round, across restarts."),
+    (
+        ACCOUNTABILITY,
+        "Two QCs in one round yield equivocation proofs, against Byzantine nodes only.",
+    ),
+    (REFINEMENT, "Whatever the real code accepts, signs or certifies, the spec allows."),
+];
+
+const fn witness(bit: u8, meaning: &'static str) -> Witness {
+    Witness { mark: 1 << bit, meaning }
+}
+
+const CERTIFIED: Witness = witness(0, "a block is certified");
+const FINALISED: Witness = witness(1, "a block after the common one is final");
+const FORKED: Witness = witness(2, "blocks on two branches are certified");
+const LATE: Witness = witness(3, "a block with a late QC is certified");
+const SKIPPED: Witness = witness(4, "a block that needs its TC is certified");
+const UNSTUCK: Witness = witness(5, "a block without a QC is certified");
+
+impl Settings {
+    /// Why these settings leave a property nothing to say, if they do.
+    pub fn excludes(&self, property: &str) -> Option<&'static str> {
+        match property {
+            _ if self.needed() > self.honest() => Some("the running nodes are fewer than a quorum"),
+            AGREEMENT | TWO_CHAINS_ONLY if self.rounds < 2 => Some("finality takes two rounds"),
+            NO_EQUIVOCATION if self.honest() == 0 => Some("there is no honest node"),
+            ACCOUNTABILITY if 2 * u32::from(self.needed()) > self.honest().into() => {
+                Some("too few nodes are Byzantine for two QCs in one round")
+            }
+            _ => None,
+        }
+    }
+}
+
+impl System {
+    /// `Final`: the blocks that a certified child makes final. Their ancestors are final too.
+    pub fn finalised<'a>(&self, state: &'a State) -> impl Iterator<Item = Name> + Clone + use<'a> {
+        let rule = self.commit_rule;
+        let finalises = move |child: &&Block| {
+            let (parent_round, round) = (u32::from(child.parent.round), child.name.round.into());
+            let round = if rule.consecutive_rounds { round } else { parent_round + 1 };
+            guards::finalises(parent_round, round, child.link == Link::Direct || !rule.carried_qc)
+        };
+        state.certified.iter().filter(finalises).map(|child| child.parent)
+    }
+
+    /// Two final blocks of which neither extends the other.
+    pub fn conflict(&self, state: &State) -> Option<(Name, Name)> {
+        let finalised = self.finalised(state);
+        finalised.clone().find_map(|one| {
+            let rival = |&other: &Name| one < other && !state.extends(other, one);
+            Some((one, finalised.clone().find(rival)?))
+        })
+    }
+}
+
+impl Checkable for System {
+    fn claims(&self) -> Vec<Claim<Self>> {
+        let Self { settings, rules, .. } = self;
+        let owed = [
+            (FINALISED, true),
+            (FORKED, true),
+            (LATE, true),
+            (SKIPPED, settings.rounds >= 3),
+            (UNSTUCK, !rules.no_unstick && settings.rounds >= settings.unstick_gap),
+        ];
+        vec![
+            Claim {
+                name: AGREEMENT,
+                test: Test::Always(|model: &Self, state| model.conflict(state).is_none()),
+                witnesses: owed
+                    .iter()
+                    .filter(|(_, owed)| *owed)
+                    .map(|(witness, _)| *witness)
+                    .collect(),
+                excluded: settings.excludes(AGREEMENT),
+            },
+            Claim {
+                name: ONE_QC_PER_ROUND,
+                test: Test::Always(|_, state: &State| {
+                    state.certified.iter().all(|block| block.name.twin == 1)
+                }),
+                witnesses: vec![CERTIFIED],
+                excluded: settings.excludes(ONE_QC_PER_ROUND),
+            },
+        ]
+    }
+
+    fn witnessed(&self, from: &State, action: &Action, to: &State) -> Marks {
+        let Action::Certify { block, .. } = *action else { return 0 };
+        let seen = [
+            (CERTIFIED, true),
+            (FINALISED, self.finalised(to).any(|name| name != Name::COMMON)),
+            (FORKED, from.certified.iter().any(|other| !from.extends(block.parent, other.name))),
+            (LATE, block.link == Link::Late),
+            (
+                SKIPPED,
+                block.link == Link::Direct
+                    && from.round > block.parent.round + 2
+                    && from.tc_round(block).is_some(),
+            ),
+            (UNSTUCK, block.link == Link::Bare),
+        ];
+        seen.iter().filter(|(_, seen)| *seen).fold(0, |marks, (witness, _)| marks | witness.mark)
+    }
+}

@@ -1,0 +1,86 @@
+//! The abstract model in the protocol's words.
+
+use std::fmt;
+
+use super::{Action, Link, Name, Proposal, State, System, property};
+use crate::{NodeSet, names};
+
+/// "b3" is the block of round 3, and "b3'" its twin.
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "b{}{}", self.round, "'".repeat(usize::from(self.twin) - 1))
+    }
+}
+
+impl System {
+    /// The opening line of a story.
+    pub fn introduce(&self) -> String {
+        let settings = &self.settings;
+        let running = NodeSet::first(settings.nodes - settings.crashed);
+        let byzantine = names::nodes(running - NodeSet::first(settings.honest()));
+        format!(
+            "{} validators; the quorum is {}. Byzantine, and signing everything: {byzantine}. All start from {}, which is certified.",
+            settings.nodes,
+            settings.quorum(),
+            Name::COMMON,
+        )
+    }
+
+    fn describe(&self, state: &State, block: Proposal) -> String {
+        let parent = block.parent;
+        match (block.link, state.tc_round(block).filter(|_| state.round > parent.round + 1)) {
+            (Link::Direct, None) => format!("on {parent}, with its QC"),
+            (Link::Direct, Some(round)) => {
+                format!("on {parent}, with its QC and a TC for round {round}")
+            }
+            (Link::Late, _) => {
+                format!("on {parent}, with the late QC of {}", state.block(parent).parent)
+            }
+            (Link::Bare, _) => format!("on {parent}, with no QC, to unstick the chain"),
+        }
+    }
+
+    /// One step, as a sentence.
+    pub fn tell(&self, from: &State, action: &Action, to: &State) -> String {
+        let round = from.round;
+        match *action {
+            Action::Certify { block, voters } => {
+                let name = to.certified[to.certified.len() - 1].name;
+                let newly_final = self.finalised(to).nth(self.finalised(from).count());
+                let finality = newly_final
+                    .map(|parent| format!(" That makes {parent} final."))
+                    .unwrap_or_default();
+                let (block, voters) = (self.describe(from, block), names::nodes(voters));
+                format!(
+                    "Round {round}: {name} is built {block}. With the votes of {voters} it is certified.{finality}"
+                )
+            }
+            Action::Vote { block, voter } => {
+                format!(
+                    "Round {round}: {} votes in vain for a block {}.",
+                    names::node(voter),
+                    self.describe(from, block)
+                )
+            }
+            Action::TimeOut => {
+                let skips = to.certified.iter().find(|block| block.timed_out == round);
+                let tc = skips.map(|oldest| {
+                    format!(" Timeouts make a TC that claims no QC above {}.", oldest.name)
+                });
+                format!("Round {round} ends.{}", tc.unwrap_or_default())
+            }
+        }
+    }
+
+    /// What is wrong in this state, if it breaks the property.
+    pub fn explain(&self, state: &State, name: &str) -> Option<String> {
+        let fault = if name == property::AGREEMENT {
+            let (one, other) = self.conflict(state)?;
+            format!("{one} and {other} are both final, and neither extends the other.")
+        } else {
+            let twin = state.certified.iter().find(|block| block.name.twin > 1)?;
+            format!("Round {} has two certified blocks.", twin.name.round)
+        };
+        Some(format!("{fault} The written rules alone allow this; a node's fork choice may not."))
+    }
+}
