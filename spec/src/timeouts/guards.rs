@@ -33,6 +33,16 @@ pub fn is_due(rules: Rules, ages: Ages, nodes: u32, cap: u32) -> bool {
     }
 }
 
+/// `IsDueByClock`: [`is_due`] for a steady backoff that no QC can shift. For the first N rounds
+/// after a QC the wait is 1. From then on it is given by the lap of the schedule that `now` is in.
+pub fn is_due_by_clock(ages: Ages, now: u32, nodes: u32, cap: u32) -> bool {
+    let is_recent = ages.highest_qc.saturating_sub(2) < nodes;
+    match now / nodes % (cap.ilog2() + 1) {
+        doublings if doublings > 0 && !is_recent => ages.head > 1 << doublings,
+        _ => ages.highest_qc > 1,
+    }
+}
+
 /// TO-7, `Regossips`: whether a node sends the QC of its certified head.
 pub fn regossips(rules: Rules, head_age: u32) -> bool {
     !rules.no_regossip && head_age >= 2
