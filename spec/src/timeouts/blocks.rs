@@ -1,7 +1,7 @@
 //! What leaders build, who follows it, and what comes of the votes.
 
 use super::{Age, Block, Head, Place, Private, State, System, Tcs, View, Votes, guards};
-use crate::two_chain::guards::{is_justified, may_be_late, may_unstick};
+use crate::two_chain::guards::{finalises, is_justified, may_be_late, may_unstick};
 
 /// The safety guards take rounds. This one is later than any age.
 const NOW: u32 = 1 << Age::BITS;
@@ -152,7 +152,7 @@ impl System {
         let lag = match block {
             Block::Late => 2,
             Block::Bare => 0,
-            _ => 1 << (state.base + ahead).min(longest.into()).ilog2(),
+            _ => 1 << (state.base + ahead).clamp(1, longest.into()).ilog2(),
         };
         let outranked = match block {
             _ if self.rules.follow_highest_qc => 0,
@@ -171,8 +171,7 @@ impl System {
     /// `Voted`: the state after this round's block and its votes.
     pub(super) fn voted(&self, state: &State, block: Block, partial: bool, votes: Votes) -> State {
         let next = State { led: true, ..self.followed(state, block, 0, partial) };
-        let finalises =
-            crate::two_chain::guards::finalises(round(state.base), NOW, block.is_on_base());
+        let finalises = finalises(round(state.base), NOW, block.is_on_base());
         let with_qc = |holders| {
             let (place, tcs) = (Place::Head, Tcs::default());
             let private = Private { age: 0, finalises, place, holders, tcs, sent: false };

@@ -41,7 +41,7 @@ pub struct Tcs {
 }
 
 /// An uncertified block above the base.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Head {
     /// Its age, or 0 until its round is over.
     pub age: Age,
@@ -56,7 +56,7 @@ pub struct Head {
 }
 
 /// A QC that is not common knowledge.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Private {
     /// The age of its block.
     pub age: Age,
@@ -73,9 +73,10 @@ pub struct Private {
 }
 
 /// Where a block is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Place {
     /// It is the head.
+    #[default]
     Head,
     /// The head descends from it.
     Below,
