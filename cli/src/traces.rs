@@ -23,6 +23,13 @@ pub fn save(trace: &Trace, folder: &Path) -> Result<PathBuf> {
     Ok(path)
 }
 
+/// A violation may have taken hours to find, so it is reported even if it cannot be saved.
+pub fn save_or_warn(trace: &Trace, folder: &Path) -> Option<String> {
+    let saved =
+        save(trace, folder).inspect_err(|error| eprintln!("The trace is not saved. {error}"));
+    saved.ok().map(|path| path.display().to_string())
+}
+
 /// `nodes=4 byzantine=1 ...`, in the protocol's order.
 pub fn settings_line(protocol: &dyn Protocol, instance: &Instance) -> String {
     let names = protocol.about().settings.iter().map(|setting| setting.name);
@@ -51,6 +58,8 @@ pub fn print_story(printer: Printer, story: &Story, most: usize) {
     }
 }
 
-pub fn print_replay_hint(printer: Printer, path: &str) {
-    printer.line(format!("  Replay it: {}", command_line(["quorate", "replay", path])));
+pub fn print_replay_hint(printer: Printer, path: Option<&str>) {
+    if let Some(path) = path {
+        printer.line(format!("  Replay it: {}", command_line(["quorate", "replay", path])));
+    }
 }

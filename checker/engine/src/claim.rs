@@ -35,6 +35,12 @@ pub trait Checkable:
     fn at_bound(&self, _state: &Self::State) -> bool {
         false
     }
+
+    /// How many states to spend once a violation is known: on the other invariants, and again on
+    /// a shortest trace. Lower it if states are large or slow.
+    fn spare_states(&self) -> u64 {
+        3_000_000
+    }
 }
 
 /// A class of actions that a fair run cannot neglect. Actions with equal values share a class.

@@ -9,11 +9,6 @@ use stateright::{Checker, Model, Property};
 
 use crate::{Checkable, Limits, Marks, Run, Stop, claim::Predicate, limits::Meter, shrink};
 
-/// How many more states a search spends on the other invariants once one is violated.
-const STATES_AFTER_VIOLATION: u64 = 3_000_000;
-/// Breadth-first search keeps whole states, so it gives up on a shortest trace sooner.
-const STATES_FOR_SHORTEST: u64 = 3_000_000;
-
 pub(crate) type Invariant<M> = (&'static str, Predicate<M>);
 
 pub(crate) struct Search<M: Model> {
@@ -46,7 +41,7 @@ fn shorten<M: Checkable>(
     limits: &Limits,
 ) -> Run<M> {
     let limits =
-        Limits { max_states: limits.max_states.min(STATES_FOR_SHORTEST), ..limits.clone() };
+        Limits { max_states: limits.max_states.min(model.spare_states()), ..limits.clone() };
     let checker = Metered::new(model, &[invariant], 0, &limits).checker().spawn_bfs().join();
     let shortest = conclude(checker).violations.pop().flatten();
     shortest.unwrap_or_else(|| {
@@ -125,7 +120,7 @@ impl<M: Checkable> Model for Metered<M> {
     fn actions(&self, state: &M::State, actions: &mut Vec<M::Action>) {
         if !self.retracing.load(Relaxed) {
             let since = self.meter.visited().saturating_sub(self.first_violation_at.load(Relaxed));
-            if since > STATES_AFTER_VIOLATION {
+            if since > self.model.spare_states() {
                 self.meter.halt(Stop::Violation);
             }
             if !self.meter.admit() {

@@ -17,11 +17,24 @@ pub struct Finding {
     pub shows_under: &'static [&'static str],
     /// The switch and position that cure it, if any does.
     pub mend: Option<(&'static str, bool)>,
+    pub mend_is: MendIs,
+}
+
+/// What is claimed of a mend.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MendIs {
+    /// It alone cures the first rule set that has the fault.
+    Enough,
+    /// Without it, the default rule set has the fault.
+    Needed,
+    Both,
 }
 
 pub enum Method {
     /// The checker looks for a violation of the property within these bounds.
     Searched { level: Level, property: &'static str, settings: Values },
+    /// Seeded runs look for a violation of the property. Finding none proves nothing.
+    Simulated { property: &'static str, settings: Values, runs: u64 },
     /// A fixed sequence is played to real machines. The function says whether the fault shows.
     Scripted(Box<dyn Fn(&Instance) -> Result<bool, SetupError>>),
 }
@@ -40,8 +53,7 @@ pub struct Trial {
 pub struct Derived {
     /// One for each rule set.
     pub trials: Vec<Trial>,
-    /// With a mend: a rule set that has the fault plus the mend alone, then the default rule set
-    /// without it.
+    /// One for each thing that is claimed of the mend.
     pub mend_trials: Vec<Trial>,
 }
 
@@ -70,9 +82,20 @@ impl Finding {
         let trials = rule_sets.iter().map(|(rules, _)| self.trial(protocol, rules, None, limits));
         let trials = trials.collect::<Result<_, _>>()?;
         let mut mend_trials = Vec::new();
-        if let Some(((switch, on), faulty)) = self.mend.zip(self.shows_under.first()) {
-            mend_trials.push(self.trial(protocol, faulty, Some((switch, on)), limits)?);
-            mend_trials.push(self.trial(protocol, rule_sets[0].0, Some((switch, !on)), limits)?);
+        if let Some((switch, on)) = self.mend {
+            if let Some(faulty) =
+                self.shows_under.first().filter(|_| self.mend_is != MendIs::Needed)
+            {
+                mend_trials.push(self.trial(protocol, faulty, Some((switch, on)), limits)?);
+            }
+            if self.mend_is != MendIs::Enough {
+                mend_trials.push(self.trial(
+                    protocol,
+                    rule_sets[0].0,
+                    Some((switch, !on)),
+                    limits,
+                )?);
+            }
         }
         Ok(Derived { trials, mend_trials })
     }
@@ -94,6 +117,22 @@ impl Finding {
                 let instance = choice.instance(protocol, Stage::Core, self.id, &Values::new())?;
                 let verdict = if shows(&instance)? { Verdict::Violated } else { Verdict::Holds };
                 Ok(Trial { instance, listed, verdict, trace: None })
+            }
+            Method::Simulated { property, settings, runs } => {
+                choice.settings = settings.clone();
+                let instance =
+                    choice.instance(protocol, Stage::Simulation, self.id, &Values::new())?;
+                let mut simulated = (0..*runs)
+                    .map(|seed| protocol.simulate(&instance, seed, Some(property), limits));
+                let ended = simulated.find(|run| {
+                    !run.as_ref().is_ok_and(|run| run.violation.is_none() && run.stop.is_none())
+                });
+                let (verdict, trace) = match ended.transpose()?.map(|run| run.violation) {
+                    None => (Verdict::Holds, None),
+                    Some(None) => (Verdict::Incomplete, None),
+                    Some(trace) => (Verdict::Violated, trace),
+                };
+                Ok(Trial { instance, listed, verdict, trace })
             }
             Method::Searched { level, property, settings } => {
                 choice.settings = settings.clone();

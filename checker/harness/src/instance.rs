@@ -6,7 +6,7 @@ use quorate_spec::{Domain, NodeSet, Setting, SettingError};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use crate::{About, Protocol, Stage};
+use crate::{About, Protocol, Scenario, Stage};
 
 /// Settings by name.
 pub type Values = serde_json::Map<String, Value>;
@@ -89,8 +89,18 @@ impl Choice {
             let names: BTreeSet<_> = scenarios.iter().map(|scenario| scenario.name).collect();
             return Err(SetupError::unknown("default scenario", only, names));
         }
-        let wanted = |name: &str| self.only.as_ref().is_none_or(|only| only == name);
-        for scenario in scenarios.iter().filter(|one| one.stage == stage && wanted(one.name)) {
+        // A scenario that is there for its size has no point once the user has chosen one.
+        let sized = ["nodes", "weights"].iter().any(|key| self.settings.contains_key(*key));
+        let resized = |one: &Scenario| {
+            sized && stage != Stage::Simulation && one.settings.contains_key("nodes")
+        };
+        let first = scenarios.iter().find(|one| one.stage == stage).map(|one| one.name);
+        let wanted = |one: &Scenario| {
+            self.only
+                .as_ref()
+                .map_or(first == Some(one.name) || !resized(one), |only| only == one.name)
+        };
+        for scenario in scenarios.iter().filter(|one| one.stage == stage && wanted(one)) {
             let instance = self.instance(protocol, stage, scenario.name, &scenario.settings)?;
             if instances.iter().all(|earlier| earlier.settings != instance.settings) {
                 instances.push(instance);
@@ -114,7 +124,9 @@ impl Choice {
             let setting = about.settings.iter().find(|setting| setting.name == name);
             let names = about.settings.iter().map(|setting| setting.name);
             let setting = setting.ok_or_else(|| SetupError::unknown("setting", name, names))?;
-            if stage == Stage::Simulation && about.search_only.contains(&setting.name) {
+            if stage == Stage::Simulation
+                && [about.search_only, about.spec_only].concat().contains(&setting.name)
+            {
                 let message =
                     format!("`{name}` bounds a search, and a simulation does not have it");
                 return Err(SetupError::new(name, message));
@@ -130,8 +142,10 @@ impl Choice {
         for setting in about.settings {
             let unused = match stage {
                 Stage::Spec => setting.core_only,
-                Stage::Core => false,
-                Stage::Simulation => about.search_only.contains(&setting.name),
+                Stage::Core => about.spec_only.contains(&setting.name),
+                Stage::Simulation => {
+                    [about.search_only, about.spec_only].concat().contains(&setting.name)
+                }
             };
             if unused {
                 settings.remove(setting.name);

@@ -9,16 +9,18 @@ mod protocol;
 mod report;
 pub mod signature_session;
 mod trace;
+pub mod two_chain;
 
-pub use finding::{Derived, Finding, Method, Trial};
+pub use finding::{Derived, Finding, MendIs, Method, Trial};
 pub use instance::{Choice, Instance, SetupError, Values, nearest};
 pub use keys::{Keys, RealKeys, Spelling, SymbolicKeys};
 pub use protocol::{About, CheckOptions, Property, Protocol, Scenario, Stage};
 pub use report::{Checked, PropertyReport, Simulated};
-pub use trace::{ReplayError, Story, Trace};
+pub use trace::{ReplayError, Seed, Story, Trace};
 
 /// Every protocol.
-pub const PROTOCOLS: &[&dyn Protocol] = &[&signature_session::SignatureSession];
+pub const PROTOCOLS: &[&dyn Protocol] =
+    &[&signature_session::SignatureSession, &two_chain::TwoChain];
 
 /// The protocol of that name.
 pub fn protocol(name: &str) -> Result<&'static dyn Protocol, SetupError> {

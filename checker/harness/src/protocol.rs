@@ -1,11 +1,15 @@
 use std::{collections::BTreeMap, fmt};
 
-use quorate_checker::{Kind, Limits};
+use quorate_checker::{Checkable, Kind, Limits, Outcome, check};
 use quorate_core::RuleSet;
 use quorate_spec::{Level, Rule, Setting};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use crate::{Checked, Finding, Instance, ReplayError, SetupError, Simulated, Story, Trace, Values};
+use crate::{
+    Checked, Finding, Instance, ReplayError, SetupError, Simulated, Story, Trace, Values,
+    instance::values,
+};
 
 /// What a protocol provides to the commands.
 pub trait Protocol: Sync {
@@ -21,11 +25,12 @@ pub trait Protocol: Sync {
     /// Searches one instance exhaustively.
     fn check(&self, instance: &Instance, options: &CheckOptions) -> Result<Checked, SetupError>;
 
-    /// Walks real machines from one seed.
+    /// Walks real machines from one seed, and watches one property or all.
     fn simulate(
         &self,
         instance: &Instance,
         seed: u64,
+        property: Option<&str>,
         limits: &Limits,
     ) -> Result<Simulated, SetupError>;
 
@@ -43,6 +48,8 @@ pub struct About {
     pub settings: &'static [Setting],
     /// Settings that only bound a search, and so mean nothing to a simulation.
     pub search_only: &'static [&'static str],
+    /// Settings of the abstract model, which real machines do not have.
+    pub spec_only: &'static [&'static str],
     /// Each with its meaning.
     pub switches: Vec<(&'static str, &'static str)>,
     /// Each with its switches. The first is the default.
@@ -53,6 +60,16 @@ pub struct About {
 }
 
 impl About {
+    /// Refuses a property that real machines do not have.
+    pub fn simulated_property(&self, name: &str) -> Result<(), SetupError> {
+        let real =
+            self.properties.iter().filter(|one| one.levels != [Level::Spec]).map(|one| one.name);
+        real.clone()
+            .any(|one| one == name)
+            .then_some(())
+            .ok_or_else(|| SetupError::unknown("simulated property", name, real))
+    }
+
     pub(crate) fn switches_of<R: RuleSet>() -> Vec<(&'static str, &'static str)> {
         R::SWITCHES.iter().map(|switch| (switch.name, switch.meaning)).collect()
     }
@@ -80,6 +97,17 @@ pub struct Scenario {
     pub meaning: &'static str,
     /// Those that differ from the protocol's defaults.
     pub settings: Values,
+}
+
+impl Scenario {
+    pub(crate) fn new(
+        stage: Stage,
+        name: &'static str,
+        meaning: &'static str,
+        settings: Value,
+    ) -> Self {
+        Self { name, stage, meaning, settings: values(settings) }
+    }
 }
 
 /// A level of search, or simulation.
@@ -123,6 +151,11 @@ impl Default for CheckOptions {
 }
 
 impl CheckOptions {
+    /// Checks the selected claims of a model.
+    pub(crate) fn search<M: Checkable>(&self, model: &M) -> Outcome<M> {
+        check(model, |claim| self.selects(claim.name), &self.limits)
+    }
+
     pub fn selects(&self, property: &str) -> bool {
         self.property.as_ref().is_none_or(|selected| selected == property)
     }

@@ -19,7 +19,13 @@ pub struct Trace {
     /// For liveness: the actions from this index on repeat for ever. None do at a dead end.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub loop_from: Option<usize>,
+    /// For a simulated stall that only timing can show: the run to repeat.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seed: Option<Seed>,
 }
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Seed(#[serde(with = "quorate_core::decimal")] pub u64);
 
 /// A run in the protocol's words.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -68,6 +74,7 @@ impl Trace {
             start: json(start),
             actions: actions.iter().map(json).collect(),
             loop_from,
+            seed: None,
         }
     }
 
@@ -81,6 +88,29 @@ impl Trace {
                 .map_err(|cause| ReplayError::Action { step, cause: cause.to_string() })
         };
         self.actions.iter().zip(1..).map(read).collect()
+    }
+
+    /// Re-executes the trace on a model with one initial state, and tells it.
+    pub(crate) fn tell_on<M: Checkable<Action: DeserializeOwned>>(
+        &self,
+        model: &M,
+        introduce: impl Fn(&M::State) -> String,
+        tell: impl Fn(&M::State, &M::Action, &M::State) -> String,
+        explain: impl Fn(&M::State) -> Option<String>,
+    ) -> Result<Story, ReplayError> {
+        let (run, violated) = self.run_on(model)?;
+        let states = run.states(model)?;
+        let steps = states
+            .windows(2)
+            .zip(&run.actions)
+            .map(|(pair, action)| tell(&pair[0], action, &pair[1]));
+        let violation = states.iter().rev().find_map(explain).filter(|_| violated);
+        Ok(Story {
+            opening: introduce(&run.start),
+            steps: steps.collect(),
+            loop_from: self.loop_from,
+            violation,
+        })
     }
 
     /// Re-executes the trace on a model with one initial state. Returns the run, and whether it

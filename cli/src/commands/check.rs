@@ -93,8 +93,20 @@ pub fn run(arguments: &Arguments, printer: Printer) -> Result<Exit> {
     let verdict = if verdict == Verdict::NotApplicable { Verdict::Incomplete } else { verdict };
     note_skipped(printer, &skipped);
     print_stories(printer, &outcomes);
+    let unjudged = unjudged(&chosen, &options, &skipped, &outcomes);
     printer.line(format!("\n{}", conclusion(verdict, &outcomes)));
-    printer.document(json!({"verdict": verdict, "results": outcomes, "too_large": skipped}));
+    if !skipped.is_empty() {
+        let properties = if unjudged.is_empty() {
+            String::new()
+        } else {
+            format!("; no verdict on {}", unjudged.join(", "))
+        };
+        printer.line(format!(
+            "not searched: {} at the core level{properties}",
+            count(skipped.len(), "scenario")
+        ));
+    }
+    printer.document(json!({"verdict": verdict, "results": outcomes, "too_large": skipped, "no_verdict": unjudged}));
     Ok(verdict.into())
 }
 
@@ -128,7 +140,10 @@ fn plan(arguments: &Arguments, chosen: &Chosen) -> Result<Vec<Job>> {
         }
     }
     if jobs.is_empty() {
-        bail!("that level has no such property or default scenario; see `quorate list PROTOCOL`");
+        bail!(
+            "no search at these levels has that property and default scenario; some belong to one \
+ level, or to `simulate`: see `quorate list PROTOCOL`"
+        );
     }
     Ok(jobs)
 }
@@ -150,7 +165,7 @@ fn check_one(
         let (mut trace, mut story) = (None, None);
         if let Some(found) = &report.trace {
             story = Some(protocol.replay(found).map_err(plain)?);
-            trace = Some(traces::save(found, &arguments.out)?.display().to_string());
+            trace = traces::save_or_warn(found, &arguments.out);
         }
         let (name, kind, verdict, reason) =
             (report.name, report.kind, report.verdict, report.reason);
@@ -192,12 +207,32 @@ fn note_skipped(printer: Printer, skipped: &[Instance]) {
     }
 }
 
+/// The properties that only the skipped searches have.
+fn unjudged(
+    chosen: &Chosen,
+    options: &CheckOptions,
+    skipped: &[Instance],
+    outcomes: &[Outcome],
+) -> Vec<&'static str> {
+    let abouts = chosen.protocols.iter().map(|protocol| protocol.about());
+    let cut = abouts.filter(|about| skipped.iter().any(|instance| instance.protocol == about.name));
+    let judged = |protocol, name| {
+        let own = outcomes.iter().filter(|outcome| outcome.instance.protocol == protocol);
+        own.flat_map(|outcome| &outcome.properties).any(|one| one.name == name)
+    };
+    let properties = cut.flat_map(|about| about.properties.iter().map(|one| (about.name, one)));
+    let lost = properties.filter(|(protocol, one)| {
+        !one.levels.is_empty() && options.selects(one.name) && !judged(*protocol, one.name)
+    });
+    lost.map(|(_, one)| one.name).collect()
+}
+
 /// One story for each violated property: the shortest.
 fn print_stories(printer: Printer, outcomes: &[Outcome]) {
     let mut stories: Vec<_> = (outcomes.iter())
         .flat_map(|outcome| outcome.properties.iter().map(move |one| (&outcome.instance, one)))
         .filter_map(|(instance, one)| {
-            Some((instance, one.name, one.trace.as_ref()?, one.story.as_ref()?))
+            Some((instance, one.name, one.trace.as_deref(), one.story.as_ref()?))
         })
         .collect();
     stories

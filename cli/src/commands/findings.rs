@@ -61,6 +61,10 @@ fn print_row(printer: Printer, protocol: &dyn Protocol, finding: &Finding, deriv
     printer.line(format!("{} {}: {}", protocol.about().name, finding.id, finding.fault));
     printer.line(match &finding.method {
         Method::Scripted(_) => "  scripted".into(),
+        Method::Simulated { property, runs, .. } => {
+            let bounds = traces::settings_line(protocol, &derived.trials[0].instance);
+            format!("  simulated for {property}, in at most {runs} runs, with {bounds}")
+        }
         Method::Searched { level, property, .. } => {
             let bounds = traces::settings_line(protocol, &derived.trials[0].instance);
             format!("  searched for {property} at the {level} level, with {bounds}")
@@ -92,6 +96,9 @@ fn row_json(
     };
     let method = match &finding.method {
         Method::Scripted(_) => json!({"kind": "scripted"}),
+        Method::Simulated { property, runs, .. } => {
+            json!({"kind": "simulated", "runs": runs, "property": property, "settings": derived.trials[0].instance.settings})
+        }
         Method::Searched { level, property, .. } => {
             let settings = &derived.trials[0].instance.settings;
             json!({"kind": "searched", "level": level, "property": property, "settings": settings})

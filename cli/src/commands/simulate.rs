@@ -25,6 +25,9 @@ pub struct Arguments {
     /// Take only every Nth run. I counts from 0 or from 1: shard N is shard 0
     #[arg(long, value_name = "I/N", default_value = "0/1", value_parser = parse_shard)]
     shard: (u64, u64),
+    /// Watch this property alone
+    #[arg(long, value_name = "NAME")]
+    property: Option<String>,
     /// Where a trace is written
     #[arg(long, value_name = "DIR", default_value = traces::DEFAULT_FOLDER)]
     out: PathBuf,
@@ -47,6 +50,8 @@ pub fn run(arguments: &Arguments, printer: Printer) -> Result<Exit> {
     let chosen = Chosen::require_named(&arguments.model, arguments.protocol.as_deref())?;
     let protocol = chosen.protocols[0];
     let instance = chosen.first_instance(protocol, Stage::Simulation)?;
+    let property = arguments.property.as_deref();
+    property.map(|name| protocol.about().simulated_property(name)).transpose().map_err(plain)?;
     let limits = arguments.limits.start()?;
     let (shard, shards) = arguments.shard;
     let seeds = (shard..arguments.runs)
@@ -63,8 +68,9 @@ pub fn run(arguments: &Arguments, printer: Printer) -> Result<Exit> {
     let (mut runs, mut steps, mut completions, mut digest) = (0_u64, 0, 0, Sha256::new());
     let (mut violation, mut stop) = (None, None);
     for seed in seeds {
-        let run =
-            protocol.simulate(&instance, seed, &limits).map_err(|error| chosen.blame(error))?;
+        let run = protocol
+            .simulate(&instance, seed, property, &limits)
+            .map_err(|error| chosen.blame(error))?;
         (violation, stop) = (run.violation.map(|trace| (seed, trace)), run.stop);
         if stop.is_none() {
             (runs, steps, completions) =
@@ -90,10 +96,10 @@ pub fn run(arguments: &Arguments, printer: Printer) -> Result<Exit> {
     });
     let (exit, outcome) = if let Some((seed, trace)) = violation {
         let story = protocol.replay(&trace).map_err(plain)?;
-        let path = traces::save(&trace, &arguments.out)?.display().to_string();
+        let path = traces::save_or_warn(&trace, &arguments.out);
         printer.line(format!("\n{} is violated with --seed {seed}:", trace.property));
         traces::print_story(printer, &story, 40);
-        traces::print_replay_hint(printer, &path);
+        traces::print_replay_hint(printer, path.as_deref());
         let property = json!({"name": trace.property, "verdict": "violated", "seed": seed.to_string(), "trace": path});
         (Exit::Violated, json!({"verdict": "violated", "properties": [property]}))
     } else if let Some(reason) = doubt {

@@ -21,7 +21,7 @@ fn bad_flags_name_their_cause() {
         ("check --switch durable=on", "no switch `durable`"),
         ("check --switch durable_record=maybe", "`on` or `off`"),
         ("check --property agrement", "did you mean `agreement`"),
-        ("check --level spec --property refinement", "no such property"),
+        ("check --level spec --property refinement", "no search at these levels has that property"),
         ("check --only exchang", "did you mean `exchange`"),
         ("simulate", "name a protocol"),
         ("simulate signature-session --set cached=1", "a simulation does not have it"),

@@ -122,8 +122,9 @@ impl Committee {
         let placements: Vec<_> = placements.take(MAX_PLACEMENTS + 1).collect();
         if placements.len() > MAX_PLACEMENTS {
             let message = format!(
-                "`byzantine` ({byzantine}) has more than {MAX_PLACEMENTS} placements that differ \
-                 among these nodes; use `quorate simulate`"
+                "`byzantine` ({byzantine}), `crashed` ({crashed}) and the observers ({observers}) \
+                 have more than {MAX_PLACEMENTS} placements among these weights; use `quorate \
+                 simulate`, or `--level spec --property agreement`, which needs no observer"
             );
             return Err(SettingError { setting: "byzantine", message });
         }

@@ -5,15 +5,16 @@ use quorate_spec::{
     Level,
     signature_session::{self as spec, PROPERTIES, Rules, property},
 };
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::{About, Property, Scenario, Stage, instance::values};
+use crate::{About, Property, Scenario, Stage};
 
 pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| About {
     name: "signature-session",
     summary: "Validators exchange signatures of a block until their weight passes two thirds.",
     settings: spec::SETTINGS,
     search_only: &["cancels", "observers", "cached", "polling"],
+    spec_only: &[],
     switches: About::switches_of::<Rules>(),
     rule_sets: About::rule_sets_of::<Rules>(),
     properties: PROPERTIES.iter().map(|&(name, meaning)| describe(name, meaning)).collect(),
@@ -31,12 +32,7 @@ fn describe(name: &'static str, meaning: &'static str) -> Property {
 
 fn scenarios() -> Vec<Scenario> {
     use Stage::{Core, Simulation, Spec};
-    let scenario = |stage, name, meaning, settings: Value| Scenario {
-        name,
-        stage,
-        meaning,
-        settings: values(settings),
-    };
+    let scenario = Scenario::new;
     vec![
         scenario(
             Spec,

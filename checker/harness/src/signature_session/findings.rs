@@ -14,7 +14,7 @@ use quorate_spec::{Level, signature_session::property::*};
 use serde_json::{Value, json};
 
 use super::{Event, Played, Script, fixture};
-use crate::{Finding, Method, RealKeys, Spelling, instance::values};
+use crate::{Finding, MendIs, Method, RealKeys, Spelling, instance::values};
 
 const UNHARDENED: &[&str] = &["documented", "deployed"];
 const EVERY: &[&str] = &["hardened", "documented", "deployed"];
@@ -37,7 +37,7 @@ pub(super) fn all() -> Vec<Finding> {
                 let rules = instance.typed_rules()?;
                 Ok(shows(&script.play(rules), rules))
             }));
-            Finding { id, fault, method, shows_under, mend }
+            Finding { id, fault, method, shows_under, mend, mend_is: MendIs::Both }
         });
     searched().into_iter().chain(scripted).collect()
 }
@@ -59,6 +59,7 @@ fn searched() -> Vec<Finding> {
             ),
             shows_under: UNHARDENED,
             mend: Some(("durable_record", true)),
+            mend_is: MendIs::Both,
         },
         Finding {
             id: "second-session",
@@ -66,6 +67,7 @@ fn searched() -> Vec<Finding> {
             method: core(SINGLE_CANDIDATE, json!({"sessions": 2, "cached": 0, "polling": false})),
             shows_under: UNHARDENED,
             mend: Some(("durable_record", true)),
+            mend_is: MendIs::Both,
         },
         Finding {
             id: "one-session",
@@ -73,6 +75,7 @@ fn searched() -> Vec<Finding> {
             method: core(SINGLE_CANDIDATE, json!({"cancels": 1, "cached": 1, "polling": false})),
             shows_under: &[],
             mend: None,
+            mend_is: MendIs::Both,
         },
         Finding {
             id: "saturation",
@@ -80,6 +83,7 @@ fn searched() -> Vec<Finding> {
             method: core(AGREEMENT, json!({"weights": [half, half], "byzantine": 0})),
             shows_under: UNHARDENED,
             mend: Some(("exact_threshold", true)),
+            mend_is: MendIs::Both,
         },
         Finding {
             id: "overflowing-sum",
@@ -87,6 +91,7 @@ fn searched() -> Vec<Finding> {
             method: core(AGREEMENT, json!({"weights": [half + 1, half + 1, 3], "byzantine": 0})),
             shows_under: UNHARDENED,
             mend: Some(("exact_threshold", true)),
+            mend_is: MendIs::Both,
         },
         Finding {
             id: "deaf-pause",
@@ -94,6 +99,7 @@ fn searched() -> Vec<Finding> {
             method: core(PROMPT_COMPLETION, json!({"cached": 0})),
             shows_under: UNHARDENED,
             mend: Some(("prompt_completion", true)),
+            mend_is: MendIs::Both,
         },
         Finding {
             id: "old-session",
@@ -104,6 +110,7 @@ fn searched() -> Vec<Finding> {
             ),
             shows_under: UNHARDENED,
             mend: Some(("cancel_older_sessions", true)),
+            mend_is: MendIs::Both,
         },
         Finding {
             id: "overlay-leak",
@@ -114,6 +121,7 @@ fn searched() -> Vec<Finding> {
             ),
             shows_under: &["deployed"],
             mend: Some(("overlay_leaks", false)),
+            mend_is: MendIs::Both,
         },
     ]
 }

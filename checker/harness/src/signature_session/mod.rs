@@ -16,7 +16,7 @@ mod station;
 mod story;
 mod world;
 
-use quorate_checker::{Checkable, Claim, Kind, Limits, check};
+use quorate_checker::{Kind, Limits, check};
 use quorate_spec::signature_session::{
     Committee, InTurns, Roles, Settings, State, System, property,
 };
@@ -31,6 +31,7 @@ use crate::{
     About, CheckOptions, Checked, Finding, Instance, Protocol, ReplayError, SetupError, Simulated,
     Stage, Story, Trace, Values,
     instance::{typed, values},
+    trace::Seed,
 };
 
 pub struct SignatureSession;
@@ -60,20 +61,25 @@ impl Protocol for SignatureSession {
         let mut checked = Checked::default();
         let roles = |state: &State| state.roles;
         if instance.stage != Stage::Spec {
+            size::refuse_if_hopeless(&committee, options.symmetry)?;
             let network = Network::new(committee, options.symmetry)?;
-            checked.add(instance, search(&network, None, options), |state| *network.roles(state));
+            checked.add(instance, options.search(&network), |state| *network.roles(state));
         } else if options.symmetry {
             let signing_only = [property::AGREEMENT, property::SINGLE_CANDIDATE];
             let observed =
                 options.property.as_deref().is_none_or(|name| !signing_only.contains(&name));
             let turns = InTurns::new(committee.clone(), observed)?;
-            checked.add(instance, search(&turns, None, options), |turn| roles(turn.as_ref()));
+            checked.add(instance, options.search(&turns), |turn| roles(turn.as_ref()));
             if options.selects(property::COMPLETION) {
                 let focused = System::focused(committee, true)?;
-                checked.add(instance, search(&focused, Some(Kind::Liveness), options), roles);
+                checked.add(
+                    instance,
+                    check(&focused, |claim| claim.kind() == Kind::Liveness, &options.limits),
+                    roles,
+                );
             }
         } else {
-            checked.add(instance, search(&System::new(committee)?, None, options), roles);
+            checked.add(instance, options.search(&System::new(committee)?), roles);
         }
         Ok(checked)
     }
@@ -82,9 +88,10 @@ impl Protocol for SignatureSession {
         &self,
         instance: &Instance,
         seed: u64,
+        property: Option<&str>,
         limits: &Limits,
     ) -> Result<Simulated, SetupError> {
-        Ok(simulation::simulate(instance, &committee(instance)?, seed, limits))
+        Ok(simulation::simulate(instance, &committee(instance)?, seed, property, limits))
     }
 
     fn replay(&self, trace: &Trace) -> Result<Story, ReplayError> {
@@ -94,7 +101,16 @@ impl Protocol for SignatureSession {
             return Err(ReplayError::Start("its roles do not fit the settings".into()));
         }
         let (story, violated) = match trace.model.stage {
-            Stage::Spec => replay_spec(committee, roles, trace)?,
+            Stage::Spec => {
+                let system = System::starting_from(committee.clone(), vec![roles]);
+                let tell = |from: &State, action: &_, _: &State| system.tell(from, action);
+                return trace.tell_on(
+                    &system,
+                    |_| committee.introduce(&roles),
+                    tell,
+                    |state| system.explain(state, &trace.property),
+                );
+            }
             Stage::Core => {
                 let (run, violated) =
                     trace.run_on(&Network::starting_from(committee.clone(), vec![roles], false))?;
@@ -103,7 +119,24 @@ impl Protocol for SignatureSession {
             }
             Stage::Simulation => {
                 let world = World::new(&committee, station::config(&committee.settings), roles);
-                (story::tell(world, &trace.typed_actions()?, &trace.property)?, true)
+                let story = story::tell(world, &trace.typed_actions()?, &trace.property)?;
+                // Actions hold no times, so only the run itself can show that a wait was a stall.
+                let rerun = |seed| {
+                    simulation::simulate(
+                        &trace.model,
+                        &committee,
+                        seed,
+                        Some(&trace.property),
+                        &Limits::default(),
+                    )
+                };
+                let is_stall = || {
+                    trace
+                        .seed
+                        .and_then(|Seed(seed)| rerun(seed).violation)
+                        .is_some_and(|again| again.actions == trace.actions)
+                };
+                (story, trace.property != property::COMPLETION || is_stall())
             }
         };
         Ok(Story {
@@ -116,30 +149,4 @@ impl Protocol for SignatureSession {
     fn findings(&self) -> Vec<Finding> {
         findings::all()
     }
-}
-
-fn search<M: Checkable>(
-    model: &M,
-    kind: Option<Kind>,
-    options: &CheckOptions,
-) -> quorate_checker::Outcome<M> {
-    let selected = |claim: &Claim<M>| {
-        options.selects(claim.name) && kind.is_none_or(|one| one == claim.kind())
-    };
-    check(model, selected, &options.limits)
-}
-
-fn replay_spec(
-    committee: Committee,
-    roles: Roles,
-    trace: &Trace,
-) -> Result<(Story, bool), ReplayError> {
-    let opening = committee.introduce(&roles);
-    let system = System::starting_from(committee, vec![roles]);
-    let (run, violated) = trace.run_on(&system)?;
-    let states = run.states(&system)?;
-    let steps =
-        states.iter().zip(&run.actions).map(|(from, action)| system.tell(from, action)).collect();
-    let violation = states.iter().rev().find_map(|state| system.explain(state, &trace.property));
-    Ok((Story { opening, steps, loop_from: None, violation }, violated))
 }

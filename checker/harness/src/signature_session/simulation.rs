@@ -25,7 +25,7 @@ use super::{
     station::{self, block_of, key_of},
     world::World,
 };
-use crate::{Instance, Simulated, Spelling, Trace};
+use crate::{Instance, Seed, Simulated, Spelling, Trace};
 
 const PERIOD: Millis = 1_500;
 /// How many steps the shrinking of a counterexample may execute.
@@ -57,6 +57,8 @@ struct Simulation<'a> {
     restarted_at: HashMap<Node, u64>,
     actions: Vec<Action>,
     completions: u64,
+    /// The one property to watch, or all.
+    watched: Option<&'a str>,
     violated: Option<&'static str>,
 }
 
@@ -64,9 +66,10 @@ pub(super) fn simulate(
     instance: &Instance,
     committee: &Committee,
     seed: u64,
+    watched: Option<&str>,
     limits: &Limits,
 ) -> Simulated {
-    let mut run = Simulation::new(committee, seed);
+    let mut run = Simulation::new(committee, seed, watched);
     let config = station::config(&committee.settings);
     let rounds = u64::from(committee.settings.nodes).div_ceil(config.permits.into());
     let each_peer_asked = u64::from(config.backoff_max_ms) + rounds * u64::from(config.timeout_ms);
@@ -74,7 +77,7 @@ pub(super) fn simulate(
     let start = run.world.clone();
 
     let mut stop = None;
-    run.violated = run.world.explain(property::AGREEMENT).map(|_| property::AGREEMENT);
+    run.look_for(property::AGREEMENT);
     for count in 0_u64.. {
         stop = count.is_multiple_of(4_096).then(|| limits.reached()).flatten();
         let next = run.agenda.pop().filter(|Reverse((at, ..))| *at <= end);
@@ -86,9 +89,8 @@ pub(super) fn simulate(
         run.now = at;
         run.happen(happening);
     }
-    if stop.is_none() && run.violated.is_none() && run.world.explain(property::COMPLETION).is_some()
-    {
-        run.violated = Some(property::COMPLETION);
+    if stop.is_none() {
+        run.look_for(property::COMPLETION);
     }
 
     let digest = Sha256::digest(serde_json::to_vec(&run.actions).expect("actions are plain data"));
@@ -98,7 +100,10 @@ pub(super) fn simulate(
         let whole = property == property::COMPLETION;
         let actions =
             if whole { run.actions } else { shortened(&start, run.actions, property, limits) };
-        Trace::new(instance, property, start.roles, &actions, None)
+        Trace {
+            seed: whole.then_some(Seed(seed)),
+            ..Trace::new(instance, property, start.roles, &actions, None)
+        }
     });
     Simulated { steps, completions: run.completions, digest: digest.into(), violation, stop }
 }
@@ -129,7 +134,7 @@ fn shortened(start: &World, actions: Vec<Action>, property: &str, limits: &Limit
 }
 
 impl<'a> Simulation<'a> {
-    fn new(committee: &'a Committee, seed: u64) -> Self {
+    fn new(committee: &'a Committee, seed: u64, watched: Option<&'a str>) -> Self {
         let settings = &committee.settings;
         let mut random = ChaCha8Rng::seed_from_u64(seed);
         let mut nodes: Vec<Node> = committee.everyone().into();
@@ -157,6 +162,7 @@ impl<'a> Simulation<'a> {
             restarted_at: HashMap::default(),
             actions: Vec::new(),
             completions: 0,
+            watched,
             violated: None,
         };
         for (&node, height) in
@@ -178,6 +184,13 @@ impl<'a> Simulation<'a> {
             );
         }
         run
+    }
+
+    fn look_for(&mut self, property: &'static str) {
+        let watched = self.violated.is_none() && self.watched.is_none_or(|one| one == property);
+        if watched && self.world.explain(property).is_some() {
+            self.violated = Some(property);
+        }
     }
 
     fn plan(&mut self, after: std::ops::Range<Millis>, happening: Happening) {
@@ -293,8 +306,9 @@ impl<'a> Simulation<'a> {
         // A `Send` comes before its timer, and both go under one ticket.
         let ticket = self.serial + 1;
         outputs.iter().for_each(|output| self.carry_out(node, output, ticket));
-        let breach = self.world.station(node).watched.breaches().first();
-        self.violated = self.violated.or(breach.map(|breach| breach.property));
+        for breach in self.world.station(node).watched.breaches().to_vec() {
+            self.look_for(breach.property);
+        }
         Some(outputs)
     }
 
@@ -306,9 +320,7 @@ impl<'a> Simulation<'a> {
             }
             Output::Sign { call, .. } => {
                 self.reply(0..5, node, Step::Sign { at: block_of(call) });
-                self.violated = self
-                    .violated
-                    .or(self.world.explain(property::AGREEMENT).map(|_| property::AGREEMENT));
+                self.look_for(property::AGREEMENT);
             }
             Output::Verify(check) => {
                 self.reply(0..20, node, Step::Verify { at: block_of(&check.call()) })

@@ -1,6 +1,6 @@
-//! A guess at the size of a core-level search. It decides only whether one is tried unasked.
+//! The size of a core-level search, as far as it can be told beforehand.
 
-use quorate_spec::signature_session::Committee;
+use quorate_spec::{SettingError, signature_session::Committee};
 
 /// About a minute of searching.
 pub(super) const LIMIT: f64 = 5e6;
@@ -29,4 +29,20 @@ pub(super) fn estimate(committee: &Committee, reduced: bool) -> f64 {
         * (1.0 + candidates).powi(blocks * signers)
         * 4.5_f64.powi(settings.restarts.into())
         * per_cancel.powi(settings.cancels.into())
+}
+
+/// Every node of every placement is built before a search can heed its limits.
+pub(super) fn refuse_if_hopeless(committee: &Committee, reduced: bool) -> Result<(), SettingError> {
+    const MOST_PEERS: usize = 1_000_000;
+    let settings = &committee.settings;
+    let placements = committee.placements(settings.observers, reduced)?.len();
+    if placements * usize::from(settings.nodes).pow(2) * usize::from(settings.sessions) > MOST_PEERS
+    {
+        let message = format!(
+            "{} `nodes` in {placements} placements are too many for the core level; use `quorate simulate`",
+            settings.nodes
+        );
+        return Err(SettingError { setting: "nodes", message });
+    }
+    Ok(())
 }

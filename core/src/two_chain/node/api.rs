@@ -95,8 +95,8 @@ pub enum Output {
         round: u32,
         parent: BlockId,
     },
-    /// Judge the payload, then answer with `Approved`. Store the block durably before approving
-    /// it: validators may come to be locked on it, and then someone must still have it.
+    /// Judge the payload, then answer with `Approved`. Store the block durably before you
+    /// answer: validators may come to be locked on it, and then someone must still have it.
     Approve(Arc<Block>),
     /// The next final block. The proof may cover its neighbours too.
     Final {

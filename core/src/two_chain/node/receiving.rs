@@ -67,7 +67,8 @@ impl State {
         if !step.setup.rules.backed_claims && !self.tree.extends(self.tree.head, qc.block) {
             return Err(Refusal::OtherBranch);
         }
-        if self.tree.get(qc.block).is_some_and(|entry| entry.round != qc.round) {
+        let misdated = self.tree.get(qc.block).is_some_and(|entry| entry.round != qc.round);
+        if misdated || qc.round < step.judge.chain.anchor_round {
             return Err(Refusal::BadQc);
         }
         // Every timeout brings one, and most are known.

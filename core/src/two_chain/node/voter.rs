@@ -54,17 +54,19 @@ impl State {
     }
 
     /// A QC for a block also makes its uncertified ancestors part of the chain, so the host must
-    /// have approved those too. This asks about any that it has not seen.
+    /// have approved those too. It is shown the certified ones as well, to store them.
     fn is_approved(&mut self, id: BlockId, step: &mut Step) -> bool {
-        let uncertified =
-            self.tree.ancestry(id).take_while(|entry| !self.tree.is_certified(entry.id()));
-        let open: Vec<_> =
-            uncertified.filter(|entry| entry.approval != Approval::Given).cloned().collect();
-        for entry in open.iter().rev().filter(|entry| entry.approval == Approval::NotAsked) {
-            self.tree.set_approval(entry.id(), Approval::Asked);
-            step.outputs.push(Output::Approve(Arc::clone(&entry.block)));
+        let unseen = self.tree.ancestry(id).filter(|entry| entry.approval == Approval::NotAsked);
+        for block in
+            unseen.map(|entry| Arc::clone(&entry.block)).collect::<Vec<_>>().into_iter().rev()
+        {
+            self.tree.set_approval(block.id(), Approval::Asked);
+            step.outputs.push(Output::Approve(block));
         }
-        open.is_empty()
+        let mut uncertified =
+            self.tree.ancestry(id).take_while(|entry| !self.tree.is_certified(entry.id()));
+        uncertified.all(|entry| entry.approval == Approval::Given)
+            && self.tree.ancestry(id).all(|entry| entry.approval != Approval::Asked)
     }
 
     /// TO-6.

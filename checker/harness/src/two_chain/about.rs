@@ -1,0 +1,102 @@
+use std::sync::LazyLock;
+
+use quorate_checker::Kind;
+use quorate_spec::{
+    Domain, Level, Setting,
+    two_chain::{self, Rules, property::*},
+};
+use serde_json::json;
+
+use super::{FINALITY_IN_TIME, FINALITY_ONLY_GROWS};
+use crate::{
+    About, Property, Scenario,
+    Stage::{Core, Simulation, Spec},
+};
+
+const BOTH: &[Level] = &[Level::Spec, Level::Core];
+const CORE: &[Level] = &[Level::Core];
+
+/// The abstract model's, with room for a simulation, and those that only whole nodes have.
+static SETTINGS: LazyLock<Vec<Setting>> = LazyLock::new(|| {
+    let widened = |setting: &Setting| match setting.name {
+        "rounds" => Setting { domain: Domain::Count(1, 1_000_000), ..*setting },
+        "restarts" => Setting { domain: Domain::Count(0, 100_000), ..*setting },
+        _ => *setting,
+    };
+    let core = |name, domain, meaning| Setting { name, meaning, domain, core_only: true };
+    let own = [
+        core("backoff_cap", Domain::Count(1, 64), "The longest wait before a timeout, in rounds."),
+        core(
+            "whole_nodes",
+            Domain::Flag,
+            "Search whole nodes, not kernels that are offered any block.",
+        ),
+    ];
+    two_chain::SETTINGS.iter().map(widened).chain(own).collect()
+});
+
+pub(super) static TWO_CHAIN: LazyLock<About> = LazyLock::new(|| {
+    let safety = |name, levels, meaning| Property { name, kind: Kind::Safety, levels, meaning };
+    let of_the_spec = two_chain::PROPERTIES.iter().map(|&(name, meaning)| {
+        safety(
+            name,
+            if [AGREEMENT, ONE_QC_PER_ROUND].contains(&name) { BOTH } else { CORE },
+            meaning,
+        )
+    });
+    let of_whole_nodes = [
+        safety(
+            FINALITY_ONLY_GROWS,
+            CORE,
+            "A node's final blocks come in order, and none is ever undone.",
+        ),
+        safety(
+            FINALITY_IN_TIME,
+            &[],
+            "In a simulation, finality advances soon after the network heals.",
+        ),
+    ];
+    About {
+        name: "two-chain",
+        summary: "A block is final once it and its child in the next round are both certified.",
+        settings: &SETTINGS,
+        search_only: &["whole_nodes"],
+        spec_only: &[],
+        switches: About::switches_of::<Rules>(),
+        rule_sets: About::rule_sets_of::<Rules>(),
+        properties: of_the_spec.chain(of_whole_nodes).collect(),
+        scenarios: vec![
+            Scenario::new(
+                Spec,
+                "small",
+                "The fewest validators that bear a fault.",
+                json!({"rounds": 7}),
+            ),
+            Scenario::new(
+                Spec,
+                "mainnet",
+                "VIZ's 21 validators.",
+                json!({"nodes": 21, "byzantine": 6, "rounds": 6}),
+            ),
+            Scenario::new(
+                Core,
+                "kernels",
+                "Any block is offered to anyone, and a node restarts.",
+                json!({"restarts": 1}),
+            ),
+            Scenario::new(
+                Core,
+                "twins",
+                "Whole nodes and a twin, split anew in each round.",
+                json!({"whole_nodes": true}),
+            ),
+            Scenario::new(
+                Simulation,
+                "mainnet",
+                "Equivocation, partitions, clock skew and restarts.",
+                json!({"nodes": 21, "byzantine": 6, "rounds": 500, "restarts": 50, "unstick_gap": 60}),
+            ),
+        ],
+        rules: two_chain::rules(),
+    }
+});

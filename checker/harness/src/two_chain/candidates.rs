@@ -1,0 +1,145 @@
+//! Every block that can be put together for one round, valid or not, held against real acceptance.
+
+use std::sync::Arc;
+
+use quorate_core::two_chain::{Ballot, Block, Extension, Qc, Tc, accept};
+use quorate_spec::two_chain::property::REFINEMENT;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Label, Pool, Testnet,
+    monitor::{Monitor, is_valid},
+};
+use crate::SymbolicKeys;
+
+/// Names a block by what it holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Proposal {
+    pub round: u32,
+    /// A certified block.
+    pub on: Label,
+    /// Whether an uncertified child of that block, in the round after it, lies between.
+    pub through_child: bool,
+    pub qc: Option<Label>,
+    pub tc: Option<u32>,
+    /// Tells apart two blocks that hold the same.
+    pub twin: bool,
+}
+
+#[derive(Debug)]
+pub(super) struct Candidate {
+    pub(super) proposal: Proposal,
+    pub(super) block: Arc<Block>,
+    pub(super) parent: Arc<Block>,
+    pub(super) ballot: Ballot,
+}
+
+/// The blocks of this round that real acceptance takes. Wherever it disagrees with the spec,
+/// that is a breach.
+pub(super) fn accepted(
+    testnet: &Testnet<SymbolicKeys>,
+    pool: &Pool,
+    round: u32,
+    monitor: &mut Monitor,
+) -> Vec<Candidate> {
+    let certified: Vec<_> =
+        pool.newest().filter(|known| known.certified && known.label.round < round).collect();
+    let qcs: Vec<_> =
+        certified.iter().map(|known| (known.label, pool.qc(testnet, known.label))).collect();
+    let mut candidates = Vec::new();
+    for (base, (_, base_qc)) in certified.iter().zip(&qcs) {
+        let child = testnet.block(
+            base.label.round + 1,
+            base.block.id(),
+            base_qc.iter().cloned().map(Extension::Qc).collect(),
+            9,
+        );
+        let parents = [(false, &base.block), (true, &child)]
+            .into_iter()
+            .filter(|(_, parent)| testnet.round_of(parent) < round);
+        for ((through_child, parent), carried) in parents
+            .flat_map(|parent| qcs.iter().map(Some).chain([None]).map(move |qc| (parent, qc)))
+        {
+            let (label, qc) =
+                (carried.map(|(label, _)| *label), carried.and_then(|(_, qc)| qc.as_ref()));
+            // The TC that suits the QC if there is one, and else one that does not.
+            let tc = |round| {
+                qc.and_then(|qc| pool.usable_tc(testnet, round, qc.claim()))
+                    .or_else(|| pool.tc(testnet, round, |_| true))
+            };
+            for tc in (1..round).filter_map(tc).map(Some).chain([None]) {
+                let proposal = Proposal {
+                    round,
+                    on: base.label,
+                    through_child,
+                    qc: label,
+                    tc: tc.as_ref().map(|tc| testnet.relative(tc.round)),
+                    twin: false,
+                };
+                let build = |qc: Option<Qc>, tc: Option<Tc>, twin: bool| {
+                    testnet.block(
+                        round,
+                        parent.id(),
+                        qc.map(Extension::Qc).into_iter().chain(tc.map(Extension::Tc)).collect(),
+                        twin.into(),
+                    )
+                };
+                for twin in [false, true] {
+                    let block = build(qc.cloned(), tc.clone(), twin);
+                    let verdict = accept(&testnet.judge(), &block, parent);
+                    monitor.require(
+                        verdict.is_ok() == is_valid(testnet, &block, parent),
+                        REFINEMENT,
+                        "TC-10",
+                        "accepts or rejects a block against the rules",
+                    );
+                    let Ok(ballot) = verdict else { break };
+                    let ancestors = pool.ancestry(base.block.id()).map(|known| &*known.block);
+                    let ballot = ballot.with_ancestors([&**parent].into_iter().chain(ancestors));
+                    candidates.push(Candidate {
+                        proposal: Proposal { twin, ..proposal },
+                        block,
+                        parent: Arc::clone(parent),
+                        ballot,
+                    });
+                    for (qc, tc) in spoiled(testnet, qc, tc.as_ref()).into_iter().filter(|_| twin) {
+                        let rejected =
+                            accept(&testnet.judge(), &build(qc, tc, twin), parent).is_err();
+                        monitor.require(
+                            rejected,
+                            REFINEMENT,
+                            "TC-11",
+                            "accepts a certificate without a quorum of valid signatures",
+                        );
+                    }
+                }
+            }
+        }
+    }
+    candidates
+}
+
+/// The certificates with one signature too few, with one forged, and with one counted twice.
+fn spoiled(
+    testnet: &Testnet<SymbolicKeys>,
+    qc: Option<&Qc>,
+    tc: Option<&Tc>,
+) -> Vec<(Option<Qc>, Option<Tc>)> {
+    fn variants<T: Clone>(all: &[T], quorum: usize, forge: fn(&mut T)) -> Vec<Vec<T>> {
+        let (short, mut forged) = (all[..quorum - 1].to_vec(), all.to_vec());
+        forged.last_mut().into_iter().for_each(forge);
+        let doubled = short.first().map(|first| [&short[..], std::slice::from_ref(first)].concat());
+        [short, forged].into_iter().chain(doubled).collect()
+    }
+    let quorum = testnet.chain.quorum();
+    let qcs = qc.into_iter().flat_map(|qc| {
+        let spoiled = variants(&qc.signatures, quorum, |(_, signature)| signature.0[2] ^= 1);
+        spoiled.into_iter().map(|signatures| (Some(Qc { signatures, ..qc.clone() }), tc.cloned()))
+    });
+    let tcs = tc.into_iter().flat_map(|tc| {
+        let spoiled = variants(&tc.votes, quorum, |(.., signature)| signature.0[2] ^= 1);
+        spoiled.into_iter().map(|votes| (qc.cloned(), Some(Tc { votes, ..tc.clone() })))
+    });
+    qcs.chain(tcs).collect()
+}

@@ -1,0 +1,193 @@
+//! What is known to fail in 2-chain finality and its timeouts, and what was suspected and does not.
+
+use quorate_core::two_chain::{Extension, Rules, accept};
+use quorate_spec::{Level, two_chain::property::*};
+use serde_json::json;
+
+use super::{
+    Label, Pool,
+    scripts::{self, Script, set},
+};
+use crate::{Finding, MendIs, Method, SymbolicKeys, instance::values};
+
+type RuleSets = &'static [&'static str];
+
+const UNHARDENED: RuleSets = &["documented", "hf16", "hf16-launch"];
+const WITH_UNSTICK: RuleSets = &["documented", "hf16"];
+
+fn finding(
+    id: &'static str,
+    fault: &'static str,
+    method: Method,
+    shows_under: RuleSets,
+    mend: Option<(&'static str, MendIs)>,
+) -> Finding {
+    let mend_is = mend.map_or(MendIs::Both, |(_, role)| role);
+    // A mend is a switch that is on in the default rules, or off there and on in an older set.
+    let position =
+        |switch| quorate_core::RuleSet::switches(Rules::HARDENED).any(|one| one == (switch, true));
+    Finding {
+        id,
+        fault,
+        method,
+        shows_under,
+        mend: mend.map(|(switch, _)| (switch, position(switch))),
+        mend_is,
+    }
+}
+
+fn scripted(
+    id: &'static str,
+    fault: &'static str,
+    shows_under: RuleSets,
+    mend: Option<(&'static str, MendIs)>,
+) -> Finding {
+    let (_, script, sign) =
+        scripts::all().into_iter().find(|(own, ..)| *own == id).expect("the finding has a script");
+    let method = Method::Scripted(Box::new(move |instance| {
+        Ok(sign.shows(&script.play(SymbolicKeys, instance.typed_rules()?)))
+    }));
+    finding(id, fault, method, shows_under, mend)
+}
+
+pub(super) fn of_two_chain() -> Vec<Finding> {
+    let mut all = own();
+    all.extend(of_timeouts());
+    all
+}
+fn own() -> Vec<Finding> {
+    use MendIs::{Both, Enough};
+    let searched = |level, settings| Method::Searched {
+        level,
+        property: AGREEMENT,
+        settings: values(settings),
+    };
+    let stormy =
+        json!({"nodes": 4, "byzantine": 1, "rounds": 300, "restarts": 40, "unstick_gap": 6});
+    vec![
+        finding(
+            "lost-lock",
+            "The written rules alone let two conflicting blocks be final, with 1 of 4 Byzantine.",
+            searched(Level::Spec, json!({"rounds": 5})),
+            UNHARDENED,
+            Some(("durable_lock", Both)),
+        ),
+        finding(
+            "lost-lock-in-kernels",
+            "The real kernel and acceptance allow it too, where no fork choice shields them.",
+            searched(Level::Core, json!({"rounds": 4})),
+            UNHARDENED,
+            None,
+        ),
+        finding(
+            "lost-lock-in-nodes",
+            "So do whole nodes, with their fork choice, under random faults.",
+            Method::Simulated { property: AGREEMENT, settings: values(stormy), runs: 40 },
+            UNHARDENED,
+            Some(("durable_lock", Both)),
+        ),
+        scripted("stale-tc", "Whole nodes vote around a final block on an old TC.", &[], None),
+        scripted(
+            "late-qc-twin",
+            "A twin with a late QC lowers a voter's claims, and a final block is abandoned.",
+            WITH_UNSTICK,
+            Some(("durable_lock", Enough)),
+        ),
+        scripted(
+            "unstick",
+            "An unstick block lowers everyone's claims, and a final block is abandoned.",
+            WITH_UNSTICK,
+            Some(("durable_lock", Enough)),
+        ),
+        scripted(
+            "unstick-honest",
+            "The same happens among 7 validators with none faulty.",
+            WITH_UNSTICK,
+            Some(("durable_lock", Enough)),
+        ),
+        scripted(
+            "forgetful-restart",
+            "A restart lowers a voter's claims, and a final block is abandoned.",
+            WITH_UNSTICK,
+            Some(("durable_lock", Enough)),
+        ),
+        finding(
+            "unbound-claim",
+            "With two QCs in one round, which takes 2Q - N Byzantine nodes, a timeout for one block passes for the other.",
+            Method::Scripted(Box::new(|instance| {
+                Ok(claim_passes_for_twin(instance.typed_rules()?))
+            })),
+            &["hf16", "hf16-launch"],
+            Some(("unbound_timeouts", Both)),
+        ),
+        scripted(
+            "relayed-twin",
+            "A relay respells each block's signature, the votes split, and nothing is certified.",
+            UNHARDENED,
+            Some(("one_spelling", Both)),
+        ),
+        scripted(
+            "one-down",
+            "With 1 of 4 validators down, nothing is certified.",
+            UNHARDENED,
+            Some(("producer_votes", Both)),
+        ),
+        scripted(
+            "six-down",
+            "With 6 of 21 down, nothing is certified.",
+            UNHARDENED,
+            Some(("producer_votes", Both)),
+        ),
+    ]
+}
+
+/// Two of four are Byzantine and certify twins. C times out claiming one, and a block on the
+/// other carries that timeout.
+fn claim_passes_for_twin(rules: Rules) -> bool {
+    let testnet = Script::new(4, &[0, 1], &[]).testnet(SymbolicKeys, rules);
+    let mut pool = Pool::new(&testnet);
+    let common = Vec::from_iter(pool.qc(&testnet, Label::first(0)).map(Extension::Qc));
+    let [claimed, built_on] =
+        [1, 2].map(|variant| testnet.block(1, testnet.common.id(), common.clone(), variant));
+    pool.add_timeout(2, 2, testnet.qc(&claimed, set(&[0, 1, 2])).claim());
+    let qc = Extension::Qc(testnet.qc(&built_on, set(&[0, 1, 3])));
+    let certificates = [qc].into_iter().chain(pool.tc(&testnet, 2, |_| true).map(Extension::Tc));
+    accept(&testnet.judge(), &testnet.block(4, built_on.id(), certificates.collect(), 0), &built_on)
+        .is_ok()
+}
+
+pub(super) fn of_timeouts() -> Vec<Finding> {
+    use MendIs::{Both, Needed};
+    vec![
+        scripted(
+            "sibling-pile",
+            "Once a TC exists, votes that take just over a round make every leader drop its head.",
+            WITH_UNSTICK,
+            Some(("patient_producer", Both)),
+        ),
+        scripted(
+            "split-claims",
+            "One node holds a QC that the others, on a sibling, refuse; neither a QC nor a TC forms for 30 rounds.",
+            UNHARDENED,
+            Some(("backed_claims", Needed)),
+        ),
+        scripted(
+            "stubborn-head",
+            "Nodes learn a higher QC on another branch and claim it, but go on building beside it.",
+            &[],
+            Some(("follow_highest_qc", Needed)),
+        ),
+        scripted(
+            "missing-block",
+            "A node that misses one block never follows the chain again, unless its transport helps.",
+            UNHARDENED,
+            Some(("fetch_blocks", Needed)),
+        ),
+        scripted(
+            "early-leader",
+            "On whole nodes, a Byzantine leader's early blocks keep finality from advancing.",
+            UNHARDENED,
+            Some(("hold_early_blocks", Needed)),
+        ),
+    ]
+}

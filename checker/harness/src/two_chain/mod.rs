@@ -1,0 +1,232 @@
+//! 2-chain finality and its timeouts: two protocols that share one set of real machines.
+
+mod about;
+mod candidates;
+mod cluster;
+mod findings;
+mod host;
+mod kernel_claims;
+mod kernels;
+mod monitor;
+mod plan;
+mod ploys;
+mod pool;
+mod schedules;
+pub mod scripts;
+mod simulation;
+mod story;
+mod testnet;
+
+use std::sync::Arc;
+
+use quorate_checker::Limits;
+use quorate_spec::{
+    NodeSet,
+    two_chain::{Settings, System},
+};
+
+pub use cluster::{Cluster, FINALITY_IN_TIME, Heard};
+pub use host::{BAD_PAYLOAD, FINALITY_ONLY_GROWS, Host, setup};
+use kernels::Kernels;
+pub use plan::{Faults, Forged, Plan, Ploy};
+pub use pool::{Known, Label, Pool};
+use schedules::{Menu, Schedules};
+pub use simulation::Weather;
+pub use testnet::{Bounds, Keys, Roles, Testnet, name};
+
+use crate::{
+    About, CheckOptions, Checked, Finding, Instance, Protocol, ReplayError, SetupError, Simulated,
+    Stage, Story, SymbolicKeys, Trace, Values,
+    instance::{typed, values},
+};
+
+pub struct TwoChain;
+
+/// The most placements of faulty nodes that a search of real machines covers.
+const MAX_PLACEMENTS: usize = 1_000;
+/// The most nodes whose subsets can all be listed.
+const MAX_UNREDUCED: u8 = 12;
+/// The most rounds of a search. A simulation may have more.
+const MAX_ROUNDS: u32 = 60;
+
+fn spec_settings(bounds: &Bounds) -> Settings {
+    let Bounds { nodes, byzantine, crashed, quorum, .. } = *bounds;
+    let small = |number: u32| number.min(u8::MAX.into()) as u8;
+    Settings {
+        nodes,
+        byzantine,
+        crashed,
+        quorum,
+        rounds: small(bounds.rounds),
+        unstick_gap: small(bounds.unstick_gap),
+        restarts: small(bounds.restarts),
+    }
+}
+
+fn search_bounds(instance: &Instance) -> Result<Bounds, SetupError> {
+    let bounds: Bounds = instance.typed_settings()?;
+    if bounds.rounds > MAX_ROUNDS {
+        let message =
+            format!("`rounds` must be at most {MAX_ROUNDS} in a search; use `quorate simulate`");
+        return Err(SetupError::new("rounds", message));
+    }
+    Ok(bounds)
+}
+
+fn placements(bounds: &Bounds) -> Result<Arc<[Roles]>, SetupError> {
+    let placements: Arc<[Roles]> = bounds.placements().take(MAX_PLACEMENTS + 1).collect();
+    // Each twin needs an address, and each plan splits the addresses in every way.
+    if placements.len() > MAX_PLACEMENTS || bounds.nodes > MAX_UNREDUCED {
+        let message = "these `nodes` are too many for a search of whole nodes or of every placement; use `quorate simulate`";
+        return Err(SetupError::new("nodes", message.into()));
+    }
+    Ok(placements)
+}
+
+fn search_schedules(
+    instance: &Instance,
+    menu: Menu,
+    options: &CheckOptions,
+) -> Result<Checked, SetupError> {
+    let bounds = search_bounds(instance)?;
+    let model = Schedules {
+        bounds,
+        rules: instance.typed_rules()?,
+        menu,
+        placements: placements(&bounds)?,
+    };
+    let mut checked = Checked::default();
+    checked.add(instance, options.search(&model), |state| state.cluster.testnet.roles);
+    Ok(checked)
+}
+
+fn simulate(
+    about: &About,
+    instance: &Instance,
+    seed: u64,
+    watched: Option<&str>,
+    limits: &Limits,
+) -> Result<Simulated, SetupError> {
+    let properties = about.properties.iter().map(|property| property.name);
+    let properties: Vec<_> =
+        properties.filter(|name| watched.is_none_or(|one| one == *name)).collect();
+    Ok(simulation::simulate(
+        instance,
+        instance.typed_settings()?,
+        instance.typed_rules()?,
+        seed,
+        &properties,
+        limits,
+    ))
+}
+
+fn roles_of(trace: &Trace, bounds: &Bounds) -> Result<Roles, ReplayError> {
+    let roles = Some(trace.typed_start()?).filter(|roles| bounds.admits(roles));
+    roles.ok_or_else(|| ReplayError::Start("its roles do not fit the settings".into()))
+}
+
+/// Any plan can be played in any round, so these traces need no model to vouch for their steps.
+fn replay_whole_nodes(trace: &Trace, twins: bool) -> Result<Story, ReplayError> {
+    let bounds: Bounds = trace.model.typed_settings()?;
+    let roles = roles_of(trace, &bounds)?;
+    if twins {
+        placements(&bounds)?;
+    }
+    let testnet = Testnet::new(SymbolicKeys, bounds, trace.model.typed_rules()?, roles);
+    Ok(story::tell(Cluster::new(testnet, twins), &trace.typed_actions()?, &trace.property))
+}
+
+impl Protocol for TwoChain {
+    fn about(&self) -> &'static About {
+        &about::TWO_CHAIN
+    }
+
+    fn complete(&self, settings: &Values) -> Result<Values, SetupError> {
+        let bounds: Bounds = typed("settings", settings.clone())?;
+        spec_settings(&bounds).check()?;
+        Ok(values(bounds))
+    }
+
+    fn too_large_for_core(&self, instance: &Instance, options: &CheckOptions) -> bool {
+        instance.typed_settings().is_ok_and(
+            |Bounds { nodes, byzantine, rounds, restarts, whole_nodes, .. }| match whole_nodes {
+                true => (u32::from(nodes) + u32::from(byzantine) - 1) * rounds + 4 * restarts > 16,
+                false => {
+                    !(nodes <= 4 && rounds + restarts.min(3) <= 5 && byzantine <= 1
+                        || rounds <= 2 && (nodes <= 4 || options.symmetry && nodes <= 21))
+                }
+            },
+        )
+    }
+
+    fn check(&self, instance: &Instance, options: &CheckOptions) -> Result<Checked, SetupError> {
+        let (bounds, rules) = (search_bounds(instance)?, instance.typed_rules()?);
+        let mut checked = Checked::default();
+        if instance.stage == Stage::Spec {
+            let system = System::new(spec_settings(&bounds), rules, options.symmetry)?;
+            checked.add(instance, options.search(&system), |_| ());
+        } else if bounds.whole_nodes {
+            return search_schedules(instance, Menu::Twins, options);
+        } else {
+            let (running, honest) = (
+                NodeSet::first(bounds.nodes - bounds.crashed),
+                NodeSet::first(spec_settings(&bounds).honest()),
+            );
+            let placements = match options.symmetry && rules.producer_votes {
+                true => {
+                    [Roles { byzantine: running - honest, crashed: bounds.everyone() - running }]
+                        .into()
+                }
+                false => placements(&bounds)?,
+            };
+            let kernels = Kernels { bounds, rules, placements, reduced: options.symmetry };
+            checked.add(instance, options.search(&kernels), |state| state.roles);
+        }
+        Ok(checked)
+    }
+
+    fn simulate(
+        &self,
+        instance: &Instance,
+        seed: u64,
+        property: Option<&str>,
+        limits: &Limits,
+    ) -> Result<Simulated, SetupError> {
+        simulate(self.about(), instance, seed, property, limits)
+    }
+
+    fn replay(&self, trace: &Trace) -> Result<Story, ReplayError> {
+        let (bounds, rules): (Bounds, _) =
+            (trace.model.typed_settings()?, trace.model.typed_rules()?);
+        match trace.model.stage {
+            Stage::Spec => {
+                let system =
+                    System::new(spec_settings(&bounds), rules, bounds.nodes > MAX_UNREDUCED)
+                        .map_err(SetupError::from)?;
+                trace.tell_on(
+                    &system,
+                    |_| system.introduce(),
+                    |from, action, to| system.tell(from, action, to),
+                    |state| system.explain(state, &trace.property),
+                )
+            }
+            Stage::Core if !bounds.whole_nodes => {
+                let kernels = Kernels {
+                    bounds,
+                    rules,
+                    placements: [roles_of(trace, &bounds)?].into(),
+                    reduced: bounds.nodes > MAX_UNREDUCED,
+                };
+                let opening = |state: &kernels::State| story::introduce(&state.testnet.0);
+                trace.tell_on(&kernels, opening, kernel_claims::tell, |state| {
+                    state.explain(&trace.property)
+                })
+            }
+            stage => replay_whole_nodes(trace, stage == Stage::Core),
+        }
+    }
+
+    fn findings(&self) -> Vec<Finding> {
+        findings::of_two_chain()
+    }
+}

@@ -1,0 +1,171 @@
+//! The refinement monitor: the spec's guards, held against what one honest node signs.
+
+use quorate_checker::{Marks, Witness};
+use quorate_core::two_chain::{Block, BlockId, Record, Statement};
+use quorate_spec::two_chain::{guards, property::*};
+
+use super::{Keys, Pool, Testnet};
+
+/// A departure from the rules, or from a property.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Breach {
+    pub property: &'static str,
+    pub rule: &'static str,
+    /// What the node did, as a predicate.
+    pub what: &'static str,
+}
+
+const fn witness(bit: u8, meaning: &'static str) -> Witness {
+    Witness { mark: 1 << bit, meaning }
+}
+
+pub(super) const VOTED: Witness = witness(0, "a node votes");
+pub(super) const TIMED_OUT: Witness = witness(1, "a node times out");
+pub(super) const FINALISED: Witness = witness(2, "a block after the common one is final");
+pub(super) const SKIPPED: Witness = witness(3, "a node votes for a block with a TC");
+pub(super) const LATE: Witness = witness(4, "a node votes for a block with a late QC");
+pub(super) const UNSTUCK: Witness = witness(5, "a node votes for a block without a QC");
+pub(super) const RESTARTED: Witness = witness(6, "a node restarts after it has signed");
+pub(super) const REFUSED: Witness = witness(7, "the kernel refuses a block");
+pub(super) const LOCKED: Witness = witness(8, "the lock refuses a block");
+pub(super) const REJECTED: Witness = witness(9, "an invalid block is rejected");
+pub(super) const NOT_FINAL: Witness =
+    witness(10, "a certified child does not make its parent final");
+pub(super) const PROVEN: Witness = witness(11, "two QCs in a round yield an equivocation proof");
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(super) struct Monitor {
+    /// The round of the last vote or timeout, and its block if it was a vote. Like the lock, this
+    /// is history, and no restart erases it.
+    signed: (u32, Option<BlockId>),
+    pub(super) lock: u32,
+    /// The first breach of each property.
+    pub(super) breaches: Vec<Breach>,
+}
+
+/// Whether the spec's guards allow the block's shape. Signatures are for the caller to judge.
+pub(super) fn is_valid(testnet: &Testnet<impl Keys>, block: &Block, parent: &Block) -> bool {
+    let absolute = |block| testnet.absolute(testnet.round_of(block));
+    let (round, parent_round, header) = (absolute(block), absolute(parent), block.header());
+    let tc = header.tcs().next();
+    let Some(qc) = header.qc() else {
+        return tc.is_none()
+            && guards::may_unstick(testnet.rules, round, parent_round, testnet.bounds.unstick_gap);
+    };
+    let carried = parent
+        .header()
+        .qc()
+        .is_some_and(|carried| carried.block == qc.block && qc.block == parent.header().previous);
+    let late = tc.is_none() && carried && guards::may_be_late(round, parent_round, qc.round);
+    let skips = tc.is_none_or(|tc| {
+        let mut claims = tc.votes.iter().map(|(_, claim, _)| claim);
+        guards::may_skip(
+            round,
+            qc.round,
+            tc.round,
+            claims.clone().map(|claim| claim.round).max().unwrap_or(0),
+        ) && (!tc.bound || claims.all(|claim| claim.round != qc.round || claim.block == qc.block))
+    });
+    round > parent_round && (qc.block == parent.id() || late) && skips
+}
+
+impl Monitor {
+    pub(super) fn require(
+        &mut self,
+        holds: bool,
+        property: &'static str,
+        rule: &'static str,
+        what: &'static str,
+    ) {
+        if !holds && self.breaches.iter().all(|earlier| earlier.property != property) {
+            self.breaches.push(Breach { property, rule, what });
+        }
+    }
+
+    /// TC-14.
+    pub(super) fn may_sign(&self, round: u32, block: BlockId) -> bool {
+        self.signed.0 < round || self.signed.1 == Some(block)
+    }
+
+    pub(super) fn has_signed_from(&self, round: u32) -> bool {
+        self.signed.0 >= round
+    }
+
+    /// `parent` is that of the block voted for.
+    pub(super) fn judge_vote(
+        &mut self,
+        testnet: &Testnet<impl Keys>,
+        pool: &Pool,
+        disk: &Record,
+        block: &Block,
+        parent: &Block,
+    ) -> Marks {
+        let (rules, header) = (testnet.rules, block.header());
+        let round = testnet.absolute(testnet.round_of(block));
+        let (qc, tc) = (header.qc().map(|qc| qc.round), header.tcs().next().map(|tc| tc.round));
+        let older =
+            [parent.id(), parent.header().previous].into_iter().flat_map(|id| pool.ancestry(id));
+        let newest_certified = older
+            .filter(|known| known.certified)
+            .map(|known| testnet.absolute(known.label.round))
+            .next();
+        let in_order = self.may_sign(round, block.id());
+        let (last_round, last_block) =
+            std::mem::replace(&mut self.signed, (round, Some(block.id())));
+        let second = last_round == round && last_block.is_some_and(|last| last != block.id());
+
+        let justified = qc.is_none_or(|qc| guards::is_justified(rules, round, qc, tc));
+        let unlocked =
+            guards::respects_lock(rules, self.lock, qc.or(newest_certified).unwrap_or(0), tc);
+        self.lock = guards::lock_after(rules, self.lock, qc);
+        let durable =
+            disk.round() >= round && disk.lock().map_or(0, |lock| lock.round) >= self.lock;
+
+        self.require(!second, NO_EQUIVOCATION, "TC-14", "votes for two blocks in one round");
+        self.require(in_order, REFINEMENT, "TC-14", "votes in a round that it has passed");
+        self.require(durable, REFINEMENT, "TC-14", "votes before its record and lock are durable");
+        self.require(
+            is_valid(testnet, block, parent),
+            REFINEMENT,
+            "TC-10",
+            "votes for an invalid block",
+        );
+        self.require(
+            justified,
+            REFINEMENT,
+            "TC-15",
+            "votes for a block that skips rounds without a TC",
+        );
+        self.require(unlocked, REFINEMENT, "TC-17", "votes around its lock");
+        let kind = match header.qc() {
+            None => UNSTUCK.mark,
+            Some(qc) if qc.block != header.previous => LATE.mark,
+            Some(_) => tc.map_or(0, |_| SKIPPED.mark),
+        };
+        VOTED.mark | kind
+    }
+
+    pub(super) fn judge_timeout(&mut self, disk: &Record, statement: Statement) -> Marks {
+        let Statement::Timeout { round, claim, .. } = statement else { return 0 };
+        let (last_round, _) = std::mem::replace(&mut self.signed, (round, None));
+        self.require(
+            last_round <= round && claim.round < round,
+            REFINEMENT,
+            "TC-18",
+            "times out a round that it has passed",
+        );
+        self.require(
+            disk.round() >= round,
+            REFINEMENT,
+            "TC-18",
+            "times out before its record is durable",
+        );
+        self.require(claim.round >= self.lock, REFINEMENT, "TC-17", "claims less than its lock");
+        TIMED_OUT.mark
+    }
+
+    pub(super) fn explain(&self, name: &str, property: &str) -> Option<String> {
+        let breach = self.breaches.iter().find(|breach| breach.property == property)?;
+        Some(format!("{name} {} ({}).", breach.what, breach.rule))
+    }
+}

@@ -1,0 +1,214 @@
+//! Everything that has been signed anywhere. The adversary builds from it, and finality is judged
+//! on it: whoever is shown a 2-chain, node or not, takes its block as final.
+
+use std::{collections::BTreeMap, fmt, sync::Arc};
+
+use quorate_core::two_chain::{Block, BlockId, Claim, Qc, Tc};
+use quorate_spec::{Node, NodeSet, two_chain::guards};
+use serde::{Deserialize, Serialize};
+
+use super::{Keys, Testnet};
+
+/// Names a block: its round, and how many of that round were made before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Label {
+    pub round: u32,
+    #[serde(default)]
+    pub twin: u8,
+}
+
+impl Label {
+    pub const fn first(round: u32) -> Self {
+        Self { round, twin: 0 }
+    }
+}
+
+impl fmt::Display for Label {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "b{}{}", self.round, "'".repeat(self.twin.into()))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Known {
+    pub label: Label,
+    pub block: Arc<Block>,
+    /// The honest nodes that have voted for it.
+    voters: NodeSet,
+    pub certified: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Pool {
+    blocks: BTreeMap<BlockId, Known>,
+    labels: BTreeMap<Label, BlockId>,
+    /// Honest nodes' claims, by the round that they timed out.
+    claims: BTreeMap<u32, Vec<(Node, Claim)>>,
+    /// The highest block that a 2-chain makes final.
+    pub last_final: Label,
+    /// A block that one makes final too, on another branch.
+    pub conflicting: Option<Label>,
+}
+
+/// How many rounds of timeouts the adversary remembers.
+const MEMORY: usize = 200;
+
+impl Pool {
+    pub(super) fn new(testnet: &Testnet<impl Keys>) -> Self {
+        let (label, block) = (Label::first(0), Arc::clone(&testnet.common));
+        let labels = [(label, block.id())].into();
+        let blocks =
+            [(block.id(), Known { label, block, voters: testnet.honest(), certified: true })]
+                .into();
+        Self { blocks, labels, claims: BTreeMap::new(), last_final: label, conflicting: None }
+    }
+
+    pub fn get(&self, id: BlockId) -> Option<&Known> {
+        self.blocks.get(&id)
+    }
+
+    pub fn labelled(&self, label: Label) -> Option<&Known> {
+        self.get(*self.labels.get(&label)?)
+    }
+
+    /// The newest first.
+    pub fn newest(&self) -> impl Iterator<Item = &Known> {
+        self.labels.values().rev().map(|id| &self.blocks[id])
+    }
+
+    pub(super) fn of_round(&self, round: u32) -> impl Iterator<Item = &Known> {
+        self.labels
+            .range(Label::first(round)..Label::first(round + 1))
+            .map(|(_, id)| &self.blocks[id])
+    }
+
+    /// The block, its parent, and so on.
+    pub(super) fn ancestry(&self, id: BlockId) -> impl Iterator<Item = &Known> {
+        std::iter::successors(self.get(id), |known| self.get(known.block.header().previous))
+    }
+
+    pub(super) fn add(&mut self, testnet: &Testnet<impl Keys>, block: &Arc<Block>) {
+        if self.get(block.id()).is_none() {
+            let round = testnet.round_of(block);
+            let label = Label { round, twin: self.of_round(round).count() as u8 };
+            self.labels.insert(label, block.id());
+            self.blocks.insert(
+                block.id(),
+                Known { label, block: Arc::clone(block), voters: NodeSet::EMPTY, certified: false },
+            );
+            self.add_votes(testnet, block.id(), NodeSet::EMPTY);
+        }
+    }
+
+    pub(super) fn add_votes(&mut self, testnet: &Testnet<impl Keys>, id: BlockId, voters: NodeSet) {
+        let Some(known) = self.blocks.get_mut(&id) else { return };
+        known.voters = known.voters | voters;
+        let newly = !known.certified
+            && (known.voters | testnet.roles.byzantine).len() >= testnet.chain.quorum();
+        known.certified |= newly;
+        if let Some(parent) = newly.then(|| self.finalised_by(id)).flatten() {
+            let (low, high) = (parent.min(self.last_final), parent.max(self.last_final));
+            let meets = self.ancestry(self.labels[&high]).find(|known| known.label <= low);
+            if meets.is_some_and(|known| known.label == low) {
+                self.last_final = high;
+            } else {
+                self.conflicting.get_or_insert(parent);
+            }
+        }
+    }
+
+    /// The parent, if this block and it are a 2-chain.
+    pub(super) fn finalised_by(&self, id: BlockId) -> Option<Label> {
+        let child = self.get(id).filter(|child| child.certified)?;
+        let parent = self.get(child.block.header().previous).filter(|parent| parent.certified)?;
+        let carried = child.block.header().qc().is_some_and(|qc| qc.block == parent.block.id());
+        guards::finalises(parent.label.round, child.label.round, carried).then_some(parent.label)
+    }
+
+    pub(super) fn add_timeout(&mut self, node: Node, round: u32, claim: Claim) {
+        let claims = self.claims.entry(round).or_default();
+        claims.push((node, claim));
+        claims.sort_by_key(|(node, claim)| (*node, claim.round));
+        claims.dedup_by_key(|(node, _)| *node);
+        if self.claims.len() > MEMORY {
+            self.claims.pop_first();
+        }
+    }
+
+    /// The block's QC, if it has the votes.
+    pub(super) fn qc(&self, testnet: &Testnet<impl Keys>, label: Label) -> Option<Qc> {
+        let known = self.labelled(label).filter(|known| known.certified)?;
+        let signers = if label.round == 0 {
+            testnet.bounds.everyone()
+        } else {
+            known.voters | testnet.roles.byzantine
+        };
+        Some(testnet.qc(&known.block, signers))
+    }
+
+    /// A TC of the honest timeouts that `counts` picks, and of Byzantine ones that claim nothing.
+    pub(super) fn tc(
+        &self,
+        testnet: &Testnet<impl Keys>,
+        round: u32,
+        counts: impl Fn(&Claim) -> bool,
+    ) -> Option<Tc> {
+        let honest = self
+            .claims
+            .get(&round)
+            .into_iter()
+            .flatten()
+            .copied()
+            .filter(|(_, claim)| counts(claim));
+        let claims: Vec<_> =
+            honest.chain(testnet.roles.byzantine.iter().map(|node| (node, Claim::NONE))).collect();
+        (claims.len() >= testnet.chain.quorum()).then(|| {
+            let timeouts =
+                claims.into_iter().map(|(node, claim)| testnet.timeout(node, round, claim));
+            let mut votes: Vec<_> =
+                timeouts.map(|one| (one.voter, one.claim, one.signature)).collect();
+            votes.sort_by_key(|(name, ..)| *name);
+            Tc { round: testnet.absolute(round), bound: !testnet.rules.unbound_timeouts, votes }
+        })
+    }
+
+    /// The TC of this round that a block with this QC can carry.
+    pub(super) fn usable_tc(
+        &self,
+        testnet: &Testnet<impl Keys>,
+        round: u32,
+        qc: Claim,
+    ) -> Option<Tc> {
+        self.tc(testnet, round, |claim| {
+            claim.round < qc.round
+                || claim.round == qc.round && [qc.block, BlockId::ZERO].contains(&claim.block)
+        })
+    }
+
+    pub(super) fn explain_conflict(&self) -> Option<String> {
+        Some(format!(
+            "{} and {} are both final, and neither extends the other.",
+            self.last_final, self.conflicting?
+        ))
+    }
+
+    /// "b4 on b2, with its QC and a TC for round 3".
+    pub(super) fn describe(&self, testnet: &Testnet<impl Keys>, block: &Block) -> String {
+        let label = |id| {
+            self.get(id).map_or("an uncertified block".into(), |known| known.label.to_string())
+        };
+        let header = block.header();
+        let qc = match header.qc() {
+            None => "no QC".into(),
+            Some(qc) if qc.block == header.previous => "its QC".into(),
+            Some(qc) => format!("the QC of {}", label(qc.block)),
+        };
+        let tc: String = header
+            .tcs()
+            .map(|tc| format!(" and a TC for round {}", testnet.relative(tc.round)))
+            .collect();
+        let own = self.get(block.id()).map_or("a block".into(), |known| known.label.to_string());
+        format!("{own} on {}, with {qc}{tc}", label(header.previous))
+    }
+}

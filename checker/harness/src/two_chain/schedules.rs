@@ -1,0 +1,228 @@
+//! Whole nodes, searched over every schedule from a menu of plans for each round.
+
+use std::sync::Arc;
+
+use quorate_checker::{
+    Checkable, Claim, Marks, Model, Test, Witness, invariants, stateright::Property,
+};
+use quorate_core::two_chain::Rules;
+use quorate_spec::{NodeSet, two_chain::property::*};
+
+use super::{
+    Bounds, Cluster, FINALITY_IN_TIME, FINALITY_ONLY_GROWS, Faults, Forged, Plan, Ploy, Roles,
+    Testnet,
+    monitor::{FINALISED, RESTARTED, TIMED_OUT, VOTED},
+    ploys,
+};
+use crate::SymbolicKeys;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Menu {
+    /// Each Byzantine validator is two honest nodes, and each round splits all nodes in two.
+    Twins,
+    /// Some rounds lose messages. Then the network is calm, and only the Byzantine nodes go on.
+    Healing,
+}
+
+#[derive(Clone)]
+pub(super) struct Schedules {
+    pub(super) bounds: Bounds,
+    pub(super) rules: Rules,
+    pub(super) menu: Menu,
+    pub(super) placements: Arc<[Roles]>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct State {
+    pub(super) cluster: Cluster<SymbolicKeys>,
+    restarts: u32,
+    /// Those of the last round.
+    marks: Marks,
+}
+
+fn subsets(set: NodeSet) -> impl Iterator<Item = NodeSet> {
+    (0..=set.len()).flat_map(move |size| set.choose(size, |_, _| false))
+}
+
+/// Nobody, each one alone, and everyone.
+fn extremes(set: NodeSet) -> impl Iterator<Item = NodeSet> + Clone {
+    let alone = set.iter().map(|node| NodeSet::EMPTY.with(node));
+    [NodeSet::EMPTY].into_iter().chain(alone).chain((set.len() > 1).then_some(set))
+}
+
+impl Schedules {
+    fn faults(&self, state: &State) -> Vec<Faults> {
+        let (everyone, honest) = (state.cluster.addresses(), state.cluster.testnet.honest());
+        let mut faults: Vec<Faults> = match self.menu {
+            Menu::Twins => {
+                let others = everyone.iter().skip(1).collect();
+                subsets(others).map(|apart| Faults { apart, ..Faults::default() }).collect()
+            }
+            Menu::Healing => {
+                let both = extremes(honest)
+                    .flat_map(|blocks| extremes(honest).map(move |votes| (blocks, honest - votes)));
+                let all = both.flat_map(|(blocks, votes)| {
+                    [NodeSet::EMPTY, honest].map(|rest| (blocks, votes, rest))
+                });
+                all.map(|(miss_blocks, miss_votes, rest)| Faults {
+                    miss_blocks,
+                    miss_votes,
+                    miss_qcs: rest,
+                    miss_timeouts: rest,
+                    ..Faults::default()
+                })
+                .collect()
+            }
+        };
+        if state.restarts < self.bounds.restarts {
+            let restarting = honest.iter().flat_map(|node| {
+                faults
+                    .iter()
+                    .map(move |one| Faults { restart: NodeSet::EMPTY.with(node), ..one.clone() })
+            });
+            faults.extend(restarting.collect::<Vec<_>>());
+        }
+        faults
+    }
+
+    /// Silence; a block of their own for any audience; one for the next round, sent early; and a
+    /// withheld QC shown to one node.
+    fn ploys(&self, cluster: &Cluster<SymbolicKeys>) -> Vec<Ploy> {
+        let (honest, round) = (cluster.testnet.honest(), cluster.round + 1);
+        let mut ploys = vec![Ploy::default()];
+        if self.menu == Menu::Twins || self.bounds.byzantine == 0 {
+            return ploys;
+        }
+        let send = |forged, to| Ploy { forged: vec![Forged { to, ..forged }], ..Ploy::default() };
+        for forged in ploys::blocks(cluster, round, 1) {
+            ploys.extend(subsets(honest).skip(1).map(|to| send(forged, to)));
+        }
+        ploys.extend(
+            ploys::blocks(cluster, round + 1, 1).into_iter().map(|forged| send(forged, honest)),
+        );
+        let held = |known: &super::Known| {
+            cluster
+                .honest_hosts()
+                .any(|host| host.node.qcs().any(|qc| qc.block == known.block.id()))
+        };
+        if let Some(withheld) =
+            cluster.pool.newest().find(|known| known.certified).filter(|known| !held(known))
+        {
+            ploys.extend(honest.iter().map(|node| Ploy {
+                show_qcs: vec![(withheld.label, NodeSet::EMPTY.with(node))],
+                ..Ploy::default()
+            }));
+        }
+        ploys
+    }
+}
+
+impl Model for Schedules {
+    type State = State;
+    type Action = Plan;
+
+    fn init_states(&self) -> Vec<State> {
+        let cluster = |&roles| {
+            Cluster::new(
+                Testnet::new(SymbolicKeys, self.bounds, self.rules, roles),
+                self.menu == Menu::Twins,
+            )
+        };
+        self.placements
+            .iter()
+            .map(|roles| State { cluster: cluster(roles), restarts: 0, marks: 0 })
+            .collect()
+    }
+
+    fn actions(&self, state: &State, actions: &mut Vec<Plan>) {
+        let cluster = &state.cluster;
+        let faults = if cluster.round < self.bounds.rounds {
+            self.faults(state)
+        } else if self.menu == Menu::Healing
+            && cluster.final_everywhere() <= self.bounds.rounds
+            && cluster.explain(FINALITY_IN_TIME).is_none()
+            && cluster.testnet.honest().len() >= cluster.testnet.chain.quorum()
+        {
+            vec![Faults::default()]
+        } else {
+            return;
+        };
+        for byzantine in self.ploys(cluster) {
+            let plan = |faults: &Faults| Plan {
+                faults: faults.clone(),
+                byzantine: byzantine.clone(),
+                sync: !self.rules.fetch_blocks,
+                ..Plan::default()
+            };
+            actions.extend(faults.iter().map(plan));
+        }
+    }
+
+    fn next_state(&self, state: &State, plan: Plan) -> Option<State> {
+        let mut cluster = state.cluster.clone();
+        let marks = cluster.play(&plan);
+        Some(State { cluster, restarts: state.restarts + plan.faults.restart.len() as u32, marks })
+    }
+
+    fn properties(&self) -> Vec<Property<Self>> {
+        invariants(self)
+    }
+}
+
+impl Checkable for Schedules {
+    fn claims(&self) -> Vec<Claim<Self>> {
+        let Bounds { nodes, byzantine, crashed, rounds, restarts, .. } = self.bounds;
+        let healing = self.menu == Menu::Healing;
+        let quorum =
+            Testnet::new(SymbolicKeys, self.bounds, self.rules, Roles::default()).chain.quorum();
+        let voters = usize::from(nodes - crashed - if healing { byzantine } else { 0 });
+        let excluded = |finality: bool| match () {
+            _ if byzantine + crashed == nodes => Some("there is no honest node"),
+            _ if voters < quorum => Some("too few nodes vote for a quorum"),
+            _ if finality && !healing && voters == quorum && !self.rules.producer_votes => {
+                Some("too few nodes vote for a quorum")
+            }
+            // Without `follow_highest_qc`, a node sees a 2-chain only when the next block comes.
+            _ if finality && !healing && rounds < 3 + 2 * u32::from(crashed) => {
+                Some("there are too few rounds for finality")
+            }
+            _ => None,
+        };
+        let signing = [
+            (VOTED, true),
+            (TIMED_OUT, rounds >= 2 && nodes > 1 && quorum > 1),
+            (RESTARTED, restarts > 0 && rounds >= 2),
+        ];
+        let signing: Vec<Witness> =
+            signing.into_iter().filter(|(_, owed)| *owed).map(|(witness, _)| witness).collect();
+        macro_rules! claim {
+            ($name:expr, $finality:expr) => {
+                Claim {
+                    name: $name,
+                    test: Test::Always(|_, state: &State| state.cluster.explain($name).is_none()),
+                    witnesses: if $finality { vec![FINALISED] } else { signing.clone() },
+                    excluded: excluded($finality),
+                }
+            };
+        }
+        match self.menu {
+            Menu::Healing => vec![claim!(FINALITY_IN_TIME, true), claim!(REFINEMENT, false)],
+            Menu::Twins => vec![
+                claim!(AGREEMENT, true),
+                claim!(ONE_QC_PER_ROUND, false),
+                claim!(TWO_CHAINS_ONLY, true),
+                claim!(FINALITY_ONLY_GROWS, true),
+                claim!(NO_EQUIVOCATION, false),
+                claim!(REFINEMENT, false),
+            ],
+        }
+    }
+
+    fn witnessed(&self, _: &State, _: &Plan, to: &State) -> Marks {
+        to.marks
+    }
+
+    fn spare_states(&self) -> u64 {
+        10_000
+    }
+}

@@ -1,0 +1,255 @@
+//! The one test chain. Its rounds are counted from the common block, and node r mod N leads round r.
+
+use std::{fmt::Debug, hash::Hash as StdHash, sync::Arc};
+
+use quorate_core::{
+    Millis,
+    bytes::{Bytes, Hash},
+    two_chain::{
+        Block, BlockId, Chain, Claim, Extension, Header, Judge, Name, PayloadRoot, Qc, Rules,
+        Scheme, Statement, Timeout, Validator, Vote,
+    },
+};
+use quorate_spec::{Node, NodeSet};
+use serde::{Deserialize, Serialize};
+
+use crate::SymbolicKeys;
+
+/// Every node's key pair. As in VIZ, a signature's first byte less 4 spells it a second way.
+pub trait Keys: Scheme + Copy + Debug + Eq + StdHash + Send + Sync + 'static {
+    fn key(&self, node: Node) -> Bytes;
+
+    fn sign_digest(&self, node: Node, digest: &Hash) -> Bytes;
+}
+
+const AS_SIGNED: u8 = 31;
+pub(super) const RESPELLING: u8 = 4;
+
+impl Keys for SymbolicKeys {
+    fn key(&self, node: Node) -> Bytes {
+        Bytes(vec![node])
+    }
+
+    fn sign_digest(&self, node: Node, digest: &Hash) -> Bytes {
+        Bytes([&[AS_SIGNED, node], &digest.0[..16]].concat())
+    }
+}
+
+impl Scheme for SymbolicKeys {
+    fn signature_length(&self) -> usize {
+        18
+    }
+
+    fn verify(&self, key: &[u8], digest: &Hash, signature: &[u8]) -> bool {
+        matches!(signature, [spelling, signer, signed @ ..]
+            if [AS_SIGNED, AS_SIGNED - RESPELLING].contains(spelling) && key == [*signer] && *signed == digest.0[..16])
+    }
+
+    fn is_as_signed(&self, signature: &[u8]) -> bool {
+        signature.first() == Some(&AS_SIGNED)
+    }
+}
+
+/// The settings that real nodes read, of either protocol.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Bounds {
+    pub nodes: u8,
+    pub byzantine: u8,
+    pub crashed: u8,
+    pub rounds: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub quorum: Option<u8>,
+    pub unstick_gap: u32,
+    pub restarts: u32,
+    pub backoff_cap: u32,
+    pub whole_nodes: bool,
+}
+
+impl Default for Bounds {
+    fn default() -> Self {
+        Self {
+            nodes: 4,
+            byzantine: 1,
+            crashed: 0,
+            rounds: 4,
+            quorum: None,
+            unstick_gap: 3,
+            restarts: 0,
+            backoff_cap: 8,
+            whole_nodes: false,
+        }
+    }
+}
+
+/// Who is faulty. The place in the schedule matters, so no two nodes are alike.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Roles {
+    pub byzantine: NodeSet,
+    pub crashed: NodeSet,
+}
+
+impl Bounds {
+    pub fn everyone(&self) -> NodeSet {
+        NodeSet::first(self.nodes)
+    }
+
+    pub(super) fn placements(&self) -> impl Iterator<Item = Roles> {
+        let (everyone, crashed) = (self.everyone(), self.crashed.into());
+        everyone.choose(self.byzantine.into(), |_, _| false).flat_map(move |byzantine| {
+            (everyone - byzantine)
+                .choose(crashed, |_, _| false)
+                .map(move |crashed| Roles { byzantine, crashed })
+        })
+    }
+
+    pub(super) fn admits(&self, roles: &Roles) -> bool {
+        let faulty = roles.byzantine | roles.crashed;
+        let counts = [self.byzantine, self.crashed, self.byzantine + self.crashed].map(usize::from);
+        faulty.is_subset(self.everyone())
+            && [roles.byzantine.len(), roles.crashed.len(), faulty.len()] == counts
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Testnet<K> {
+    pub keys: K,
+    pub bounds: Bounds,
+    pub rules: Rules,
+    pub roles: Roles,
+    pub chain: Arc<Chain>,
+    /// The child of the anchor, in round 0. Every node starts with it as final.
+    pub common: Arc<Block>,
+}
+
+const ANCHOR_TIME: u32 = 1_800_000_000;
+
+pub fn name(node: Node) -> Name {
+    Name::new(&format!("v{node}")).expect("the name is short")
+}
+
+impl<K: Keys> Testnet<K> {
+    pub fn new(keys: K, bounds: Bounds, rules: Rules, roles: Roles) -> Self {
+        let validators = bounds
+            .everyone()
+            .iter()
+            .map(|node| Validator { name: name(node), key: keys.key(node) });
+        let chain = Chain {
+            anchor_round: 1_000 * u32::from(bounds.nodes) - 1,
+            unstick_seconds: bounds.unstick_gap,
+            quorum: bounds.quorum.map(u32::from),
+            ..Chain::viz(validators.collect(), ANCHOR_TIME, 0)
+        };
+        let header = Header {
+            previous: BlockId([0; 20]),
+            timestamp: ANCHOR_TIME + 1,
+            producer: name(0),
+            payload_root: PayloadRoot([0; 20]),
+            extensions: Vec::new(),
+        };
+        let common = Arc::new(Block::new(
+            header.clone(),
+            keys.sign_digest(0, &header.digest()),
+            Bytes::default(),
+        ));
+        Self { keys, bounds, rules, roles, chain: Arc::new(chain), common }
+    }
+
+    pub fn judge(&self) -> Judge<'_> {
+        Judge { chain: &self.chain, rules: self.rules, scheme: &self.keys }
+    }
+
+    pub fn honest(&self) -> NodeSet {
+        self.bounds.everyone() - self.roles.byzantine - self.roles.crashed
+    }
+
+    pub fn leader(&self, round: u32) -> Node {
+        (round % u32::from(self.bounds.nodes)) as Node
+    }
+
+    /// The chain's own number for a round.
+    pub fn absolute(&self, round: u32) -> u32 {
+        self.chain.anchor_round + 1 + round
+    }
+
+    /// The inverse, with 0 for anything earlier than the common block.
+    pub fn relative(&self, round: u32) -> u32 {
+        round.saturating_sub(self.absolute(0))
+    }
+
+    pub fn start_of(&self, round: u32) -> Millis {
+        Millis::from(self.chain.start_of(self.absolute(round))) * 1_000
+    }
+
+    pub fn round_of(&self, block: &Block) -> u32 {
+        self.relative(self.chain.round_of(block.header().timestamp))
+    }
+
+    pub fn node(&self, name: Name) -> Node {
+        self.chain
+            .validators
+            .iter()
+            .position(|validator| validator.name == name)
+            .unwrap_or(usize::MAX) as Node
+    }
+
+    pub fn sign(&self, node: Node, statement: Statement) -> Bytes {
+        self.keys.sign_digest(node, &statement.digest(&self.chain))
+    }
+
+    pub fn vote(&self, node: Node, block: &Block) -> Vote {
+        let (round, block) = (self.absolute(self.round_of(block)), block.id());
+        let (voter, signature) = (
+            self.chain.validators[usize::from(node)].name,
+            self.sign(node, Statement::Vote { round, block }),
+        );
+        Vote { height: block.height(), block, round, voter, signature }
+    }
+
+    pub fn timeout(&self, node: Node, round: u32, claim: Claim) -> Timeout {
+        let (round, bound) = (self.absolute(round), !self.rules.unbound_timeouts);
+        let claim = if bound { claim } else { Claim { block: BlockId::ZERO, ..claim } };
+        let (voter, signature) = (
+            self.chain.validators[usize::from(node)].name,
+            self.sign(node, Statement::Timeout { round, claim, bound }),
+        );
+        Timeout { round, bound, claim, voter, signature }
+    }
+
+    pub fn qc(&self, block: &Block, signers: NodeSet) -> Qc {
+        let mut signatures: Vec<_> = signers
+            .iter()
+            .map(|node| self.vote(node, block))
+            .map(|vote| (vote.voter, vote.signature))
+            .collect();
+        signatures.sort();
+        Qc {
+            height: block.id().height(),
+            block: block.id(),
+            round: self.absolute(self.round_of(block)),
+            signatures,
+        }
+    }
+
+    /// A block signed by the round's leader. Blocks with different `variant`s are twins.
+    pub fn block(
+        &self,
+        round: u32,
+        parent: BlockId,
+        extensions: Vec<Extension>,
+        variant: u8,
+    ) -> Arc<Block> {
+        let (leader, timestamp) = (self.leader(round), self.chain.start_of(self.absolute(round)));
+        let header = Header {
+            previous: parent,
+            timestamp,
+            producer: name(leader),
+            payload_root: PayloadRoot([variant; 20]),
+            extensions,
+        }
+        .normalised();
+        let signature = self.keys.sign_digest(leader, &header.digest());
+        Arc::new(Block::new(header, signature, Bytes::default()))
+    }
+}
