@@ -10,7 +10,6 @@ fn count(report: &Value, status: &str) -> usize {
     items(&report["cases"]).iter().filter(|case| case["status"] == status).count()
 }
 
-/// `conformance/mutants` runs this test alone.
 #[test]
 fn the_reference_adapter_passes_every_vector() {
     let report = reference(&Desk::new(), "--json").exits(0).json();
