@@ -13,11 +13,13 @@ pub type Files = Vec<(String, String)>;
 pub const TLC_COMMAND: &str = "java -cp tla2tools.jar tlc2.TLC MC";
 
 /// A self-contained model for TLC, without symmetry. It checks the named property, or else every
-/// safety property.
+/// safety property, or if there is none, every liveness property.
 pub fn export_model<M: Mirrored>(model: &M, property: Option<&str>) -> Result<Files, Error> {
     let mut claims = model.claims();
     let known = claims.iter().map(|claim| claim.name).collect();
-    claims.retain(|claim| property.map_or(claim.kind() == Kind::Safety, |one| one == claim.name));
+    let has_safety = claims.iter().any(|claim| claim.kind() == Kind::Safety);
+    let kind = if has_safety { Kind::Safety } else { Kind::Liveness };
+    claims.retain(|claim| property.map_or(claim.kind() == kind, |one| one == claim.name));
     if let (Some(name), []) = (property, &claims[..]) {
         return Err(Error::UnknownProperty { name: name.into(), known });
     }
@@ -29,17 +31,18 @@ pub(crate) fn unchecked<M: Mirrored>(model: &M) -> Result<Files, Error> {
     files(model, "", "INIT Init\nNEXT Next", "")
 }
 
-/// A model that starts in any of these states, and stays there.
-pub(crate) fn frozen<M: Mirrored>(
+/// A model that starts in any of these states, and goes on by the action named `next`.
+pub(crate) fn starting_in<M: Mirrored>(
     model: &M,
     variables: &[String],
     states: &[&Value],
+    next: &str,
 ) -> Result<Files, Error> {
     let states: Vec<_> = states.iter().map(|state| format!("    {state}")).collect();
     let mut init = format!("MCStates == {{\n{}}}\n", states.join(",\n"));
     init += "MCInit == \\E given \\in MCStates :\n";
     init.extend(variables.iter().map(|name| format!("    /\\ {name} = given.{name}\n")));
-    files(model, &init, "INIT MCInit\nNEXT Idle", "")
+    files(model, &init, &format!("INIT MCInit\nNEXT {next}"), "")
 }
 
 fn directive<M: Mirrored>(claim: &Claim<M>) -> String {

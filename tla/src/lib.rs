@@ -12,14 +12,19 @@ mod export;
 mod mirror;
 mod mirrored;
 mod protocols;
+mod settings;
 mod signature_session;
+mod timeouts;
 mod tlc;
+mod two_chain;
 mod value;
 
 pub use engine::{Checked, Edge, Engine, Graph, Query};
 pub use error::Error;
 pub use export::{Files, TLC_COMMAND, export_model, write_files};
-pub use mirror::{Comparison, Difference, Field, Mirror, Verdicts, compare, mirror_model};
+pub use mirror::{
+    Comparison, Difference, Field, Mirror, Verdicts, compare, compare_sample, mirror_model,
+};
 pub use mirrored::{Bound, Mirrored, Module};
 pub use protocols::{export, mirror, protocols};
 pub use tlc::Tlc;

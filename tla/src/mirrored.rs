@@ -23,9 +23,19 @@ pub trait Mirrored: Checkable {
     /// The model with no reduction, from a JSON object of settings. Missing keys default.
     fn configure(rules: Self::Rules, settings: &serde_json::Value) -> Result<Self, Error>;
 
-    /// The small models on which the sides are compared. Together they take every action, and
-    /// give every property a verdict.
+    /// The small models on which the sides are compared. Together they give every property a
+    /// verdict, and with the large ones they take every action.
     fn bounds(rules: Self::Rules) -> Result<Vec<Bound<Self>>, Error>;
+
+    /// Models too large to compare whole, which are compared on a sample of their states.
+    fn large_bounds(_rules: Self::Rules) -> Result<Vec<Bound<Self>>, Error> {
+        Ok(Vec::new())
+    }
+
+    /// Whether these rules never allow the action, at any bound.
+    fn rules_out(_rules: Self::Rules, _action: &str) -> bool {
+        false
+    }
 
     /// The value of each of the module's constants.
     fn constants(&self) -> Result<Vec<(&'static str, Value)>, Error>;
@@ -53,11 +63,22 @@ pub struct Module {
     pub text: &'static str,
 }
 
-/// A model that is small enough to compare whole.
+/// A model on which the sides are compared.
 #[derive(Clone, Debug)]
 pub struct Bound<M> {
     /// What it is there to cover.
     pub name: &'static str,
     /// The model.
     pub model: M,
+}
+
+impl<M: Mirrored> Bound<M> {
+    /// One for each name with its settings.
+    pub(crate) fn all(
+        rules: M::Rules,
+        named: impl IntoIterator<Item = (&'static str, serde_json::Value)>,
+    ) -> Result<Vec<Self>, Error> {
+        let bound = |(name, settings)| Ok(Self { name, model: M::configure(rules, &settings)? });
+        named.into_iter().map(bound).collect()
+    }
 }

@@ -1,11 +1,15 @@
 //! The protocols that have a TLA+ module, by name.
 
-use quorate_spec::signature_session;
+use quorate_spec::{signature_session, timeouts, two_chain};
 use serde_json::Value as Json;
 
 use crate::{Comparison, Engine, Error, Files, Mirror, Mirrored, export_model, mirror_model};
 
-const PROTOCOLS: &[Protocol] = &[Protocol::of::<signature_session::System>()];
+const PROTOCOLS: &[Protocol] = &[
+    Protocol::of::<signature_session::System>(),
+    Protocol::of::<two_chain::System>(),
+    Protocol::of::<timeouts::System>(),
+];
 
 type OnProgress<'a> = &'a mut dyn FnMut(&Comparison);
 

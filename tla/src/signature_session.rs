@@ -2,7 +2,7 @@
 
 use quorate_checker::Model;
 use quorate_spec::{
-    Domain, Node, NodeSet, SettingError, names,
+    Node, NodeSet, names,
     signature_session::{
         Action, Committee, Place, Progress, Record, Rules, SETTINGS, Settings, State, Status,
         System,
@@ -10,7 +10,7 @@ use quorate_spec::{
 };
 use serde_json::{Value as Json, json};
 
-use crate::{Bound, Error, Mirrored, Module, Value};
+use crate::{Bound, Error, Mirrored, Module, Value, settings};
 
 /// TLC's largest integer.
 const MAX_INT: u128 = i32::MAX as u128;
@@ -152,29 +152,13 @@ impl Mirrored for System {
     }
 }
 
-impl From<SettingError> for Error {
-    fn from(error: SettingError) -> Self {
-        Self::Settings(error.message)
-    }
-}
-
 fn read_settings(given: &Json) -> Result<Settings, Error> {
-    let refuse = |cause: String| Error::Settings(format!("bad settings: {cause}"));
-    let mut given =
-        given.as_object().cloned().ok_or_else(|| refuse("expected an object".into()))?;
+    let mut given = given.clone();
     let listed = given.get("weights").and_then(Json::as_array).map(Vec::len);
-    if let Some(listed @ 1..) = listed {
-        given.entry("nodes").or_insert(listed.into());
+    if let (Some(listed @ 1..), Some(object)) = (listed, given.as_object_mut()) {
+        object.entry("nodes").or_insert(listed.into());
     }
-    for setting in SETTINGS {
-        if let (Domain::Count(least, most), Some(value)) = (setting.domain, given.get(setting.name))
-            && !value.as_u64().is_some_and(|count| (least.into()..=most.into()).contains(&count))
-        {
-            let name = setting.name;
-            return Err(refuse(format!("`{name}` is {value}, not from {least} to {most}")));
-        }
-    }
-    serde_json::from_value(given.into()).map_err(|error| refuse(error.to_string()))
+    settings::read(SETTINGS, &given)
 }
 
 /// Nodes have the names that stories give them, so that TLC's traces read like ours.

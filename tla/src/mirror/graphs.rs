@@ -53,8 +53,12 @@ pub(super) fn difference<M: Mirrored>(
     for edge in &graph.edges {
         tla_steps[edge.from].insert((edge.action.as_str(), numbers[edge.to]));
     }
-    let mut compared = vec![false; rust_count];
+    let mut compared = vec![false; walk.expanded];
     for (position, &index) in numbers.iter().enumerate() {
+        if walk.expanded < rust_count && index >= walk.expanded {
+            // The engine has gone past a sample.
+            continue;
+        }
         let Some(visit) = walk.visits.get(index) else {
             return Some(Difference::about("only TLA+ has this state", &values[index]));
         };

@@ -4,7 +4,9 @@ mod difference;
 mod graphs;
 mod perturbed;
 mod predicates;
+mod remembering;
 mod report;
+mod sampled;
 mod walk;
 
 pub use difference::{Difference, Field};
@@ -12,7 +14,7 @@ use quorate_checker::{Judgement, Kind, Limits, Verdict, check};
 use quorate_core::RuleSet;
 pub use report::{Comparison, Mirror, Verdicts};
 
-use self::{predicates::Predicates, walk::Walk};
+use self::{predicates::Predicates, remembering::Remembering, walk::Walk};
 use crate::{Bound, Checked, Engine, Error, Graph, Mirrored, Query, export, export_model};
 
 /// Compares the two sides under every preset, at every bound. `on_progress` gets each comparison
@@ -21,15 +23,21 @@ pub fn mirror_model<M: Mirrored>(
     engine: &dyn Engine,
     mut on_progress: impl FnMut(&Comparison),
 ) -> Result<Mirror, Error> {
+    let engine = &Remembering::new(engine);
     let (mut comparisons, mut gaps) = (Vec::new(), Vec::new());
     for &(name, rules) in M::Rules::PRESETS {
         let first = comparisons.len();
-        for bound in M::bounds(rules)? {
-            let comparison = compare(name, &bound, engine)?;
+        let (whole, large) = (M::bounds(rules)?, M::large_bounds(rules)?);
+        let whole = whole.iter().map(|bound| compare(name, bound, engine));
+        for comparison in whole.chain(large.iter().map(|bound| compare_sample(name, bound, engine)))
+        {
+            let comparison = comparison?;
             on_progress(&comparison);
             comparisons.push(comparison);
         }
-        gaps.extend(report::gaps(name, M::ACTIONS, &comparisons[first..]));
+        let mut actions = M::ACTIONS.to_vec();
+        actions.retain(|action| !M::rules_out(rules, action));
+        gaps.extend(report::gaps(name, &actions, &comparisons[first..]));
     }
     Ok(Mirror { protocol: M::PROTOCOL, engine: engine.name(), comparisons, gaps })
 }
@@ -41,20 +49,50 @@ pub fn compare<M: Mirrored>(
     engine: &dyn Engine,
 ) -> Result<Comparison, Error> {
     let walk = Walk::new(model);
-    let constants = model.constants()?.into_iter();
-    let mut comparison = Comparison {
+    let mut comparison = summarise(rules, name, &walk)?;
+    comparison.difference = first_difference(&walk, engine, &mut comparison)?;
+    Ok(comparison)
+}
+
+/// Compares the predicates in a sample of the reachable states, and every step out of them.
+pub fn compare_sample<M: Mirrored>(
+    rules: &'static str,
+    Bound { name, model }: &Bound<M>,
+    engine: &dyn Engine,
+) -> Result<Comparison, Error> {
+    let sample = sampled::states(model);
+    let values: Vec<_> = sample.iter().map(|state| model.variables(state)).collect();
+    let walk = Walk::out_of(model, sample, values.len());
+    let (variables, predicates) = (walk.variable_names(), Predicates::of(model));
+    // A search in breadth takes every step out of the sample before it finds anything further.
+    let graph = engine.explore(&Query {
+        files: &export::starting_in(model, &variables, &values.iter().collect::<Vec<_>>(), "Next")?,
+        variables: &variables,
+        predicates: &predicates.names(),
+        max_states: walk.visits.len(),
+    })?;
+    let difference = graphs::difference(&walk, &graph, &predicates);
+    Ok(Comparison { sampled: true, difference, ..summarise(rules, name, &walk)? })
+}
+
+fn summarise<M: Mirrored>(
+    rules: &'static str,
+    bound: &'static str,
+    walk: &Walk<'_, M>,
+) -> Result<Comparison, Error> {
+    let constants = walk.model.constants()?.into_iter();
+    Ok(Comparison {
         rules,
-        bound: name,
+        bound,
+        sampled: false,
         constants: constants.map(|(name, value)| (name, value.to_string())).collect(),
-        states: walk.visits.len(),
+        states: walk.expanded,
         edges: walk.visits.iter().map(|visit| visit.steps.len()).sum(),
         actions: walk.action_counts(),
         perturbed_states: 0,
         properties: Vec::new(),
         difference: None,
-    };
-    comparison.difference = first_difference(&walk, engine, &mut comparison)?;
-    Ok(comparison)
+    })
 }
 
 fn first_difference<M: Mirrored>(
@@ -78,7 +116,8 @@ fn first_difference<M: Mirrored>(
     let perturbed = perturbed::sample(walk, &predicates);
     let mut truths = reachable.truths.clone();
     if !perturbed.is_empty() {
-        let files = export::frozen(model, &variables, &perturbed.keys().collect::<Vec<_>>())?;
+        let states: Vec<_> = perturbed.keys().collect();
+        let files = export::starting_in(model, &variables, &states, "Idle")?;
         let evaluated = explore(&files, perturbed.len())?;
         if let Some(difference) = perturbed::difference(walk, &perturbed, &evaluated, &predicates) {
             return Ok(Some(difference));

@@ -27,6 +27,8 @@ pub struct Comparison {
     pub rules: &'static str,
     /// The bound's name.
     pub bound: &'static str,
+    /// Whether only the steps out of a sample of the states were compared, and no verdicts.
+    pub sampled: bool,
     /// The module's constants, in TLA+.
     pub constants: BTreeMap<&'static str, String>,
     /// Rust's reachable states.
@@ -75,7 +77,7 @@ impl Mirror {
 /// What one rule set's comparisons leave unchecked.
 pub(super) fn gaps(rules: &str, actions: &[&str], comparisons: &[Comparison]) -> Vec<String> {
     let mut gaps = Vec::new();
-    if comparisons.len() < 2 {
+    if comparisons.iter().filter(|comparison| !comparison.sampled).count() < 2 {
         gaps.push("there are fewer than two bounds".into());
     }
     for empty in comparisons.iter().filter(|comparison| comparison.edges == 0) {
@@ -113,6 +115,9 @@ impl fmt::Display for Comparison {
         write!(f, "{rules}, {bound}: ")?;
         if let Some(difference) = &self.difference {
             return write!(f, "DIFFERENT: {difference}");
+        }
+        if self.sampled {
+            return write!(f, "equal on a sample of {states} states, {edges} edges");
         }
         write!(f, "equal on {states} states, {edges} edges, {perturbed_states} perturbed states")?;
         let violated = self.properties.iter().filter(|one| one.rust == Verdict::Violated);

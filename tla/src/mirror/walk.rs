@@ -1,4 +1,4 @@
-//! The Rust side's whole state graph. States are told apart by `Eq`, not by a fingerprint.
+//! The Rust side's state graph. States are told apart by `Eq`, not by a fingerprint.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -12,6 +12,8 @@ pub(super) struct Walk<'a, M: Mirrored> {
     /// In breadth-first order, so the initial states come first.
     pub(super) visits: Vec<Visit<M>>,
     pub(super) initial_count: usize,
+    /// How many of the states, from the first, have their steps listed.
+    pub(super) expanded: usize,
     /// Every action that is taken anywhere, with its arguments.
     pub(super) actions: Vec<M::Action>,
     indices: HashMap<M::State, usize>,
@@ -24,15 +26,21 @@ pub(super) struct Visit<M: Mirrored> {
 }
 
 impl<'a, M: Mirrored> Walk<'a, M> {
+    /// The whole graph.
     pub(super) fn new(model: &'a M) -> Self {
+        Self::out_of(model, model.init_states(), usize::MAX)
+    }
+
+    /// The steps out of the first `most` states, starting with these.
+    pub(super) fn out_of(model: &'a M, starts: Vec<M::State>, most: usize) -> Self {
         let (visits, actions, indices) = Default::default();
-        let mut walk = Self { model, visits, initial_count: 0, actions, indices };
-        for state in model.init_states().into_iter().filter(|at| model.within_boundary(at)) {
+        let mut walk = Self { model, visits, initial_count: 0, expanded: 0, actions, indices };
+        for state in starts.into_iter().filter(|at| model.within_boundary(at)) {
             walk.discover(state, None);
         }
         walk.initial_count = walk.visits.len();
         let mut from = 0;
-        while let Some(visit) = walk.visits.get(from) {
+        while let Some(visit) = walk.visits.get(from).filter(|_| from < most) {
             let steps = model.next_steps(&visit.state).into_iter();
             for (action, next) in steps.filter(|(_, next)| model.within_boundary(next)) {
                 let to = walk.discover(next, Some((from, action.clone())));
@@ -43,6 +51,7 @@ impl<'a, M: Mirrored> Walk<'a, M> {
             }
             from += 1;
         }
+        walk.expanded = from;
         walk
     }
 

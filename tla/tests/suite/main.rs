@@ -21,9 +21,12 @@ macro_rules! on_both_engines {
 
 mod altered;
 mod embedded;
+mod every_protocol;
 mod export;
 mod liveness;
 mod mirror;
 mod mutants;
 mod support;
+mod timeouts;
 mod tlc;
+mod two_chain;

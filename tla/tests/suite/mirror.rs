@@ -5,33 +5,16 @@ use std::collections::BTreeSet;
 use quorate_checker::Verdict;
 use quorate_core::RuleSet;
 use quorate_spec::signature_session::{Rules, property};
-use quorate_tla::{
-    Checked, Engine, Error, Files, Graph, Mirror, Query, compare, mirror, mirror_model, protocols,
-};
+use quorate_tla::{Checked, Engine, Error, Files, Graph, Mirror, Query, compare, mirror_model};
 
 use crate::{
     altered::Altered,
     embedded::Embedded,
-    support::{PROTOCOL, bound},
+    support::{PROTOCOL, bound, mirrored},
 };
 
-on_both_engines!(every_protocol_equals_its_module);
-
-fn every_protocol_equals_its_module(engine: &dyn Engine) {
-    assert!(protocols().contains(&PROTOCOL));
-    for protocol in protocols() {
-        let mut heard = Vec::new();
-        let report = mirror(protocol, engine, |comparison| {
-            println!("{comparison}");
-            heard.push(comparison.clone());
-        });
-        let report = report.unwrap();
-        assert_eq!(report.verdict(), Verdict::Holds, "{:?}", report.gaps);
-        assert_eq!(report.comparisons, heard);
-        if protocol == PROTOCOL {
-            the_known_faults_show_on_both_sides(&report);
-        }
-    }
+pub fn signature_session_equals_its_module(engine: &dyn Engine) {
+    the_known_faults_show_on_both_sides(&mirrored(PROTOCOL, engine));
 }
 
 fn the_known_faults_show_on_both_sides(report: &Mirror) {

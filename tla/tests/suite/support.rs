@@ -1,6 +1,9 @@
+use quorate_checker::Verdict;
 use quorate_core::RuleSet;
 use quorate_spec::signature_session::{Rules, System};
-use quorate_tla::{Bound, Checked, Engine, Error, Files, Graph, Mirrored, Query, Tlc};
+use quorate_tla::{
+    Bound, Checked, Engine, Error, Files, Graph, Mirror, Mirrored, Module, Query, Tlc, mirror,
+};
 
 pub const PROTOCOL: &str = "signature-session";
 
@@ -11,6 +14,36 @@ pub fn tlc() -> Tlc {
 pub fn bound(rules: &str, name: &str) -> Bound<System> {
     let bounds = System::bounds(Rules::preset(rules).unwrap()).unwrap();
     bounds.into_iter().find(|bound| bound.name == name).unwrap()
+}
+
+/// The protocol's mirror, which must pass.
+pub fn mirrored(protocol: &str, engine: &dyn Engine) -> Mirror {
+    let mut heard = Vec::new();
+    let report = mirror(protocol, engine, |comparison| {
+        println!("{comparison}");
+        heard.push(comparison.clone());
+    });
+    let report = report.unwrap();
+    assert_eq!(report.verdict(), Verdict::Holds, "{:?}", report.gaps);
+    assert_eq!(report.comparisons, heard);
+    report
+}
+
+/// Whether the TLA+ side finds the property violated.
+pub fn is_violated(report: &Mirror, rules: &str, bound: &str, property: &str) -> bool {
+    let comparison = report.comparisons.iter().find(|one| (one.rules, one.bound) == (rules, bound));
+    let verdicts = comparison.unwrap().properties.iter().find(|one| one.name == property);
+    verdicts.unwrap().tla == Verdict::Violated
+}
+
+/// A module with the cfg that is shipped beside it.
+pub fn shipped<M: Mirrored>(cfg: &str) -> Files {
+    let Module { name, text } = M::MODULE;
+    vec![
+        ("MC.tla".into(), format!("---- MODULE MC ----\nEXTENDS {name}\n====\n")),
+        ("MC.cfg".into(), cfg.into()),
+        (format!("{name}.tla"), text.into()),
+    ]
 }
 
 pub fn file<'a>(files: &'a Files, name: &str) -> &'a str {
@@ -27,7 +60,7 @@ pub struct Edited<'a> {
 impl Edited<'_> {
     fn edit(&self, files: &Files) -> Files {
         let mut files = files.clone();
-        let (_, text) = files.iter_mut().find(|(name, _)| name == "SignatureSession.tla").unwrap();
+        let (_, text) = files.iter_mut().find(|(name, _)| !name.starts_with("MC.")).unwrap();
         assert_eq!(text.matches(self.old).count(), 1, "`{}` must occur once", self.old);
         *text = text.replace(self.old, self.new);
         files

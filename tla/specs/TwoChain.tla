@@ -1,0 +1,189 @@
+------------------------------ MODULE TwoChain ------------------------------
+(***************************************************************************)
+(* A block with a quorum of votes has a QC. It is final once a child in    *)
+(* the very next round, which carries that QC, has one too. This module    *)
+(* says which blocks honest nodes may vote for, and asks whether two       *)
+(* conflicting blocks can both become final.                               *)
+(*                                                                         *)
+(* TC-n is a rule in spec/src/two_chain/rules.md. The Rust model beside    *)
+(* that file has the same variables, actions and properties, and           *)
+(* `quorate tla mirror` checks that the two have the same state graph.     *)
+(*                                                                         *)
+(* Any block may be proposed in any round, so there are no leaders and no  *)
+(* fork choice. What a node signs depends only on earlier rounds, so runs  *)
+(* are in order of round. Only certified blocks are kept. Byzantine nodes  *)
+(* sign everything, and so appear only as a smaller quorum.                *)
+(***************************************************************************)
+EXTENDS Integers, FiniteSets, TLC
+
+CONSTANTS
+    NodeCount,       \* validators
+    ByzantineCount,  \* validators that sign every vote and timeout
+    CrashedCount,    \* validators that are down throughout
+    GivenQuorum,     \* signatures in a certificate, or 0 for those of TC-2
+    Rounds,          \* after the common block
+    UnstickGap       \* rounds after which a block needs no QC
+
+\* The switches. With all of them FALSE, the rules are as documented.
+CONSTANTS
+    durable_lock,        \* never go back on the highest QC voted on
+    no_unstick,          \* never accept a block without a QC
+    exact_timeout_round  \* a TC must be for the round just before the block's
+
+VARIABLES
+    round,      \* in which votes are being cast
+    certified,  \* the blocks that have a QC
+    lock,       \* lock[n]: the round of the highest QC in a block n voted for
+    voted       \* the honest nodes that have voted in this round
+
+vars == <<round, certified, lock, voted>>
+
+Max(a, b) == IF a > b THEN a ELSE b
+
+\* TC-2
+Quorum ==
+    IF GivenQuorum > 0 THEN GivenQuorum
+    ELSE Max((2 * NodeCount) \div 3 + 1, (3 * NodeCount) \div 4)
+
+Honest == 1..(NodeCount - ByzantineCount - CrashedCount)
+
+\* The honest signatures that a certificate needs, beside the Byzantine ones.
+Needed == Max(0, Quorum - ByzantineCount)
+
+\* Two certified blocks in one round are enough to show a conflict.
+Twins == 2
+
+Common == [round |-> 0, twin |-> 1]
+
+(***************************************************************************)
+(* A proposal names its newest certified ancestor, and says which QC it    *)
+(* carries: that ancestor's ("direct", with the newest usable TC), the one *)
+(* that the ancestor carries ("late"), or none ("bare"). A certified block *)
+(* also has a name, and in timed_out the newest round with a TC that a     *)
+(* child of it can use. For a QC or a TC that is absent, the round is None.*)
+(***************************************************************************)
+Links == {"direct", "late", "bare"}
+None  == -1
+
+Block(name) == CHOOSE b \in certified : b.name = name
+
+QcRound(p) ==
+    CASE p.link = "direct" -> p.parent.round
+      [] p.link = "late"   -> Block(p.parent).parent.round
+      [] p.link = "bare"   -> None
+
+TcRound(p) ==
+    IF p.link = "direct" /\ Block(p.parent).timed_out > 0
+    THEN Block(p.parent).timed_out
+    ELSE None
+
+-----------------------------------------------------------------------------
+(* The rules.                                                              *)
+
+\* TC-9
+MayUnstick(parent) == ~no_unstick /\ round >= parent + UnstickGap
+
+\* TC-10
+MayBeLate(parent, qc) == round = parent + 1 /\ parent = qc + 1
+
+IsValid(p) ==
+    /\ p.parent.round < round
+    /\ p.link = "late" =>
+           Block(p.parent).link = "direct" /\ MayBeLate(p.parent.round, QcRound(p))
+    /\ p.link = "bare" => MayUnstick(p.parent.round)
+
+\* TC-15: the rounds between a block and its QC are accounted for.
+IsJustified(qc, tc) ==
+    \/ round <= qc + 2
+    \/ tc # None /\ (exact_timeout_round => tc + 1 = round)
+
+\* TC-17
+RespectsLock(n, qc, tc) == durable_lock => (qc >= lock[n] \/ tc > lock[n])
+LockAfter(n, qc)        == IF durable_lock THEN Max(lock[n], qc) ELSE lock[n]
+
+MayVote(n, p) ==
+    /\ n \notin voted
+    /\ IF p.link = "bare"
+       THEN RespectsLock(n, p.parent.round, None)
+       ELSE IsJustified(QcRound(p), TcRound(p)) /\ RespectsLock(n, QcRound(p), TcRound(p))
+
+\* TC-25
+Finalises(child) == child.link = "direct" /\ child.name.round = child.parent.round + 1
+
+-----------------------------------------------------------------------------
+(* The actions.                                                            *)
+
+Init ==
+    /\ round = 1
+    /\ certified = {[name |-> Common, parent |-> Common, link |-> "bare", timed_out |-> 0]}
+    /\ lock = [n \in Honest |-> 0]
+    /\ voted = {}
+
+Proposals ==
+    {p \in [parent : {b.name : b \in certified}, link : Links] : IsValid(p)}
+
+Willing(p) == {n \in Honest : MayVote(n, p)}
+
+CertifiedThisRound == Cardinality({b \in certified : b.name.round = round})
+
+Cast(p, voters) ==
+    /\ lock' = [n \in Honest |-> IF n \in voters THEN LockAfter(n, QcRound(p)) ELSE lock[n]]
+    /\ voted' = voted \cup voters
+
+\* Honest nodes vote for a block, and with the Byzantine votes it has a QC.
+Certify ==
+    /\ CertifiedThisRound < Twins
+    /\ \E p \in Proposals : \E voters \in SUBSET Willing(p) :
+           /\ Cardinality(voters) >= Needed
+           /\ Cast(p, voters)
+           /\ certified' = certified \cup
+                  {[name      |-> [round |-> round, twin |-> CertifiedThisRound + 1],
+                    parent    |-> p.parent,
+                    link      |-> p.link,
+                    timed_out |-> 0]}
+    /\ UNCHANGED round
+
+\* An honest node votes for a block that never gets a QC.
+Vote ==
+    /\ \E p \in Proposals : \E n \in Willing(p) : Cast(p, {n})
+    /\ UNCHANGED <<round, certified>>
+
+\* TC-12 and TC-18: enough nodes can claim no more than this block's QC.
+MaySkip(b) ==
+    /\ b.name.round < round
+    /\ Cardinality({n \in Honest : lock[n] <= b.name.round}) >= Needed
+
+\* Everyone times the round out, each with the lowest claim that it may make.
+TimeOut ==
+    /\ round < Rounds
+    /\ certified' = {IF MaySkip(b) THEN [b EXCEPT !.timed_out = round] ELSE b : b \in certified}
+    /\ round' = round + 1
+    /\ voted' = {}
+    /\ UNCHANGED lock
+
+Next == Certify \/ Vote \/ TimeOut
+
+\* The model is bounded, so runs end. Naming the step that changes nothing
+\* keeps TLC from calling that a deadlock, and adds no state or behaviour.
+Idle == UNCHANGED vars
+
+Spec == Init /\ [][Next \/ Idle]_vars
+
+-----------------------------------------------------------------------------
+(* The properties.                                                         *)
+
+RECURSIVE Extends(_, _)
+Extends(name, ancestor) ==
+    IF name.round > ancestor.round
+    THEN Extends(Block(name).parent, ancestor)
+    ELSE name = ancestor
+
+\* The blocks that a certified child makes final. Their ancestors are too.
+Final == {child.parent : child \in {b \in certified : Finalises(b)}}
+
+\* No two conflicting blocks are both final.
+agreement == \A a \in Final, b \in Final : Extends(a, b) \/ Extends(b, a)
+
+\* No two blocks of one round both have a QC.
+one_qc_per_round == \A b \in certified : b.name.twin = 1
+=============================================================================

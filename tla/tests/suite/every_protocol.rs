@@ -1,0 +1,20 @@
+//! The work of `quorate tla mirror`, as one test for each protocol so that they run side by side.
+
+use crate::{
+    mirror::signature_session_equals_its_module,
+    support,
+    timeouts::{self, timeouts_equals_its_module},
+    two_chain::{self, two_chain_equals_its_module},
+};
+
+on_both_engines!(
+    signature_session_equals_its_module,
+    two_chain_equals_its_module,
+    timeouts_equals_its_module,
+);
+
+#[test]
+fn has_a_test_here() {
+    let tested = [support::PROTOCOL, two_chain::PROTOCOL, timeouts::PROTOCOL];
+    assert_eq!(quorate_tla::protocols(), tested);
+}
