@@ -2,6 +2,7 @@
 //! time and restarts. This is what `quorate adapter` serves.
 
 pub mod signature_session;
+pub mod two_chain;
 
 use alloc::{
     boxed::Box,
@@ -25,7 +26,8 @@ pub struct Facade {
 }
 
 /// Every protocol.
-pub const FACADES: &[Facade] = &[signature_session::FACADE];
+pub const FACADES: &[Facade] =
+    &[signature_session::FACADE, two_chain::FACADE, two_chain::TIMEOUTS_FACADE];
 
 /// A node on a virtual clock.
 pub trait Running {

@@ -1,0 +1,229 @@
+use alloc::{
+    collections::{BTreeMap, BTreeSet, VecDeque},
+    sync::Arc,
+    vec::Vec,
+};
+
+use super::{Input, NodeConfig, Output, SchemeName, Verdict, error, functions::signed_header};
+use crate::{
+    Machine, Millis,
+    bytes::{Bytes, Hash},
+    json::{Error, signature_session::StorageMode},
+    two_chain::{
+        self as machine, Block, BlockId, Message, Name, Node, Payload, Peer, Record, Rules, Scheme,
+        Setup,
+    },
+};
+
+/// Runs a node on a virtual clock, with its disk and its host.
+#[derive(Clone, Debug)]
+pub struct Driver {
+    node: Node<SchemeName>,
+    setup: Setup,
+    scheme: SchemeName,
+    signatures: BTreeMap<Hash, Bytes>,
+    now: Millis,
+    disk: Record,
+    first: Arc<Block>,
+    finals: Vec<Arc<Block>>,
+    payload: Option<Payload>,
+    verdicts: BTreeMap<BlockId, Verdict>,
+    volatile: Volatile,
+    seen: Vec<Output>,
+}
+
+/// What a restart takes with it.
+#[derive(Clone, Debug, Default)]
+struct Volatile {
+    timer: Option<Millis>,
+    storage_held: bool,
+    storage_fails: bool,
+    write: Option<Record>,
+    unanswered: BTreeSet<BlockId>,
+    answers: VecDeque<machine::Input>,
+    accused: BTreeSet<(Name, u32)>,
+}
+
+impl Driver {
+    /// Starts a node. What it does at once is reported with the first input's outputs.
+    pub fn new(config: NodeConfig, rules: Rules) -> Result<Self, Error> {
+        let NodeConfig { chain, scheme, name, backoff_cap, last_final, now_ms, signatures } =
+            config;
+        let setup = Setup { chain: Arc::new(chain), rules, name, backoff_cap };
+        let first = signed_header(&last_final, scheme)?;
+        let node = Node::new(setup.clone(), scheme, Record::default(), Arc::clone(&first));
+        let mut driver = Self {
+            node: node.map_err(error)?,
+            setup,
+            scheme,
+            signatures,
+            now: now_ms,
+            disk: Record::default(),
+            first,
+            finals: Vec::new(),
+            payload: None,
+            verdicts: BTreeMap::new(),
+            volatile: Volatile::default(),
+            seen: Vec::new(),
+        };
+        driver.run(Some(machine::Input::Tick));
+        Ok(driver)
+    }
+
+    /// The machine.
+    pub fn node(&self) -> &Node<SchemeName> {
+        &self.node
+    }
+
+    /// Gives the node one more signature to use.
+    pub fn allow(&mut self, digest: Hash, signature: Bytes) {
+        self.signatures.insert(digest, signature);
+    }
+
+    /// Takes one input, runs until the node is idle, and returns what was seen meanwhile.
+    pub fn apply(&mut self, input: Input) -> Result<Vec<Output>, Error> {
+        let mut first = None;
+        match input {
+            Input::Message { from, message_type, bytes } => {
+                first = Message::decode(message_type, &bytes.0, self.scheme.signature_length())
+                    .map(|message| machine::Input::Message { from, message });
+            }
+            Input::Advance { ms } => self.advance(self.now.saturating_add(ms.into())),
+            Input::Restart { write_lands, down_ms } => {
+                let landed = self.volatile.write.as_ref().filter(|_| write_lands);
+                let record = landed.unwrap_or(&self.disk).clone();
+                let last_final = Arc::clone(self.finals.last().unwrap_or(&self.first));
+                self.node = Node::new(self.setup.clone(), self.scheme, record.clone(), last_final)
+                    .map_err(error)?;
+                (self.disk, self.volatile) = (record, Volatile::default());
+                self.now = self.now.saturating_add(down_ms.into());
+                first = Some(machine::Input::Tick);
+            }
+            Input::Storage { mode } => {
+                self.volatile.storage_held = mode == StorageMode::Hold;
+                self.volatile.storage_fails = mode == StorageMode::Fail;
+            }
+            Input::Payload { root, bytes } => {
+                self.payload = root.map(|root| Payload { root, bytes, extensions: Vec::new() })
+            }
+            Input::Approval { block, verdict } => {
+                self.verdicts.insert(block, verdict);
+                if self.volatile.unanswered.remove(&block) {
+                    self.ask_host(block);
+                }
+            }
+        }
+        self.run(first);
+        Ok(core::mem::take(&mut self.seen))
+    }
+
+    fn advance(&mut self, until: Millis) {
+        while let Some(at) = self.volatile.timer.take_if(|at| *at <= until) {
+            self.now = at;
+            self.run(Some(machine::Input::Tick));
+        }
+        self.now = until;
+    }
+
+    fn run(&mut self, mut first: Option<machine::Input>) {
+        while let Some(input) = first.take().or_else(|| self.finished_work()) {
+            for output in self.node.step(self.now, input) {
+                self.carry_out(output);
+            }
+        }
+    }
+
+    fn finished_work(&mut self) -> Option<machine::Input> {
+        let volatile = &mut self.volatile;
+        let Some(record) = volatile.write.take_if(|_| !volatile.storage_held) else {
+            return volatile.answers.pop_front();
+        };
+        if !volatile.storage_fails {
+            self.disk = record;
+        }
+        Some(machine::Input::Persisted { durable: !volatile.storage_fails })
+    }
+
+    fn carry_out(&mut self, output: machine::Output) {
+        let volatile = &mut self.volatile;
+        match output {
+            machine::Output::Broadcast(message) => self.send(None, message),
+            machine::Output::Send { to, message } => self.send(Some(to), message),
+            machine::Output::Serve { to, above } => {
+                let wanted = self.finals.iter().filter(|block| block.id().height() > above);
+                self.send(Some(to), Message::Blocks(wanted.cloned().collect()));
+            }
+            machine::Output::SetTimer { at } => volatile.timer = Some(at),
+            machine::Output::Persist(record) => volatile.write = Some(record),
+            machine::Output::Sign { signing, digest } => match self.signatures.get(&digest) {
+                Some(signature) => {
+                    let signature = signature.clone();
+                    volatile.answers.push_back(machine::Input::Signed { signing, signature });
+                }
+                None => self.seen.push(Output::UnknownDigest { digest }),
+            },
+            machine::Output::Build { round, .. } => {
+                let built = |payload| machine::Input::Built { round, payload };
+                volatile.answers.extend(self.payload.clone().map(built));
+            }
+            machine::Output::Approve(block) => self.ask_host(block.id()),
+            machine::Output::Final { block, .. } => self.store_final(block),
+            machine::Output::Equivocated(proof) => {
+                if volatile.accused.insert((proof.voter, proof.round)) {
+                    self.seen.push(Output::Equivocation { voter: proof.voter, round: proof.round });
+                }
+            }
+            // No peer can see these.
+            machine::Output::Refused(_) | machine::Output::Rejected { .. } => {}
+        }
+    }
+
+    fn ask_host(&mut self, block: BlockId) {
+        match self.verdicts.get(&block).unwrap_or(&Verdict::Approve) {
+            Verdict::Hold => _ = self.volatile.unanswered.insert(block),
+            verdict => {
+                let approved = *verdict == Verdict::Approve;
+                self.volatile.answers.push_back(machine::Input::Approved { block, approved });
+            }
+        }
+    }
+
+    /// Outputs are compared in any order, so one list holds the order of the final blocks.
+    fn store_final(&mut self, block: Arc<Block>) {
+        let list = self.seen.iter_mut().find_map(|output| match output {
+            Output::Final { blocks } => Some(blocks),
+            _ => None,
+        });
+        match list {
+            Some(blocks) => blocks.push(block.id()),
+            None => self.seen.push(Output::Final { blocks: [block.id()].into() }),
+        }
+        self.finals.push(block);
+    }
+
+    /// The rules fix neither how blocks are batched, nor whether a QC that is due for two reasons
+    /// is sent twice.
+    fn send(&mut self, to: Option<Peer>, message: Message) {
+        let seconds = (self.now / 1_000).try_into().unwrap_or(u32::MAX);
+        let round = self.setup.chain.round_of(seconds);
+        let messages = match message {
+            Message::Blocks(all) => {
+                all.into_iter().map(|block| Message::Blocks([block].into())).collect()
+            }
+            other => Vec::from([other]),
+        };
+        for message in messages {
+            let certifies = if let Message::Qc(qc) = &message { Some(qc.block) } else { None };
+            let (message_type, body) = message.encode();
+            let sent =
+                Output::Send { round, to, message_type, bytes: Some(Bytes(body)), certifies };
+            let this_round =
+                |one: &&Output| !matches!(one, Output::Send { round: then, .. } if *then < round);
+            if certifies.is_none()
+                || !self.seen.iter().rev().take_while(this_round).any(|one| *one == sent)
+            {
+                self.seen.push(sent);
+            }
+        }
+    }
+}

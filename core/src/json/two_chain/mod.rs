@@ -1,0 +1,36 @@
+//! 2-chain finality and its timeouts from outside.
+
+mod driver;
+mod files;
+mod functions;
+mod view;
+
+use alloc::{boxed::Box, string::ToString, vec::Vec};
+
+use serde_json::Value;
+
+pub use driver::Driver;
+pub use files::{ProofFile, SchemeName, Undecodable};
+pub use functions::{Answer, Function, MessageView, Standing};
+pub use view::{Input, NodeConfig, Output, Verdict};
+
+use super::{Error, Facade, Running, read, write};
+
+pub(super) const FACADE: Facade = Facade {
+    protocol: "two-chain",
+    call: |switches, call| write(read::<Function>(call)?.call(read(switches)?)?),
+    start: |switches, node| Ok(Box::new(Driver::new(read(node)?, read(switches)?)?)),
+};
+
+/// One node serves both protocols.
+pub(super) const TIMEOUTS_FACADE: Facade = Facade { protocol: "timeouts", ..FACADE };
+
+impl Running for Driver {
+    fn apply(&mut self, input: Value) -> Result<Vec<Value>, Error> {
+        self.apply(read(input)?)?.into_iter().map(write).collect()
+    }
+}
+
+fn error(cause: impl ToString) -> Error {
+    Error(cause.to_string())
+}
