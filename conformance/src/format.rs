@@ -104,7 +104,8 @@ impl<T: Serialize> VectorFile<T> {
     pub(crate) fn to_text(&self) -> String {
         let text = serde_json::to_string(self).expect("vectors are plain data");
         // A quote inside a string is escaped, so these can only be structure.
-        text.replace(r#"{"id":"#, "\n{\"id\":").replace(r#"{"inputs":"#, "\n  {\"inputs\":") + "\n"
+        let text = text.replace(r#"[{"id":"#, "[\n{\"id\":").replace(r#",{"id":"#, ",\n{\"id\":");
+        text.replace(r#"{"inputs":"#, "\n  {\"inputs\":") + "\n"
     }
 }
 

@@ -1,10 +1,13 @@
 //! Conformance vectors: their format, their generator, the reference adapter and the runner.
 
 pub mod adapter;
+mod authoring;
 mod format;
 mod messages;
 pub mod runner;
 mod signature_session;
+mod timeouts;
+mod two_chain;
 
 use quorate_harness::{Choice, SetupError};
 
@@ -40,7 +43,7 @@ pub struct Suite {
 }
 
 /// Every protocol's.
-pub const SUITES: &[Suite] = &[signature_session::SUITE];
+pub const SUITES: &[Suite] = &[signature_session::SUITE, two_chain::SUITE, timeouts::SUITE];
 
 /// The name of the JSON Schema that lies beside a protocol's vector files.
 pub const SCHEMA_FILE: &str = "schema.json";
