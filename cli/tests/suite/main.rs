@@ -8,6 +8,8 @@ mod known_answers;
 mod real_proofs;
 mod stored_files;
 mod tla;
+mod two_chain_vectors;
+mod two_chain_verify;
 
 use std::{
     ffi::OsStr,

@@ -12,14 +12,13 @@ use quorate_core::{
         proof::{ProofError, Rejection, Subset},
     },
 };
-use quorate_harness::SetupError;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::proof_cells::{Proof, Signed};
 use crate::{
     files::{self, TextFile},
-    output::{Exit, Printer, plain},
+    output::{Exit, Printer},
 };
 
 const LIMIT_MIB: u64 = 16;
@@ -67,10 +66,7 @@ impl ValidatorSet {
 }
 
 pub fn run(arguments: &Arguments, printer: Printer) -> Result<Exit> {
-    let presets = Rules::PRESETS.iter().map(|(name, _)| *name);
-    let rules = Rules::preset(&arguments.rules);
-    let rules =
-        rules.ok_or_else(|| plain(SetupError::unknown("rule set", &arguments.rules, presets)))?;
+    let rules = super::rule_set(&arguments.rules)?;
     let bytes = files::read_bytes(&arguments.proof, LIMIT_MIB)?;
     let proof =
         Proof::read(&bytes).map_err(|cause| miette!("{}: {cause}", arguments.proof.display()))?;

@@ -1,18 +1,30 @@
 mod block_proof;
+mod chain_file;
+mod finality;
 mod proof_cells;
 
 use miette::Result;
+use quorate_core::RuleSet;
+use quorate_harness::SetupError;
 
-use crate::output::{Exit, Printer};
+use crate::output::{Exit, Printer, plain};
 
 #[derive(clap::Subcommand)]
 pub enum Artefact {
     /// Check the signatures and the Merkle root of a Tycho master-block proof
     BlockProof(block_proof::Arguments),
+    /// Check a 2-chain finality proof, and print the blocks that it proves final
+    Finality(finality::Arguments),
 }
 
 pub fn run(artefact: &Artefact, printer: Printer) -> Result<Exit> {
     match artefact {
         Artefact::BlockProof(arguments) => block_proof::run(arguments, printer),
+        Artefact::Finality(arguments) => finality::run(arguments, printer),
     }
+}
+
+fn rule_set<R: RuleSet>(name: &str) -> Result<R> {
+    let presets = R::PRESETS.iter().map(|(name, _)| *name);
+    R::preset(name).ok_or_else(|| plain(SetupError::unknown("rule set", name, presets)))
 }
