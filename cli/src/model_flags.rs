@@ -99,6 +99,16 @@ impl ModelFlags {
         }
         choice.settings.extend(self.set.iter().cloned());
         choice.only.clone_from(&self.only);
+        // With no protocol named, those that have everything named are meant.
+        let fitting = chosen
+            .protocols
+            .iter()
+            .copied()
+            .filter(|protocol| chosen.choice.is_known_to(protocol.about()));
+        let fitting: Vec<_> = fitting.collect();
+        if !fitting.is_empty() {
+            chosen.protocols = fitting;
+        }
         Ok(chosen)
     }
 }

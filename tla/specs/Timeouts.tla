@@ -20,8 +20,7 @@ CONSTANTS
     BackoffCap,      \* the longest wait, from 1 to 64
     UnstickGap,      \* rounds after which a block needs no QC
     HoldersProduce,  \* whether a leader builds on a head that only some know to be certified
-    RoundsInBlocks,  \* whether the timers count blocks, and so stand still
-    BackoffByClock   \* whether the steady backoff reads the round, and not the highest QC
+    RoundsInBlocks   \* whether the timers count blocks, and so stand still
 
 \* The switches. With all of them FALSE, the rules are as documented.
 CONSTANTS
@@ -36,7 +35,7 @@ VARIABLES
     tcs,       \* usable on the base: one of the round before? the age of an older one, or 0
     head,      \* the uncertified head
     private,   \* a QC above the base, which some honest nodes lack
-    lap,       \* with BackoffByClock, the backoff's step in this lap of the schedule
+    lap,       \* with steady_backoff, the backoff's step in this lap of the schedule
     finalised  \* whether every honest node has finalised a new block in this round
 
 vars == <<schedule, healed, led, base, tcs, head, private, lap, finalised>>
@@ -94,15 +93,13 @@ HolderSets ==
 -----------------------------------------------------------------------------
 (* Ages.                                                                   *)
 
-IsByClock == steady_backoff /\ BackoffByClock
-Steps     == Log(BackoffCap) + 1
+Steps == Log(BackoffCap) + 1
 
 Horizon ==
-    Max(3, Max(IF no_unstick THEN 0 ELSE UnstickGap, IF IsByClock THEN 0 ELSE BackoffCap + 1))
+    Max(3, Max(IF no_unstick THEN 0 ELSE UnstickGap, IF steady_backoff THEN 0 ELSE BackoffCap + 1))
 
-\* A QC's age one round on. A backoff that reads it repeats, so then it wraps.
-Period     == IF steady_backoff /\ ~BackoffByClock THEN NodeCount * Steps ELSE 1
-Older(age) == IF age + 1 < Horizon + Period THEN age + 1 ELSE Horizon
+\* A QC's age one round on.
+Older(age) == Min(Horizon, age + 1)
 
 AgedHead ==
     IF ~head.exists THEN head
@@ -126,7 +123,7 @@ Aged ==
                    ELSE private,
      finalised |-> FALSE]
 
-NextLap == (lap + Bit(IsByClock /\ schedule.leader = NodeCount - 1)) % Steps
+NextLap == (lap + Bit(steady_backoff /\ schedule.leader = NodeCount - 1)) % Steps
 
 -----------------------------------------------------------------------------
 (* Timers. They fire on a chain c that has just aged.                      *)
@@ -134,21 +131,15 @@ NextLap == (lap + Bit(IsByClock /\ schedule.leader = NodeCount - 1)) % Steps
 \* TO-1
 Reading(age) == IF RoundsInBlocks THEN Min(age, 1) ELSE age
 
-\* TO-2 and TO-3, for a node whose highest QC has age qc, and whose head is h.
-Wait(qc, h) ==
-    IF steady_backoff THEN 2 ^ ((Max(0, Reading(qc) - 2) \div NodeCount) % Steps)
-    ELSE 2 ^ Log(Min(h.lag, BackoffCap))
+\* TO-2, for a node whose highest QC has age qc, and whose head is h.
+IsDue(qc, h) == Reading(IF h.exists THEN h.age ELSE qc) > 2 ^ Log(Min(h.lag, BackoffCap))
 
-IsDue(qc, h) ==
-    IF steady_backoff /\ Wait(qc, h) = 1 THEN Reading(qc) > 1
-    ELSE Reading(IF h.exists THEN h.age ELSE qc) > Wait(qc, h)
-
-\* By the clock, a timeout is sure just after a QC and in laps whose wait is 1.
+\* TO-3: by the clock, a timeout is sure just after a QC and in laps whose wait is 1.
 IsDueByClock(qc) == Reading(qc) = 2 \/ (Reading(qc) > 2 /\ NextLap = 0)
 
 \* How many of these nodes time out: surely, and at most.
 Due(count, qc, h) ==
-    LET cases == IF IsByClock THEN {IsDueByClock(qc), Reading(qc) > 1}
+    LET cases == IF steady_backoff THEN {IsDueByClock(qc), Reading(qc) > 1}
                  ELSE {IsDue(qc, h), IsDue(qc, IF h.partial THEN NoHead ELSE h)}
     IN [least |-> IF FALSE \in cases THEN 0 ELSE count, most |-> IF TRUE \in cases THEN count ELSE 0]
 

@@ -3,20 +3,11 @@
 use quorate_checker::Model;
 use quorate_spec::{
     NodeSet,
-    timeouts::{Action, Age, Backoff, Head, Place, Private, Rules, SETTINGS, State, System, Tcs},
+    timeouts::{Action, Age, Head, Place, Private, Rules, SETTINGS, State, System, Tcs},
 };
 use serde_json::{Value as Json, json};
 
 use crate::{Bound, Error, Mirrored, Module, Value, settings};
-
-/// The two forms of the steady backoff take turns, so that both are compared.
-fn with_both_backoffs(mut bounds: Vec<Bound<System>>) -> Vec<Bound<System>> {
-    let backoffs = [Backoff::ByHighestQc, Backoff::ByClock].into_iter().cycle();
-    for (bound, backoff) in bounds.iter_mut().zip(backoffs) {
-        bound.model.backoff = backoff;
-    }
-    bounds
-}
 
 impl Mirrored for System {
     const PROTOCOL: &'static str = "timeouts";
@@ -73,7 +64,6 @@ impl Mirrored for System {
             ("UnstickGap", settings.unstick_gap.into()),
             ("HoldersProduce", settings.holders_produce.into()),
             ("RoundsInBlocks", settings.rounds_in_blocks.into()),
-            ("BackoffByClock", (self.backoff == Backoff::ByClock).into()),
             ("producer_votes", rules.producer_votes.into()),
             ("patient_producer", rules.patient_producer.into()),
             ("backed_claims", rules.backed_claims.into()),

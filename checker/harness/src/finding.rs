@@ -25,7 +25,8 @@ pub struct Finding {
 pub enum MendIs {
     /// It alone cures the first rule set that has the fault.
     Enough,
-    /// Without it, the default rule set has the fault.
+    /// Without it, the default rule set has the fault. The other rule sets are not tried, since
+    /// their other faults would be taken for this one.
     Needed,
     Both,
 }
@@ -51,7 +52,7 @@ pub struct Trial {
 
 /// A finding, derived afresh.
 pub struct Derived {
-    /// One for each rule set.
+    /// One for each rule set that is tried.
     pub trials: Vec<Trial>,
     /// One for each thing that is claimed of the mend.
     pub mend_trials: Vec<Trial>,
@@ -79,13 +80,13 @@ impl Derived {
 impl Finding {
     pub fn derive(&self, protocol: &dyn Protocol, limits: &Limits) -> Result<Derived, SetupError> {
         let rule_sets = &protocol.about().rule_sets;
-        let trials = rule_sets.iter().map(|(rules, _)| self.trial(protocol, rules, None, limits));
+        let tried = if self.mend_is == MendIs::Needed { 1 } else { rule_sets.len() };
+        let trials =
+            rule_sets[..tried].iter().map(|(rules, _)| self.trial(protocol, rules, None, limits));
         let trials = trials.collect::<Result<_, _>>()?;
         let mut mend_trials = Vec::new();
         if let Some((switch, on)) = self.mend {
-            if let Some(faulty) =
-                self.shows_under.first().filter(|_| self.mend_is != MendIs::Needed)
-            {
+            if let Some(faulty) = self.shows_under.first() {
                 mend_trials.push(self.trial(protocol, faulty, Some((switch, on)), limits)?);
             }
             if self.mend_is != MendIs::Enough {

@@ -75,6 +75,20 @@ pub fn nearest<'a>(name: &str, known: &[&'a str]) -> Option<&'a str> {
 }
 
 impl Choice {
+    /// Whether the protocol has every name that this choice uses.
+    pub fn is_known_to(&self, about: &About) -> bool {
+        self.rules.iter().all(|name| about.rule_sets.iter().any(|(known, _)| known == name))
+            && self
+                .switches
+                .keys()
+                .all(|name| about.switches.iter().any(|(known, _)| known == name))
+            && self
+                .settings
+                .keys()
+                .all(|name| about.settings.iter().any(|known| known.name == name))
+            && self.only.iter().all(|name| about.scenarios.iter().any(|known| known.name == name))
+    }
+
     /// The stage's default scenarios under this choice. Those that end up equal count once.
     pub fn instances(
         &self,

@@ -20,7 +20,7 @@ pub use trace::{ReplayError, Seed, Story, Trace};
 
 /// Every protocol.
 pub const PROTOCOLS: &[&dyn Protocol] =
-    &[&signature_session::SignatureSession, &two_chain::TwoChain];
+    &[&signature_session::SignatureSession, &two_chain::TwoChain, &two_chain::Timeouts];
 
 /// The protocol of that name.
 pub fn protocol(name: &str) -> Result<&'static dyn Protocol, SetupError> {

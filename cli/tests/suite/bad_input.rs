@@ -8,7 +8,7 @@ fn bad_flags_name_their_cause() {
     for (flags, cause) in [
         ("check signature-sesion", "did you mean `signature-session`"),
         ("check --set nodez=4", "no setting `nodez`; did you mean `nodes`"),
-        ("check --set rounds=4", "no setting `rounds`"),
+        ("check signature-session --set rounds=4", "no setting `rounds`"),
         ("check --set nodes=0", "`nodes` must be a whole number from 1 to 128, not 0"),
         ("check --set nodes=2.5", "not 2.5"),
         ("check --set byzantine=5", "`byzantine` (5) exceeds `nodes` (4)"),

@@ -8,34 +8,36 @@ const RESTARTING: &str =
     "check signature-session --property agreement --set sessions=1 --set byzantine=0";
 
 #[test]
-fn the_default_check_holds_at_both_levels() {
+fn the_default_check_holds_every_property_at_its_levels() {
     let desk = Desk::new();
     let report = desk.run("check --json").exits(0).json();
+    assert_eq!(report["too_large"], json!([]));
+    // Accountability needs more Byzantine nodes than any default has.
+    let forked = desk
+        .run("check two-chain --json --property accountability --set byzantine=2 --set rounds=2")
+        .exits(0)
+        .json();
     let mut held = BTreeSet::new();
-    for result in items(&report["results"]) {
-        let settings = &result["settings"];
-        assert_eq!(
-            json!([
-                result["verdict"],
-                settings["nodes"],
-                settings["byzantine"],
-                settings["candidates"]
-            ]),
-            json!(["holds", 4, 1, 2])
-        );
+    for result in items(&report["results"]).iter().chain(&items(&forked["results"])[..1]) {
+        assert_eq!(result["verdict"], "holds");
         let holding =
             items(&result["properties"]).iter().filter(|property| property["verdict"] == "holds");
-        held.extend(holding.map(|property| format!("{} {}", property["name"], result["level"])));
+        held.extend(holding.map(|property| {
+            format!("{} {} {}", result["protocol"], property["name"], result["level"])
+        }));
     }
-    let listed = desk.run("list signature-session --json").exits(0).json();
-    let at_levels = |one: &serde_json::Value| {
-        items(&one["levels"])
-            .iter()
-            .map(|level| format!("{} {level}", one["name"]))
-            .collect::<Vec<_>>()
-    };
-    assert_eq!(held, items(&listed["properties"]).iter().flat_map(at_levels).collect());
-    assert_eq!(report["too_large"], json!([]));
+    let mut listed = BTreeSet::new();
+    for protocol in items(&desk.run("list --json").exits(0).json()["protocols"]) {
+        let about =
+            desk.run_with("list --json", &[protocol["name"].as_str().unwrap()]).exits(0).json();
+        for property in items(&about["properties"]) {
+            let levels = property["levels"].as_array().unwrap().iter();
+            listed.extend(
+                levels.map(|level| format!("{} {} {level}", protocol["name"], property["name"])),
+            );
+        }
+    }
+    assert_eq!(held, listed);
 }
 
 #[test]
@@ -85,7 +87,7 @@ fn an_interrupt_gives_incomplete() {
     };
     let desk = Desk::new();
     let mut check = desk
-        .command("check --level core --set observers=3 --set cached=0")
+        .command("check signature-session --level core --set observers=3 --set cached=0")
         .stdout(Stdio::piped())
         .spawn()
         .unwrap();
@@ -108,13 +110,15 @@ fn an_interrupt_gives_incomplete() {
 #[test]
 fn a_check_of_nothing_does_not_pass() {
     let desk = Desk::new();
-    desk.run("check --level spec --property agreement --set candidates=1")
+    desk.run("check signature-session --level spec --property agreement --set candidates=1")
         .exits(3)
         .says("nothing was checked");
-    desk.run("check --level spec --property agreement --set crashed=2")
+    desk.run("check signature-session --level spec --property agreement --set crashed=2")
         .exits(3)
         .says("cannot reach the threshold");
-    desk.run("check --property refinement --set nodes=40").exits(3).says("too large");
+    desk.run("check signature-session --property refinement --set nodes=40")
+        .exits(3)
+        .says("too large");
     desk.run("simulate signature-session --set nodes=4 --set crashed=2 --set heights=1")
         .exits(3)
         .says("no node ever completed");
@@ -123,11 +127,37 @@ fn a_check_of_nothing_does_not_pass() {
 #[test]
 fn large_settings_run_the_spec_alone_and_say_so() {
     let ran = Desk::new()
-        .run("check --property agreement --set nodes=13 --set byzantine=4 --json")
+        .run("check signature-session --property agreement --set nodes=13 --set byzantine=4 --json")
         .exits(0);
     let report = ran.says("quorate simulate").json();
     assert!(items(&report["results"]).iter().all(|result| result["level"] == "spec"));
-    assert!(!items(&report["too_large"]).is_empty());
+    assert!(items(&report["too_large"]).iter().all(|skipped| skipped["level"] == "core"));
+    let ran =
+        Desk::new().run("check signature-session --only exchange --set nodes=8 --set byzantine=2");
+    ran.exits(0).says("no verdict on always_a_place, prompt_completion, refinement");
+}
+
+#[test]
+fn a_violation_is_told_even_if_its_trace_cannot_be_saved() {
+    let ran = Desk::new()
+        .write("file", "")
+        .run("check --level spec --only exchange --set byzantine=2 --out file");
+    ran.exits(1).says("The trace is not saved").says("two certified candidates");
+}
+
+#[test]
+fn a_simulated_stall_is_confirmed_only_by_its_whole_run() {
+    let desk = Desk::new();
+    let report = desk
+        .run("simulate signature-session --json --set nodes=7 --set heights=2 --set retries=false")
+        .exits(1)
+        .json();
+    let path = report["results"][0]["properties"][0]["trace"].as_str().unwrap();
+    desk.run_with("replay", &[path]).exits(1);
+    let mut trace: serde_json::Value =
+        serde_json::from_slice(&std::fs::read(desk.path(path)).unwrap()).unwrap();
+    trace["actions"].as_array_mut().unwrap().truncate(30);
+    desk.write("cut.json", trace.to_string()).run("replay cut.json").exits(3);
 }
 
 #[test]
@@ -137,7 +167,9 @@ fn every_finding_comes_out_as_listed() {
     let findings = items(&report["findings"]);
     let mends: BTreeSet<_> =
         findings.iter().filter_map(|finding| finding["mend"]["switch"].as_str()).collect();
-    for switch in items(&desk.run("list signature-session --json").json()["switches"]) {
+    let abouts =
+        ["signature-session", "two-chain"].map(|name| desk.run_with("list --json", &[name]).json());
+    for switch in abouts.iter().flat_map(|about| items(&about["switches"])) {
         let earned = mends.contains(switch["name"].as_str().unwrap());
         assert!(earned || !items(&switch["on_in"]).contains(&json!("hardened")), "{switch}");
     }

@@ -21,11 +21,12 @@ fn the_reference_adapter_passes_every_vector() {
 fn users_can_make_vectors_for_their_own_set() {
     let desk = Desk::new();
     let generate = |flags: &str| {
-        desk.run(&format!("vectors generate --out v --set weights=[9,5,5,3,2,1,1] --switch window_lapses=on --random 2 {flags}")).exits(0);
+        desk.run(&format!("vectors generate signature-session --out v --set weights=[9,5,5,3,2,1,1] --switch window_lapses=on --random 2 {flags}")).exits(0);
         std::fs::read_to_string(desk.path("v/signature-session/steps.json")).unwrap()
     };
     let (other_seed, steps) = (generate("--seed 1"), generate("--seed 2"));
     assert!(steps != other_seed && steps == generate("--seed 2"));
+    assert!(steps.contains(r#""id":"model/completed-on-"#));
     assert!(steps.contains(r#""id":"random/1""#) && !steps.contains(r#""id":"random/2""#));
     let report = reference(&desk, "--vectors v --json").exits(0).json();
     assert!(

@@ -13,8 +13,9 @@ fn every_rule_names_evidence_that_exists() {
     let sources = files.filter(|path| path.extension().is_some_and(|extension| extension == "rs"));
     let tests: String = sources.map(|path| fs::read_to_string(path).unwrap()).collect();
 
+    let findings: Vec<_> = PROTOCOLS.iter().flat_map(|protocol| protocol.findings()).collect();
     for protocol in PROTOCOLS {
-        let (about, findings) = (protocol.about(), protocol.findings());
+        let about = protocol.about();
         assert!(about.rules.len() > 1);
         for (rule, number) in about.rules.iter().zip(1..) {
             assert!(

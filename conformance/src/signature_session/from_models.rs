@@ -9,7 +9,7 @@ use quorate_core::{
     signature_session::{Config, Rules},
 };
 use quorate_harness::{
-    Keys, Method, Protocol, RealKeys, SetupError, Spelling, Trace,
+    Choice, Keys, Method, Protocol, RealKeys, SetupError, Spelling, Stage, Trace,
     signature_session::{
         Action, Event, GARBAGE, Network, Played, Script, SignatureSession, Step, committee,
         findings, fixture, search_config,
@@ -35,10 +35,19 @@ type Kind = (String, u8);
 
 /// For each kind of transition that a model has, a short sequence that takes it.
 pub(super) fn transitions(plan: &Plan) -> Vec<Sequence> {
+    // A large set has too many runs to reach every kind, so the default one supplies the rest.
+    let defaults = Choice::default()
+        .instances(&SignatureSession, Stage::Core)
+        .expect("the defaults are valid");
+    let defaults = defaults
+        .iter()
+        .flat_map(committee)
+        .filter(|default| plan.scenarios.iter().all(|own| own.settings != default.settings));
+    let scenarios: Vec<_> = plan.scenarios.iter().cloned().chain(defaults).collect();
     let mut found = Vec::new();
     for (_, rules) in &plan.rule_sets {
         let mut staged = BTreeSet::new();
-        for scenario in &plan.scenarios {
+        for scenario in &scenarios {
             let mut committee = scenario.clone();
             committee.rules = *rules;
             // The order in which tasks get scarce permits is free, so those have cases of their own.

@@ -16,25 +16,13 @@ pub struct Ages {
     pub highest_qc: u32,
 }
 
-/// TO-2 and TO-3, `Wait`.
-pub fn wait(rules: Rules, ages: Ages, nodes: u32, cap: u32) -> u32 {
-    if rules.steady_backoff {
-        1 << (ages.highest_qc.saturating_sub(2) / nodes % (cap.ilog2() + 1))
-    } else {
-        ages.carried_qc.map_or(1, |qc| 1 << (qc - ages.head).clamp(1, cap).ilog2())
-    }
+/// TO-2, `IsDue`: whether a node times out the round before this one.
+pub fn is_due(ages: Ages, cap: u32) -> bool {
+    ages.head > ages.carried_qc.map_or(1, |qc| 1 << (qc - ages.head).clamp(1, cap).ilog2())
 }
 
-/// TO-2 and TO-3, `IsDue`: whether a node times out the round before this one.
-pub fn is_due(rules: Rules, ages: Ages, nodes: u32, cap: u32) -> bool {
-    match wait(rules, ages, nodes, cap) {
-        1 if rules.steady_backoff => ages.highest_qc > 1,
-        wait => ages.head > wait,
-    }
-}
-
-/// `IsDueByClock`: [`is_due`] for a steady backoff that no QC can shift. For the first N rounds
-/// after a QC the wait is 1. From then on it is given by the lap of the schedule that `now` is in.
+/// TO-3, `IsDueByClock`: the same with `steady_backoff`. The step must not be counted from the
+/// highest QC, or a Byzantine node would choose it by choosing when to show a secret QC.
 pub fn is_due_by_clock(ages: Ages, now: u32, nodes: u32, cap: u32) -> bool {
     let is_recent = ages.highest_qc.saturating_sub(2) < nodes;
     match now / nodes % (cap.ilog2() + 1) {

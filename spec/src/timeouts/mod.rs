@@ -26,7 +26,7 @@
 //! - **Early blocks** get no QC, and are at most five rounds ahead.
 //! - **Ages** stop at a horizon above the backoff cap and the unstick gap. That loses nothing. A
 //!   QC's age wraps instead where the backoff reads it.
-//! - **[`Backoff::ByClock`]** is relied on only in laps whose wait is 1, and two rounds after a QC.
+//! - **The steady backoff** is relied on only in laps whose wait is 1, and two rounds after a QC.
 //!   At other times a node with an older QC may time out or not. That only adds runs.
 //!
 //! Of the switches, `durable_lock`, `one_spelling`, `fetch_blocks` and `unbound_timeouts` therefore
@@ -42,7 +42,7 @@ mod state;
 mod story;
 mod timers;
 
-pub use model::{Backoff, System};
+pub use model::System;
 pub use properties::{PROPERTIES, property};
 pub use quorate_core::two_chain::Rules;
 pub use schedule::{MOST_PLACEMENTS, Role, Start};

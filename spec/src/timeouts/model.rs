@@ -15,21 +15,8 @@ pub struct System {
     pub settings: Settings,
     /// The rule set.
     pub rules: Rules,
-    /// What `steady_backoff` counts its laps from.
-    pub backoff: Backoff,
     starts: Vec<Start>,
     reduced: bool,
-}
-
-/// Where the steady backoff takes its step from.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Backoff {
-    /// The age of the highest QC: [`guards::is_due`](super::guards::is_due). A Byzantine node
-    /// chooses the step by choosing when to show a secret QC.
-    #[default]
-    ByHighestQc,
-    /// The round number: [`guards::is_due_by_clock`](super::guards::is_due_by_clock).
-    ByClock,
 }
 
 impl System {
@@ -39,7 +26,7 @@ impl System {
     pub fn new(settings: Settings, rules: Rules, reduced: bool) -> Result<Self, SettingError> {
         settings.check()?;
         let starts = Start::all(&settings)?;
-        Ok(Self { settings, rules, backoff: Backoff::default(), starts, reduced })
+        Ok(Self { settings, rules, starts, reduced })
     }
 
     /// What tells this initial state from the others.
@@ -50,13 +37,7 @@ impl System {
     /// The unreduced model with that one initial state, if it fits the settings.
     pub fn starting_from(settings: Settings, rules: Rules, start: Start) -> Option<Self> {
         let fits = settings.check().is_ok() && start.fits(&settings);
-        fits.then(|| Self {
-            settings,
-            rules,
-            backoff: Backoff::default(),
-            starts: vec![start],
-            reduced: false,
-        })
+        fits.then(|| Self { settings, rules, starts: vec![start], reduced: false })
     }
 
     /// `CountsHolders`: whether the holders of a private QC are just a number, and any honest
@@ -152,7 +133,7 @@ impl Model for System {
     type Action = Action;
 
     fn init_states(&self) -> Vec<State> {
-        let rotates = self.reduced && !self.settings.reshuffle && !self.is_by_clock();
+        let rotates = self.reduced && !self.settings.reshuffle && !self.rules.steady_backoff;
         let state = |start: &Start| State {
             schedule: if rotates { start.least_rotation(self.settings.nodes) } else { *start },
             healed: false,

@@ -1,7 +1,7 @@
 //! The passing of a round: ages, timeouts and re-gossip.
 
 use super::{
-    Age, Backoff, Head, Place, Private, State, System, Tcs, Timeouts,
+    Age, Head, Place, Private, State, System, Tcs, Timeouts,
     guards::{self, Ages},
 };
 
@@ -13,16 +13,11 @@ struct Count {
 }
 
 impl System {
-    /// `IsByClock`.
-    pub(super) fn is_by_clock(&self) -> bool {
-        self.rules.steady_backoff && self.backoff == Backoff::ByClock
-    }
-
     /// `Horizon`: the age beyond which the model tells no ages apart.
     fn horizon(&self) -> Age {
         let Self { settings, rules, .. } = self;
         let gap = if rules.no_unstick { 0 } else { settings.unstick_gap.into() };
-        let wait = if self.is_by_clock() { 0 } else { Age::from(settings.backoff_cap) + 1 };
+        let wait = if self.rules.steady_backoff { 0 } else { Age::from(settings.backoff_cap) + 1 };
         wait.max(gap).max(3)
     }
 
@@ -31,18 +26,16 @@ impl System {
         self.settings.backoff_cap.ilog2() as u8 + 1
     }
 
-    /// `Older`: the age of a QC one round on. A backoff that reads it repeats, so then it wraps.
+    /// `Older`: the age of a QC one round on.
     fn older(&self, age: Age) -> Age {
-        let wraps = self.rules.steady_backoff && !self.is_by_clock();
-        let period =
-            if wraps { Age::from(self.settings.nodes) * Age::from(self.steps()) } else { 1 };
-        if age + 1 < self.horizon() + period { age + 1 } else { self.horizon() }
+        self.horizon().min(age + 1)
     }
 
     /// `Aged`: the state one round on, before any timer fires.
     pub(super) fn aged(&self, state: &State) -> State {
         let horizon = self.horizon();
-        let ends_lap = self.is_by_clock() && state.schedule.leader + 1 == self.settings.nodes;
+        let ends_lap =
+            self.rules.steady_backoff && state.schedule.leader + 1 == self.settings.nodes;
         let head = state.head.map(|head| match head.ahead {
             0 => Head { age: horizon.min(head.age + 1), ..head },
             ahead => Head { ahead: ahead - 1, ..head },
@@ -83,7 +76,7 @@ impl System {
             let carried_qc = head.filter(|it| it.lag > 0).map(|it| age + u32::from(it.lag));
             Ages { head: age, carried_qc, highest_qc: self.reading(qc) }
         };
-        let cases = if self.is_by_clock() {
+        let cases = if self.rules.steady_backoff {
             // The two extremes: a QC that is still recent, and an old one under a new head.
             let (now, qc) = (u32::from(state.lap) * nodes, self.reading(qc));
             [qc.min(2), if qc > 2 { u32::MAX } else { qc }].map(|highest_qc| {
@@ -95,8 +88,7 @@ impl System {
                 )
             })
         } else {
-            [head, head.filter(|head| !head.partial)]
-                .map(|head| guards::is_due(self.rules, ages(head), nodes, cap))
+            [head, head.filter(|head| !head.partial)].map(|head| guards::is_due(ages(head), cap))
         };
         Count {
             least: if cases[0] && cases[1] { count } else { 0 },

@@ -9,7 +9,7 @@ use quorate_core::RuleSet;
 use quorate_spec::{
     NodeSet,
     timeouts::{
-        Action, Backoff, Role, Rules, Settings, Start, System,
+        Action, Role, Rules, Settings, Start, System,
         guards::{self, Ages},
         property::*,
     },
@@ -29,9 +29,7 @@ fn brief(settings: Settings) -> Settings {
 }
 
 fn system(settings: &Settings, rules: Rules) -> System {
-    let mut model = System::new(settings.clone(), rules, true).unwrap();
-    model.backoff = Backoff::ByClock;
-    model
+    System::new(settings.clone(), rules, true).unwrap()
 }
 
 fn finality(settings: &Settings, rules: Rules) -> Verdict {
@@ -56,13 +54,6 @@ fn hardened_holds_with_one_of_four_faulty() {
 fn hardened_needs_no_unstick_with_two_of_seven_byzantine() {
     let settings = Settings { reshuffle: true, ..brief(faulty(7, 2, 0)) };
     assert_eq!(finality(&settings, Rules { no_unstick: true, ..HARDENED }), Holds);
-}
-
-#[test]
-fn a_secret_qc_steers_a_backoff_that_reads_the_highest_qc() {
-    let mut model = system(&Settings { backoff_cap: 4, ..faulty(4, 1, 0) }, HARDENED);
-    model.backoff = Backoff::ByHighestQc;
-    assert!(stall(&model).contains(&Action::Spread));
 }
 
 #[test]
@@ -150,11 +141,8 @@ fn the_reductions_change_no_verdict() {
     for rules in [HARDENED, no_own_vote, Rules::DOCUMENTED, Rules::HF16_LAUNCH] {
         for bound in &bounds {
             let settings = Settings { backoff_cap: 1, unstick_gap: 3, ..bound.clone() };
-            let [reduced, full] = [true, false].map(|reduced| {
-                let mut model = System::new(settings.clone(), rules, reduced).unwrap();
-                model.backoff = Backoff::ByClock;
-                verdicts(&model)
-            });
+            let [reduced, full] = [true, false]
+                .map(|reduced| verdicts(&System::new(settings.clone(), rules, reduced).unwrap()));
             assert_eq!(reduced, full, "{rules:?}, {settings:?}");
             seen.extend(full);
         }

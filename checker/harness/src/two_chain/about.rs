@@ -2,7 +2,7 @@ use std::sync::LazyLock;
 
 use quorate_checker::Kind;
 use quorate_spec::{
-    Domain, Level, Setting,
+    Domain, Level, Setting, timeouts,
     two_chain::{self, Rules, property::*},
 };
 use serde_json::json;
@@ -98,5 +98,49 @@ pub(super) static TWO_CHAIN: LazyLock<About> = LazyLock::new(|| {
             ),
         ],
         rules: two_chain::rules(),
+    }
+});
+
+pub(super) static TIMEOUTS: LazyLock<About> = LazyLock::new(|| {
+    let describe = |&(name, meaning): &(&'static str, &'static str)| match name {
+        FINALITY_IN_TIME | REFINEMENT => {
+            Property { name, kind: Kind::Safety, levels: CORE, meaning }
+        }
+        _ => Property { name, kind: Kind::Liveness, levels: &[Level::Spec], meaning },
+    };
+    let of_the_spec = timeouts::SCENARIOS.iter().map(|&(name, meaning, settings)| {
+        Scenario::new(Spec, name, meaning, settings.parse().expect("the settings are JSON"))
+    });
+    let of_real_nodes = [
+        Scenario::new(
+            Core,
+            "byzantine",
+            "One hostile round, and a Byzantine leader that goes on.",
+            json!({"rounds": 1}),
+        ),
+        Scenario::new(
+            Core,
+            "crashed",
+            "One hostile round with a restart, and one of four is down.",
+            json!({"nodes": 4, "byzantine": 0, "crashed": 1, "rounds": 1, "restarts": 1}),
+        ),
+        Scenario::new(
+            Simulation,
+            "mainnet",
+            "Each run draws its own Byzantine placement.",
+            json!({"nodes": 21, "byzantine": 6, "rounds": 500, "restarts": 50, "unstick_gap": 60}),
+        ),
+    ];
+    About {
+        name: "timeouts",
+        summary: "Timeouts, QC re-gossip and fork choice carry a 2-chain through its stalls.",
+        settings: timeouts::SETTINGS,
+        search_only: &[],
+        spec_only: &["holders_produce", "rounds_in_blocks", "reshuffle"],
+        switches: About::switches_of::<Rules>(),
+        rule_sets: About::rule_sets_of::<Rules>(),
+        properties: timeouts::PROPERTIES.iter().map(describe).collect(),
+        scenarios: of_the_spec.chain(of_real_nodes).collect(),
+        rules: timeouts::rules(),
     }
 });

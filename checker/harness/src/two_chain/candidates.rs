@@ -68,7 +68,9 @@ pub(super) fn accepted(
                 qc.and_then(|qc| pool.usable_tc(testnet, round, qc.claim()))
                     .or_else(|| pool.tc(testnet, round, |_| true))
             };
-            for tc in (1..round).filter_map(tc).map(Some).chain([None]) {
+            // A newer TC allows all that an older one does, so only the newest valid one goes on.
+            let mut superseded = false;
+            for tc in (1..round).rev().filter_map(tc).map(Some).chain([None]) {
                 let proposal = Proposal {
                     round,
                     on: base.label,
@@ -94,7 +96,10 @@ pub(super) fn accepted(
                         "TC-10",
                         "accepts or rejects a block against the rules",
                     );
-                    let Ok(ballot) = verdict else { break };
+                    let Some(ballot) = verdict.ok().filter(|_| tc.is_none() || !superseded) else {
+                        break;
+                    };
+                    superseded |= twin;
                     let ancestors = pool.ancestry(base.block.id()).map(|known| &*known.block);
                     let ballot = ballot.with_ancestors([&**parent].into_iter().chain(ancestors));
                     candidates.push(Candidate {

@@ -211,7 +211,10 @@ impl<'a, K: Keys> Round<'a, K> {
 
     fn begin(&mut self) {
         let (ploy, before) = (&self.plan.byzantine, self.cluster.round - 1);
-        self.queue.extend(std::mem::take(&mut self.cluster.slow));
+        std::mem::take(&mut self.cluster.slow)
+            .into_iter()
+            .rev()
+            .for_each(|slow| self.queue.push_front(slow));
         for from in self.testnet.roles.byzantine.iter().filter(|_| !ploy.timeouts_to.is_empty()) {
             let message = Message::Timeout(self.testnet.timeout(from, before, Claim::NONE));
             self.queue.push_back(Envelope { from, to: ploy.timeouts_to, message });

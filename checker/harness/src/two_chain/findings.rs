@@ -1,7 +1,7 @@
 //! What is known to fail in 2-chain finality and its timeouts, and what was suspected and does not.
 
 use quorate_core::two_chain::{Extension, Rules, accept};
-use quorate_spec::{Level, two_chain::property::*};
+use quorate_spec::{Level, timeouts::property::FINALITY_ADVANCES, two_chain::property::*};
 use serde_json::json;
 
 use super::{
@@ -51,11 +51,6 @@ fn scripted(
 }
 
 pub(super) fn of_two_chain() -> Vec<Finding> {
-    let mut all = own();
-    all.extend(of_timeouts());
-    all
-}
-fn own() -> Vec<Finding> {
     use MendIs::{Both, Enough};
     let searched = |level, settings| Method::Searched {
         level,
@@ -157,37 +152,71 @@ fn claim_passes_for_twin(rules: Rules) -> bool {
 }
 
 pub(super) fn of_timeouts() -> Vec<Finding> {
-    use MendIs::{Both, Needed};
+    let searched = |settings| Method::Searched {
+        level: Level::Spec,
+        property: FINALITY_ADVANCES,
+        settings: values(settings),
+    };
+    let without = |switch| Some((switch, MendIs::Needed));
+    let launch = &["hf16-launch"];
     vec![
+        finding(
+            "private-qc",
+            "With no faulty node, a QC stays with a node that does not produce, and the chain stalls for good.",
+            searched(json!({"byzantine": 0, "holders_produce": false})),
+            launch,
+            Some(("no_regossip", MendIs::Enough)),
+        ),
+        finding(
+            "rounds-in-blocks",
+            "If timers count blocks, a stall silences timeouts and re-gossip, and only unstick can end it.",
+            searched(json!({"byzantine": 0, "rounds_in_blocks": true})),
+            launch,
+            Some(("no_unstick", MendIs::Both)),
+        ),
+        finding(
+            "early-blocks",
+            "A Byzantine leader's early blocks keep finality from advancing.",
+            searched(json!({})),
+            &[],
+            without("hold_early_blocks"),
+        ),
+        scripted(
+            "early-leader",
+            "They do so on whole nodes too.",
+            &[],
+            without("hold_early_blocks"),
+        ),
+        finding(
+            "leader-driven-backoff",
+            "A Byzantine leader raises the backoff, and renews the head before anyone times out.",
+            searched(json!({})),
+            &[],
+            without("steady_backoff"),
+        ),
         scripted(
             "sibling-pile",
             "Once a TC exists, votes that take just over a round make every leader drop its head.",
             WITH_UNSTICK,
-            Some(("patient_producer", Both)),
+            Some(("patient_producer", MendIs::Both)),
         ),
         scripted(
             "split-claims",
-            "One node holds a QC that the others, on a sibling, refuse; neither a QC nor a TC forms for 30 rounds.",
-            UNHARDENED,
-            Some(("backed_claims", Needed)),
+            "Nodes on a sibling refuse a QC that one node holds, and neither a QC nor a TC forms for 30 rounds.",
+            &[],
+            without("backed_claims"),
         ),
         scripted(
             "stubborn-head",
-            "Nodes learn a higher QC on another branch and claim it, but go on building beside it.",
+            "Nodes learn a higher QC on another branch and claim it, but stay where no TC is usable.",
             &[],
-            Some(("follow_highest_qc", Needed)),
+            without("follow_highest_qc"),
         ),
         scripted(
             "missing-block",
-            "A node that misses one block never follows the chain again, unless its transport helps.",
-            UNHARDENED,
-            Some(("fetch_blocks", Needed)),
-        ),
-        scripted(
-            "early-leader",
-            "On whole nodes, a Byzantine leader's early blocks keep finality from advancing.",
-            UNHARDENED,
-            Some(("hold_early_blocks", Needed)),
+            "A node that misses some blocks never follows the chain again, unless its transport helps.",
+            &[],
+            without("fetch_blocks"),
         ),
     ]
 }

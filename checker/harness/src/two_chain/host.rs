@@ -51,6 +51,12 @@ pub(super) struct Surroundings<'a, K> {
     pub(super) payload: Option<PayloadRoot>,
 }
 
+/// Which of a node's timers the spec says are due.
+struct Timers {
+    timeout: bool,
+    regossip: bool,
+}
+
 /// The setup of a validator's node on the test chain.
 pub fn setup(testnet: &Testnet<impl Keys>, validator: Node) -> Setup {
     Setup {
@@ -107,8 +113,14 @@ impl<K: Keys> Host<K> {
         let is_tick = input == Input::Tick;
         let (mut inputs, mut outward) = (VecDeque::from([input]), Vec::new());
         let mut head_when_building = None;
+        // The head moves while the node runs, so its timers are read around every step.
+        let mut readings = vec![self.timers(testnet)];
         while let Some(input) = inputs.pop_front() {
-            for output in self.node.step(self.clock, input) {
+            let outputs = self.node.step(self.clock, input);
+            if is_tick || !outputs.is_empty() {
+                readings.push(self.timers(testnet));
+            }
+            for output in outputs {
                 match output {
                     Output::SetTimer { at } => self.timer = at,
                     Output::Persist(record) => {
@@ -116,7 +128,7 @@ impl<K: Keys> Host<K> {
                         inputs.push_back(Input::Persisted { durable: true });
                     }
                     Output::Sign { signing, digest } => {
-                        self.judge_signing(signing, around);
+                        self.judge_signing(signing, readings.iter().any(|one| one.timeout), around);
                         inputs.push_back(Input::Signed {
                             signing,
                             signature: testnet.keys.sign_digest(self.validator, &digest),
@@ -166,12 +178,12 @@ impl<K: Keys> Host<K> {
             }
         }
         if is_tick {
-            self.judge_pace(testnet, &outward);
+            self.judge_pace(testnet, &readings, &outward);
         }
         outward
     }
 
-    fn judge_signing(&mut self, signing: Signing, around: &mut Surroundings<K>) {
+    fn judge_signing(&mut self, signing: Signing, was_due: bool, around: &mut Surroundings<K>) {
         let Surroundings { testnet, pool, marks, .. } = around;
         match signing {
             Signing::Statement(Statement::Vote { block, .. }) => {
@@ -189,7 +201,8 @@ impl<K: Keys> Host<K> {
                 pool.add_votes(testnet, block, [self.validator].into_iter().collect());
             }
             Signing::Statement(statement @ Statement::Timeout { round, claim, .. }) => {
-                let due = round + 1 == self.round(testnet) && self.is_due(testnet);
+                let due =
+                    round + 1 == self.round(testnet) && (was_due || self.may_correct_head(testnet));
                 self.monitor.require(due, REFINEMENT, "TO-2", "times out before it is due");
                 **marks |= self.monitor.judge_timeout(&self.disk, statement);
                 if testnet.honest().contains(self.validator) {
@@ -244,21 +257,32 @@ impl<K: Keys> Host<K> {
     }
 
     /// What must have been done by the end of a tick that begins a round.
-    fn judge_pace(&mut self, testnet: &Testnet<K>, outward: &[Output]) {
-        let now = self.round(testnet);
-        let timed_out = self.monitor.has_signed_from(now - 1);
+    fn judge_pace(&mut self, testnet: &Testnet<K>, readings: &[Timers], outward: &[Output]) {
+        let timed_out = self.monitor.has_signed_from(self.round(testnet) - 1);
         self.monitor.require(
-            timed_out || !self.is_due(testnet),
+            timed_out || !readings.iter().all(|one| one.timeout),
             REFINEMENT,
             "TO-2",
             "does not time out when it is due",
         );
-        let head = self.node.head();
-        let owes = self.clock.is_multiple_of(1_000)
-            && self.is_certified(head)
-            && guards::regossips(testnet.rules, self.age(testnet, head));
+        let owes = self.clock.is_multiple_of(1_000) && readings.iter().all(|one| one.regossip);
         let sent = outward.iter().any(|output| matches!(output, Output::Broadcast(Message::Qc(_))));
         self.monitor.require(sent || !owes, REFINEMENT, "TO-7", "keeps its head's QC to itself");
+    }
+
+    /// TO-8 can move a leader's head twice in one step, and the timer is read in between.
+    fn may_correct_head(&self, testnet: &Testnet<K>) -> bool {
+        !testnet.rules.follow_highest_qc
+            && testnet.leader(testnet.relative(self.round(testnet))) == self.validator
+    }
+
+    fn timers(&self, testnet: &Testnet<K>) -> Timers {
+        let head = self.node.head();
+        Timers {
+            timeout: self.is_due(testnet),
+            regossip: self.is_certified(head)
+                && guards::regossips(testnet.rules, self.age(testnet, head)),
+        }
     }
 
     fn round(&self, testnet: &Testnet<K>) -> u32 {
@@ -287,6 +311,11 @@ impl<K: Keys> Host<K> {
             carried_qc: carried.map(|qc| now.saturating_sub(qc.round)),
             highest_qc: highest.unwrap_or(0),
         };
-        guards::is_due(testnet.rules, ages, testnet.bounds.nodes.into(), testnet.bounds.backoff_cap)
+        let (nodes, cap) = (testnet.bounds.nodes.into(), testnet.bounds.backoff_cap);
+        if testnet.rules.steady_backoff {
+            guards::is_due_by_clock(ages, now, nodes, cap)
+        } else {
+            guards::is_due(ages, cap)
+        }
     }
 }

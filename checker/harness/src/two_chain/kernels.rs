@@ -1,13 +1,14 @@
 //! The real kernel, acceptance, tally and finality code, with no fork choice to shield them: any
 //! block may be offered to anyone in any round.
 //!
-//! As in the abstract model, runs are sorted by round and only certified blocks are kept. One
+//! As in the abstract model, runs are sorted by round, and only certified blocks and the newest
+//! usable TC of each are kept. One
 //! block a round is offered to any set of nodes. Every other block, of this round or the last, is
 //! offered to all, whenever that would certify it or draw a vote out of turn.
 
 use std::{
     hash::{Hash, Hasher},
-    sync::Arc,
+    sync::{Arc, OnceLock},
 };
 
 use quorate_checker::{Marks, Model, invariants, stateright::Property};
@@ -47,12 +48,19 @@ pub(super) struct State {
     /// Judges what belongs to no one node: acceptance, tallies and proofs.
     shared: Monitor,
     offered: bool,
+    /// Who signed the first QC of this round, or if no second one can form, the Byzantine nodes.
+    first_signers: NodeSet,
     restarts: u32,
     /// The accepted blocks of this round, and of the one before.
-    menu: Derived<[Arc<[Candidate]>; 2]>,
+    menus: Derived<[Arc<Menu>; 2]>,
     /// The witnesses that the last step reached.
     pub(super) marks: Derived<Marks>,
 }
+
+/// A round's accepted blocks, and the verdict on that acceptance. Many steps lead to the start
+/// of one round, so this is worked out only for a state that is kept.
+#[derive(Debug, Default)]
+struct Menu(OnceLock<(Vec<Candidate>, Monitor)>);
 
 /// Follows from the rest of a state or from how it was reached, so it does not tell states apart.
 #[derive(Clone, Debug)]
@@ -111,8 +119,19 @@ impl Signer {
 }
 
 impl State {
+    fn menu(&self) -> &(Vec<Candidate>, Monitor) {
+        self.menus.0[0].0.get_or_init(|| {
+            let mut monitor = Monitor::default();
+            (candidates::accepted(&self.testnet.0, &self.pool, self.round, &mut monitor), monitor)
+        })
+    }
+
+    fn candidates(&self) -> impl Iterator<Item = &Candidate> {
+        self.menu().0.iter().chain(self.menus.0[1].0.get().into_iter().flat_map(|(stale, _)| stale))
+    }
+
     pub(super) fn candidate(&self, proposal: Proposal) -> Option<&Candidate> {
-        self.menu.0.iter().flat_map(|menu| &**menu).find(|candidate| candidate.proposal == proposal)
+        self.candidates().find(|candidate| candidate.proposal == proposal)
     }
 
     pub(super) fn explain(&self, property: &str) -> Option<String> {
@@ -128,7 +147,11 @@ impl State {
                 let own = self.signers.iter().filter(|one| !one.monitor.breaches.is_empty());
                 own.filter_map(|one| one.monitor.explain(&names::node(one.node), property))
                     .next()
-                    .or_else(|| self.shared.explain("The real code", property))
+                    .or_else(|| {
+                        [&self.shared, &self.menu().1]
+                            .iter()
+                            .find_map(|one| one.explain("The real code", property))
+                    })
             }
         }
     }
@@ -139,9 +162,8 @@ impl State {
 
     fn begin_round(&mut self) {
         self.round += 1;
-        self.offered = false;
-        let menu = candidates::accepted(&self.testnet.0, &self.pool, self.round, &mut self.shared);
-        self.menu.0 = [menu.into(), Arc::clone(&self.menu.0[0])];
+        (self.offered, self.first_signers) = (false, NodeSet::EMPTY);
+        self.menus.0 = [Arc::default(), Arc::clone(&self.menus.0[0])];
         self.marks.0 |= REJECTED.mark;
     }
 
@@ -218,16 +240,9 @@ impl State {
             .pool
             .of_round(candidate.proposal.round)
             .find(|known| known.certified && known.block != *block);
-        if let Some(qc) = rival
-            .and_then(|known| Some((Arc::clone(&known.block), self.pool.qc(testnet, known.label)?)))
-        {
+        if let Some(rival) = rival {
             let mut votes = Votes::default();
-            tally(
-                testnet,
-                &mut votes,
-                &qc.0,
-                qc.1.signatures.iter().map(|(name, _)| testnet.node(*name)).collect(),
-            );
+            tally(testnet, &mut votes, &rival.block, self.first_signers);
             let accused =
                 tally(testnet, &mut votes, block, signers).into_iter().filter_map(|tallied| {
                     match tallied {
@@ -248,10 +263,15 @@ impl State {
             );
             self.marks.0 |= PROVEN.mark;
         }
+        let byzantine = testnet.roles.byzantine;
+        let two_can_form =
+            2 * testnet.chain.quorum() <= testnet.honest().len() + 2 * byzantine.len();
+        self.first_signers = if two_can_form { signers } else { byzantine };
         let pool = Arc::make_mut(&mut self.pool);
         pool.add(testnet, parent);
         pool.add(testnet, block);
-        pool.add_votes(testnet, block.id(), signers);
+        // Who signed a QC changes its child's id and nothing else, so the pool credits everyone.
+        pool.add_votes(testnet, block.id(), testnet.honest());
         let proof = FinalityProof {
             blocks: vec![Arc::clone(parent), Arc::clone(block)],
             qc: testnet.qc(block, signers),
@@ -278,6 +298,7 @@ impl State {
                 Arc::make_mut(&mut self.pool).add_timeout(signer.node, self.round, claim);
             }
         }
+        Arc::make_mut(&mut self.pool).forget_superseded_timeouts(&testnet);
         self.begin_round();
     }
 }
@@ -336,8 +357,9 @@ impl Model for Kernels {
                 round: 0,
                 shared: Monitor::default(),
                 offered: false,
+                first_signers: NodeSet::EMPTY,
                 restarts: 0,
-                menu: Derived([Arc::default(), Arc::default()]),
+                menus: Derived([Arc::default(), Arc::default()]),
                 marks: Derived(0),
             };
             state.begin_round();
@@ -347,7 +369,7 @@ impl Model for Kernels {
     }
 
     fn actions(&self, state: &State, actions: &mut Vec<Action>) {
-        let (testnet, [menu, stale]) = (&state.testnet.0, &state.menu.0);
+        let testnet = &state.testnet.0;
         let honest = testnet.honest();
         let unlike = |size| honest.choose(size, |one, other| self.alike(state, one, other));
         let restartable: Vec<Node> = unlike(1)
@@ -355,7 +377,7 @@ impl Model for Kernels {
             .filter(|_| state.restarts < self.bounds.restarts)
             .collect();
         let certified = state.pool.of_round(state.round).filter(|known| known.certified).count();
-        for Candidate { proposal, ballot, block: built, .. } in menu.iter().chain(&**stale) {
+        for Candidate { proposal, ballot, block: built, .. } in state.candidates() {
             let block = *proposal;
             if !state.offered && block.round == state.round {
                 if !block.twin {
@@ -377,12 +399,21 @@ impl Model for Kernels {
             }
             let certifies = count >= testnet.chain.quorum()
                 && certified < 2
+                && (certified == 1 || !block.twin)
                 && block.round == state.round
                 && state.pool.get(built.id()).is_none();
             actions
                 .extend((out_of_turn || certifies).then_some(Action::Offer { block, to: honest }));
         }
-        actions.extend(restartable.iter().map(|&node| Action::Restart { node }));
+        // A node that has not voted in this round might as well have restarted when it began.
+        let has_voted = |node| {
+            state.signers.iter().any(|one| {
+                one.node == node && one.monitor.has_signed_from(testnet.absolute(state.round))
+            })
+        };
+        let restarts =
+            restartable.iter().filter(|&&node| !self.reduced || !state.offered || has_voted(node));
+        actions.extend(restarts.map(|&node| Action::Restart { node }));
         actions.extend((state.round < self.bounds.rounds).then_some(Action::TimeOut));
     }
 
@@ -406,6 +437,7 @@ impl Model for Kernels {
                     "votes before its write is confirmed",
                 );
                 next.restart(node)?;
+                next.offered = true;
             }
             Action::Restart { node } => next.restart(node)?,
             Action::TimeOut => next.time_out(),

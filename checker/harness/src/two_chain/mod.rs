@@ -16,6 +16,7 @@ pub mod scripts;
 mod simulation;
 mod story;
 mod testnet;
+mod timeouts;
 
 use std::sync::Arc;
 
@@ -33,6 +34,7 @@ pub use pool::{Known, Label, Pool};
 use schedules::{Menu, Schedules};
 pub use simulation::Weather;
 pub use testnet::{Bounds, Keys, Roles, Testnet, name};
+pub use timeouts::Timeouts;
 
 use crate::{
     About, CheckOptions, Checked, Finding, Instance, Protocol, ReplayError, SetupError, Simulated,

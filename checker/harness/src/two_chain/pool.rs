@@ -136,6 +136,32 @@ impl Pool {
         }
     }
 
+    /// Keeps the rounds that give some certified block its newest TC, and the latest round. Who
+    /// made which claim changes nothing but ids, so the claims are dealt out in order.
+    pub(super) fn forget_superseded_timeouts(&mut self, testnet: &Testnet<impl Keys>) {
+        let needed = testnet.chain.quorum().saturating_sub(testnet.roles.byzantine.len());
+        let newest_for = |known: &Known| {
+            let low = |claims: &[(Node, Claim)]| {
+                claims
+                    .iter()
+                    .filter(|(_, claim)| testnet.relative(claim.round) <= known.label.round)
+                    .count()
+            };
+            self.claims.iter().rfind(|(_, claims)| low(claims) >= needed).map(|(round, _)| *round)
+        };
+        let certified = self.blocks.values().filter(|known| known.certified);
+        let kept: Vec<u32> =
+            certified.filter_map(newest_for).chain(self.claims.keys().last().copied()).collect();
+        self.claims.retain(|round, _| kept.contains(round));
+        for claims in self.claims.values_mut() {
+            claims.sort_by_key(|(_, claim)| (claim.round, claim.block));
+            claims
+                .iter_mut()
+                .zip(testnet.honest().iter())
+                .for_each(|((signer, _), node)| *signer = node);
+        }
+    }
+
     /// The block's QC, if it has the votes.
     pub(super) fn qc(&self, testnet: &Testnet<impl Keys>, label: Label) -> Option<Qc> {
         let known = self.labelled(label).filter(|known| known.certified)?;

@@ -132,11 +132,7 @@ pub fn all() -> Vec<(&'static str, Script, Sign)> {
         ("sibling-pile", sibling_pile(), Sign::NothingFinalFrom(1)),
         ("split-claims", split_claims(), Sign::NothingFinalFrom(9)),
         ("stubborn-head", stubborn_head(), Sign::NothingFinalFrom(9)),
-        (
-            "missing-block",
-            four().faulty(1, Faults { miss_blocks: set(&[3]), ..Faults::default() }).smooth(30),
-            stall,
-        ),
+        ("missing-block", missing_block(), stall),
         ("early-leader", early_leader(), stall),
     ]
 }
@@ -174,6 +170,7 @@ fn unstick_honest() -> Script {
     script
         .faulty(2, Faults { apart, ..Faults::default() })
         .faulty(64, Faults { apart, ..unheard })
+        .faulty(66, Faults { miss_votes: NodeSet::first(7), ..Faults::default() })
         .smooth(72)
 }
 
@@ -217,13 +214,19 @@ fn split_claims() -> Script {
     .faulty(40, idle(&[3]))
 }
 
-/// Everyone follows b8, and only then learns the QC of b3, which is on another branch.
+/// Everyone follows b8, too late to vote for it. Then repeated votes certify b3, on another branch.
 fn stubborn_head() -> Script {
     let script = four().smooth(1).unheard_until(7);
     let (unheard, all) = (script.unheard(), script.bounds.everyone());
-    let shown = Ploy { show_qcs: vec![(Label::first(3), all)], ..Ploy::default() };
-    let unseen = Forged { votes_to: NodeSet::EMPTY, ..on(8, 1, Some(6)) };
-    script.forging(unheard, &[unseen]).until(9, idle(&[1]), shown).smooth(40)
+    let shown = Ploy { show_blocks: vec![(Label::first(8), all)], ..Ploy::default() };
+    let withheld = Forged { to: NodeSet::EMPTY, votes_to: NodeSet::EMPTY, ..on(8, 1, Some(6)) };
+    script.forging(unheard.clone(), &[withheld]).until(9, unheard, shown).smooth(40)
+}
+
+fn missing_block() -> Script {
+    Script::new(7, &[], &[])
+        .faulty(4, Faults { miss_blocks: set(&[6]), ..Faults::default() })
+        .smooth(50)
 }
 
 /// Just after each round that follows its own, the Byzantine leader sends its next block.

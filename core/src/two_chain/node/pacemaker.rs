@@ -43,10 +43,12 @@ impl State {
             return age(head.round) > 1 << lag.clamp(1, cap).ilog2();
         }
         let highest = self.tree.highest_qc().map_or(0, |qc| qc.round).max(self.tree.root().round);
-        let laps = age(highest).saturating_sub(2) / step.judge.chain.validators.len() as u32;
-        match laps % (cap.ilog2() + 1) {
-            0 => age(highest) > 1,
-            doublings => age(head.round) > 1 << doublings,
+        let nodes = step.judge.chain.validators.len() as u32;
+        let is_recent = age(highest).saturating_sub(2) < nodes;
+        // The step comes from the clock alone: a secret QC, shown late, must not choose it.
+        match self.this_round.number / nodes % (cap.ilog2() + 1) {
+            doublings if doublings > 0 && !is_recent => age(head.round) > 1 << doublings,
+            _ => age(highest) > 1,
         }
     }
 

@@ -1,0 +1,79 @@
+//! The `timeouts` protocol: progress of the same whole nodes.
+
+use quorate_checker::Limits;
+use quorate_spec::timeouts::{Settings, System};
+
+use super::{
+    Bounds, about, findings, replay_whole_nodes, schedules::Menu, search_schedules, simulate,
+};
+use crate::{
+    About, CheckOptions, Checked, Finding, Instance, Protocol, ReplayError, SetupError, Simulated,
+    Stage, Story, Trace, Values,
+    instance::{typed, values},
+};
+
+pub struct Timeouts;
+
+impl Protocol for Timeouts {
+    fn about(&self) -> &'static About {
+        &about::TIMEOUTS
+    }
+
+    fn complete(&self, settings: &Values) -> Result<Values, SetupError> {
+        let settings: Settings = typed("settings", settings.clone())?;
+        settings.check()?;
+        Ok(values(settings))
+    }
+
+    fn too_large_for_core(&self, instance: &Instance, _: &CheckOptions) -> bool {
+        instance.typed_settings().is_ok_and(
+            |Bounds { nodes, byzantine, rounds, restarts, .. }| {
+                nodes > 4 || byzantine > 1 || rounds + u32::from(byzantine) + restarts.min(1) > 2
+            },
+        )
+    }
+
+    fn check(&self, instance: &Instance, options: &CheckOptions) -> Result<Checked, SetupError> {
+        if instance.stage != Stage::Spec {
+            return search_schedules(instance, Menu::Healing, options);
+        }
+        let system =
+            System::new(instance.typed_settings()?, instance.typed_rules()?, options.symmetry)?;
+        let mut checked = Checked::default();
+        checked.add(instance, options.search(&system), System::start_of);
+        Ok(checked)
+    }
+
+    fn simulate(
+        &self,
+        instance: &Instance,
+        seed: u64,
+        property: Option<&str>,
+        limits: &Limits,
+    ) -> Result<Simulated, SetupError> {
+        simulate(self.about(), instance, seed, property, limits)
+    }
+
+    fn replay(&self, trace: &Trace) -> Result<Story, ReplayError> {
+        if trace.model.stage != Stage::Spec {
+            return replay_whole_nodes(trace, false);
+        }
+        let system = System::starting_from(
+            trace.model.typed_settings()?,
+            trace.model.typed_rules()?,
+            trace.typed_start()?,
+        );
+        let system =
+            system.ok_or_else(|| ReplayError::Start("its roles do not fit the settings".into()))?;
+        trace.tell_on(
+            &system,
+            |state| system.introduce(state),
+            |from, action, to| system.tell(from, action, to),
+            |state| system.explain(state, &trace.property),
+        )
+    }
+
+    fn findings(&self) -> Vec<Finding> {
+        findings::of_timeouts()
+    }
+}

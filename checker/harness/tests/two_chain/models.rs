@@ -1,0 +1,127 @@
+//! The searches and simulations of real machines.
+
+use quorate_checker::{Limits, Verdict};
+use quorate_core::{RuleSet, two_chain::Rules};
+use quorate_harness::{
+    CheckOptions, Checked, Choice, Instance, Protocol, Stage, SymbolicKeys, Values,
+    two_chain::{Timeouts, TwoChain, scripts},
+};
+use serde_json::{Value, json};
+
+fn instance(protocol: &dyn Protocol, stage: Stage, rules: &str, settings: Value) -> Instance {
+    let choice = Choice {
+        rules: Some(rules.into()),
+        settings: settings.as_object().unwrap().clone(),
+        ..Choice::default()
+    };
+    choice.instance(protocol, stage, "test", &Values::new()).unwrap()
+}
+
+fn search(rules: &str, settings: Value, symmetry: bool) -> Checked {
+    TwoChain
+        .check(
+            &instance(&TwoChain, Stage::Core, rules, settings),
+            &CheckOptions { symmetry, ..CheckOptions::default() },
+        )
+        .unwrap()
+}
+
+fn verdicts(checked: &Checked) -> Vec<(&'static str, Verdict)> {
+    checked.properties.iter().map(|property| (property.name, property.verdict)).collect()
+}
+
+#[test]
+fn too_many_byzantine_nodes_fork_real_kernels_and_are_proven_guilty() {
+    for (nodes, byzantine) in [(4, 2), (7, 3), (21, 9)] {
+        let checked =
+            search("hardened", json!({"nodes": nodes, "byzantine": byzantine, "rounds": 2}), true);
+        for property in &checked.properties {
+            let forks = ["agreement", "one_qc_per_round"].contains(&property.name);
+            assert_eq!(
+                property.verdict,
+                if forks { Verdict::Violated } else { Verdict::Holds },
+                "{nodes} {property:?}"
+            );
+            assert!(
+                property.trace.iter().all(|trace| TwoChain
+                    .replay(trace)
+                    .unwrap()
+                    .violation
+                    .is_some())
+            );
+        }
+    }
+}
+
+#[test]
+fn two_twins_fork_whole_nodes() {
+    let settings =
+        json!({"nodes": 3, "byzantine": 1, "quorum": 2, "rounds": 4, "whole_nodes": true});
+    let trace = search("hardened", settings, true).properties.swap_remove(0).trace.unwrap();
+    assert!(TwoChain.replay(&trace).unwrap().violation.unwrap().contains("are both final"));
+}
+
+#[test]
+fn the_kernels_reductions_change_no_verdict() {
+    for (rules, _) in Rules::PRESETS {
+        for settings in [json!({"rounds": 2, "restarts": 1}), json!({"rounds": 2, "byzantine": 2})]
+        {
+            assert_eq!(
+                verdicts(&search(rules, settings.clone(), true)),
+                verdicts(&search(rules, settings, false)),
+                "{rules}"
+            );
+        }
+    }
+}
+
+#[test]
+fn every_script_refines_the_spec_and_hardened_withstands_it() {
+    for (id, script, sign) in scripts::all() {
+        for (name, rules) in Rules::PRESETS {
+            let cluster = script.play(SymbolicKeys, *rules);
+            for property in
+                ["refinement", "no_equivocation", "two_chains_only", "finality_only_grows"]
+            {
+                assert_eq!(cluster.explain(property), None, "{id} {name}");
+            }
+            assert!(*rules != Rules::HARDENED || !sign.shows(&cluster), "{id}");
+        }
+    }
+}
+
+/// The finding tries this only against `hardened`.
+#[test]
+fn split_claims_stall_the_documented_rules_too() {
+    let (_, script, sign) =
+        scripts::all().into_iter().find(|(id, ..)| *id == "split-claims").unwrap();
+    assert!(
+        sign.shows(&script.play(SymbolicKeys, Rules { producer_votes: true, ..Rules::DOCUMENTED }))
+    );
+}
+
+#[test]
+fn random_runs_refine_the_spec_and_only_unmended_ones_stall() {
+    for (nodes, byzantine) in [(4, 1), (7, 2)] {
+        let settings = json!({"nodes": nodes, "byzantine": byzantine, "rounds": 250, "restarts": 30, "unstick_gap": 6});
+        let violation = |rules: &str, property, seed| {
+            let instance = instance(&Timeouts, Stage::Simulation, rules, settings.clone());
+            let trace = Timeouts
+                .simulate(&instance, seed, property, &Limits::default())
+                .unwrap()
+                .violation?;
+            Timeouts.replay(&trace).unwrap().violation
+        };
+        for seed in 0..12 {
+            assert_eq!(violation("hardened", None, seed), None, "{nodes} nodes, seed {seed}");
+            assert_eq!(
+                violation(Rules::PRESETS[1 + seed as usize % 3].0, Some("refinement"), seed),
+                None,
+                "{nodes} nodes, seed {seed}"
+            );
+        }
+        assert!(
+            (0..12).any(|seed| violation("hf16-launch", Some("finality_in_time"), seed).is_some())
+        );
+    }
+}
