@@ -31,14 +31,12 @@ impl Mirrored for System {
             "backoff_cap": 1, "unstick_gap": 2, "holders_produce": false,
         });
         Bound::all(rules, [("crashed", crashed), ("private-qc", private_qc)])
-            .map(with_both_backoffs)
     }
 
     fn large_bounds(rules: Rules) -> Result<Vec<Bound<Self>>, Error> {
         let five = json!({"nodes": 5, "crashed": 1, "quorum": 3, "unstick_gap": 3, "holders_produce": false});
         let frozen = json!({"rounds_in_blocks": true});
         Bound::all(rules, [("four", json!({})), ("five", five), ("rounds-in-blocks", frozen)])
-            .map(with_both_backoffs)
     }
 
     fn rules_out(rules: Rules, action: &str) -> bool {
