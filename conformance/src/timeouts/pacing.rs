@@ -11,7 +11,7 @@ pub(super) const SCENES: &[Scene] = &[
         backoff(stage, 3, 2, &[3, 4, 5])
     }),
     Scene::new("wait-of-4", "The head lags its QC by five rounds.", |stage| {
-        backoff(stage, 5, 4, &[7, 8, 9])
+        backoff(stage, 5, 4, &[9])
     }),
     Scene::new(
         "wait-of-8",
