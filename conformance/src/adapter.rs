@@ -33,10 +33,10 @@ fn answer(request: Value, node: &mut Option<Box<dyn Running>>) -> Result<Value, 
     Ok(match serde_json::from_value(request).map_err(|cause| Error(cause.to_string()))? {
         Request::Hello { .. } => json!(hello()),
         Request::Call { under, call } => {
-            json!(Called { result: (facade(&under)?.call)(json!(under.switches), call)? })
+            json!(Called { result: (facade(&under)?.call)(rules(&under), call)? })
         }
         Request::Start { under, node: config } => {
-            *node = Some((facade(&under)?.start)(json!(under.switches), config)?);
+            *node = Some((facade(&under)?.start)(rules(&under), config)?);
             json!(Stepped { outputs: Vec::new() })
         }
         Request::Input { input } => {
@@ -44,6 +44,11 @@ fn answer(request: Value, node: &mut Option<Box<dyn Running>>) -> Result<Value, 
             json!(Stepped { outputs: node.apply(input)? })
         }
     })
+}
+
+/// A named rule set is the machine's own, so that the vectors test its switches too.
+fn rules(under: &Under) -> Value {
+    if under.rules == CUSTOM_RULES { json!(under.switches) } else { json!(under.rules) }
 }
 
 fn facade(under: &Under) -> Result<&'static Facade, Error> {

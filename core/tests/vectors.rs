@@ -32,14 +32,13 @@ fn signature_sessions_pass_their_vectors() {
         assert!(!list(&file["cases"]).is_empty());
         for case in list(&file["cases"]) {
             for rules in list(&case["rule_sets"]) {
-                let (switches, test) =
-                    (file["rule_sets"][rules.as_str().unwrap()].clone(), &case["test"]);
+                let (rules, test) = (rules.clone(), &case["test"]);
                 if test["kind"] != "steps" {
-                    let result = (facade.call)(switches, test["call"].clone()).unwrap();
+                    let result = (facade.call)(rules, test["call"].clone()).unwrap();
                     assert_matches(std::slice::from_ref(&test["expect"]), vec![result], case);
                     continue;
                 }
-                let mut node = (facade.start)(switches, test["node"].clone()).unwrap();
+                let mut node = (facade.start)(rules, test["node"].clone()).unwrap();
                 for step in list(&test["steps"]) {
                     let outputs = list(&step["inputs"])
                         .iter()

@@ -206,6 +206,18 @@ fn window() -> Vec<Sequence> {
             .verification(VerificationMode::Work),
         ),
         case(
+            "starting-together",
+            "Blocks that start at the same time keep their signatures apart.",
+            [2, 1, 3]
+                .into_iter()
+                .fold(
+                    probe(Script::default().open(1, 1, FOUR), &[1, 2, 3])
+                        .verification(VerificationMode::Hold),
+                    |script, seqno| script.validate(seqno, 1),
+                )
+                .verification(VerificationMode::Work),
+        ),
+        case(
             "cached-too-late",
             "A signature that overtakes verification is left out once the threshold is met.",
             (Script::default()

@@ -13,16 +13,16 @@ use alloc::{
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use crate::Machine;
+use crate::{Machine, RuleSet};
 
 /// One protocol's functions and nodes, for callers that have only JSON.
 pub struct Facade {
     /// The protocol's name.
     pub protocol: &'static str,
-    /// Calls a pure function under the given switches.
-    pub call: fn(switches: Value, call: Value) -> Result<Value, Error>,
-    /// Starts a node under the given switches.
-    pub start: fn(switches: Value, node: Value) -> Result<Box<dyn Running>, Error>,
+    /// Calls a pure function under a rule set, given by name or by its switches.
+    pub call: fn(rules: Value, call: Value) -> Result<Value, Error>,
+    /// Starts a node under a rule set, given by name or by its switches.
+    pub start: fn(rules: Value, node: Value) -> Result<Box<dyn Running>, Error>,
 }
 
 /// Every protocol.
@@ -52,6 +52,16 @@ pub struct Error(pub String);
 
 fn read<T: DeserializeOwned>(value: Value) -> Result<T, Error> {
     serde_json::from_value(value).map_err(|cause| Error(cause.to_string()))
+}
+
+/// A rule set's name, or an object with every switch.
+fn read_rules<R: RuleSet + DeserializeOwned>(rules: Value) -> Result<R, Error> {
+    match rules.as_str() {
+        Some(name) => {
+            R::preset(name).ok_or_else(|| Error(alloc::format!("there is no rule set `{name}`")))
+        }
+        None => read(rules),
+    }
 }
 
 fn write(value: impl Serialize) -> Result<Value, Error> {

@@ -12,7 +12,7 @@ pub use driver::Driver;
 pub use functions::{Answer, Function, Weight};
 pub use view::{Input, NodeConfig, Output, StorageMode, VerificationMode};
 
-use super::{Error, Facade, Running, read, write};
+use super::{Error, Facade, Running, read, read_rules, write};
 use crate::{
     ed25519::Dalek,
     signature_session::{Node, SignedBlocks},
@@ -20,10 +20,10 @@ use crate::{
 
 pub(super) const FACADE: Facade = Facade {
     protocol: "signature-session",
-    call: |switches, call| write(read::<Function>(call)?.call(read(switches)?)),
-    start: |switches, node| {
+    call: |rules, call| write(read::<Function>(call)?.call(read_rules(rules)?)),
+    start: |rules, node| {
         let config: NodeConfig = read(node)?;
-        let node = Node::new(config.setup(read(switches)?), SignedBlocks::default(), Dalek);
+        let node = Node::new(config.setup(read_rules(rules)?), SignedBlocks::default(), Dalek);
         Ok(Box::new(Driver::new(&config, node.map_err(|cause| Error(cause.to_string()))?)))
     },
 };

@@ -14,12 +14,12 @@ pub use files::{ProofFile, SchemeName, Undecodable};
 pub use functions::{Answer, Function, MessageView, Standing};
 pub use view::{Input, NodeConfig, Output, Verdict};
 
-use super::{Error, Facade, Running, read, write};
+use super::{Error, Facade, Running, read, read_rules, write};
 
 pub(super) const FACADE: Facade = Facade {
     protocol: "two-chain",
-    call: |switches, call| write(read::<Function>(call)?.call(read(switches)?)?),
-    start: |switches, node| Ok(Box::new(Driver::new(read(node)?, read(switches)?)?)),
+    call: |rules, call| write(read::<Function>(call)?.call(read_rules(rules)?)?),
+    start: |rules, node| Ok(Box::new(Driver::new(read(node)?, read_rules(rules)?)?)),
 };
 
 /// One node serves both protocols.
