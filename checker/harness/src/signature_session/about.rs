@@ -73,6 +73,7 @@ fn scenarios() -> Vec<Scenario> {
             "The durable record across a cancellation and a restart.",
             json!({"heights": 2, "cancels": 1, "restarts": 1, "cached": 0, "polling": false}),
         ),
+        scenario(Core, "retention", "Polling of peers that cancel.", json!({"cancels": 1})),
         scenario(Core, "mutual", "Two nodes collect from each other.", json!({"observers": 2})),
         scenario(
             Simulation,
