@@ -52,7 +52,10 @@ impl Plan {
         let scenarios = instances.iter().map(committee).collect::<Result<Vec<_>, _>>()?;
         let first = &scenarios[0];
         if first.settings.honest() == 0 {
-            return Err(SetupError::new("byzantine", "vectors need an honest node; `byzantine` is 1 unless you set it".into()));
+            return Err(SetupError::new(
+                "byzantine",
+                "vectors need an honest node; `byzantine` is 1 unless you set it".into(),
+            ));
         }
         let rule_sets = authoring::rule_sets(recipe, first.rules);
         Ok(Self { rule_sets, scenarios, keys: RealKeys(recipe.seed) })

@@ -230,8 +230,9 @@ fn without_retries_a_call_stalls_and_the_story_says_how() {
 fn simulation_finds_a_second_signature_and_a_stall() {
     let violation = |rules, settings: Value| {
         let instance = instance(Stage::Simulation, rules, &settings);
-        let mut runs = (0..20)
-            .map(|seed| SignatureSession.simulate(&instance, seed, None, &Limits::default()).unwrap());
+        let mut runs = (0..20).map(|seed| {
+            SignatureSession.simulate(&instance, seed, None, &Limits::default()).unwrap()
+        });
         let trace = runs.find_map(|run| run.violation)?;
         assert!(SignatureSession.replay(&trace).unwrap().violation.is_some());
         Some((trace.property, trace.actions.len()))
