@@ -37,8 +37,10 @@ pub enum Method {
     /// Seeded runs look for a violation of the property. Finding none proves nothing.
     Simulated { property: &'static str, settings: Values, runs: u64 },
     /// A fixed sequence is played to real machines. The function says whether the fault shows.
-    Scripted(Box<dyn Fn(&Instance) -> Result<bool, SetupError>>),
+    Scripted(Box<Shows>),
 }
+
+type Shows = dyn Fn(&Instance) -> Result<bool, SetupError>;
 
 /// A finding under one choice of rules.
 pub struct Trial {

@@ -177,7 +177,8 @@ fn every_finding_comes_out_as_listed() {
         .iter()
         .flat_map(|finding| items(&finding["trials"]))
         .filter_map(|trial| trial["trace"].as_str());
-    assert!(traces.map(|trace| desk.run_with("replay", &[trace]).exits(1)).count() > 10);
+    let replayed: Vec<_> = traces.map(|trace| desk.run_with("replay", &[trace]).exits(1)).collect();
+    assert!(replayed.len() > 10);
     desk.run("findings --max-states 5").exits(3);
 }
 
