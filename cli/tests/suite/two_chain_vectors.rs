@@ -29,7 +29,7 @@ fn timeout_vectors_follow_the_seed_and_the_model_flags() {
 #[test]
 fn a_node_without_its_lock_fails_on_the_lock_rule() {
     let unlocked = format!(
-        r#"while read -r line; do echo "$line" | sed 's/"durable_lock":true/"durable_lock":false/'; done | '{QUORATE}' adapter"#
+        r#"while read -r line; do echo "$line" | sed 's/"durable_lock":true/"durable_lock":false/; s/"hardened"/"custom"/'; done | '{QUORATE}' adapter"#
     );
     let flags = "conform --filter two-chain/hardened/edge/lock* -- sh -c";
     Desk::new().run_with(flags, &[unlocked]).exits(1).says("unknown_digest").says("TC-18");
