@@ -16,23 +16,45 @@ pub fn serialize<S: serde::Serializer>(
 /// Reads a decimal string or a whole number.
 pub fn deserialize<'de, T, D>(from: D) -> Result<T, D::Error>
 where
-    T: FromStr + From<u64>,
+    T: Wide,
     D: Deserializer<'de>,
 {
     from.deserialize_any(Decimal(PhantomData))
 }
 
+/// An integer type that this module reads.
+pub trait Wide: FromStr + TryFrom<u64> + TryFrom<i64> {
+    /// Its values, for messages.
+    const RANGE: &str;
+}
+
+impl Wide for i64 {
+    const RANGE: &str = "-2^63 to 2^63 - 1";
+}
+
+impl Wide for u64 {
+    const RANGE: &str = "0 to 2^64 - 1";
+}
+
+impl Wide for u128 {
+    const RANGE: &str = "0 to 2^128 - 1";
+}
+
 struct Decimal<T>(PhantomData<T>);
 
-impl<T: FromStr + From<u64>> Visitor<'_> for Decimal<T> {
+impl<T: Wide> Visitor<'_> for Decimal<T> {
     type Value = T;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "a whole number from 0 to 2^{} - 1", size_of::<T>() * 8)
+        write!(f, "a whole number from {}", T::RANGE)
     }
 
     fn visit_u64<E: Error>(self, value: u64) -> Result<T, E> {
-        Ok(value.into())
+        value.try_into().map_err(|_| E::invalid_value(Unexpected::Unsigned(value), &self))
+    }
+
+    fn visit_i64<E: Error>(self, value: i64) -> Result<T, E> {
+        value.try_into().map_err(|_| E::invalid_value(Unexpected::Signed(value), &self))
     }
 
     fn visit_str<E: Error>(self, text: &str) -> Result<T, E> {
@@ -44,4 +66,10 @@ impl<T: FromStr + From<u64>> Visitor<'_> for Decimal<T> {
 #[cfg(feature = "json")]
 pub fn schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
     schemars::json_schema!({"type": "string", "pattern": "^[0-9]+$"})
+}
+
+/// The same for a field that may be negative.
+#[cfg(feature = "json")]
+pub fn signed_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+    schemars::json_schema!({"type": "string", "pattern": "^-?[0-9]+$"})
 }
