@@ -2,6 +2,7 @@
 //! protocols through which every command reaches them.
 
 mod finding;
+pub mod height_sync;
 mod instance;
 mod keys;
 mod local_states;
@@ -20,7 +21,7 @@ pub use trace::{ReplayError, Seed, Story, Trace};
 
 /// Every protocol.
 pub const PROTOCOLS: &[&dyn Protocol] =
-    &[&signature_session::SignatureSession, &two_chain::TwoChain, &two_chain::Timeouts];
+    &[&signature_session::SignatureSession, &two_chain::TwoChain, &two_chain::Timeouts, &height_sync::HeightSync];
 
 /// The protocol of that name.
 pub fn protocol(name: &str) -> Result<&'static dyn Protocol, SetupError> {

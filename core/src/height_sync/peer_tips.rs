@@ -3,7 +3,7 @@
 use alloc::{collections::BTreeMap, string::String, sync::Arc, vec::Vec};
 use core::cmp::Reverse;
 
-use super::{Section, Setup};
+use super::{Rules, Section, Setup};
 use crate::Millis;
 
 /// How many originators from outside the roster are cached, where the rules take them at all.
@@ -40,8 +40,9 @@ impl PeerTips {
     }
 
     /// HS-21: a lower height is ignored, even if the held one has expired.
-    pub(super) fn insert(&mut self, originator: Originator, section: Section) {
-        if self.get(&originator).is_none_or(|held| held.height <= section.height) {
+    pub(super) fn insert(&mut self, rules: Rules, originator: Originator, section: Section) {
+        let rank = |tip: &Section| (tip.height, rules.newest_tip.then_some(tip.origin_ms));
+        if self.get(&originator).is_none_or(|held| rank(held) <= rank(&section)) {
             self.0.insert(originator, Arc::new(section));
         }
     }

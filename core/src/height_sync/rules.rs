@@ -9,6 +9,8 @@ rule_set! {
         one_hash,
         /// Refuse a missing or future time, and age a vote by the time that was signed.
         strict_time,
+        /// Never replace a cached tip by an older one of the same height.
+        newest_tip,
         /// Carry and observe no height above the (f+1)-th highest fresh tip, unless a proof backs it.
         vouched_tip,
         /// Blame an originator only for the very block disputed, and only against a light block.
@@ -54,6 +56,7 @@ impl Rules {
         signed_votes: true,
         one_hash: true,
         strict_time: true,
+        newest_tip: true,
         vouched_tip: true,
         exact_evidence: true,
         roster_only: true,

@@ -79,7 +79,13 @@ impl<C: Crypto + Clone> Driver<C> {
             }
             (Party::Host(_), Input::FeedDown) => self.run_host(Some(HostInput::FeedDown), sign),
             (Party::Host(_), Input::Seed) => self.run_host(Some(HostInput::Seed), sign),
-            (Party::Host(_), Input::Request(one)) => self.run_host(Some(HostInput::Request(one)), sign),
+            (Party::Host(_), Input::Request(request)) => {
+                // From outside, it makes no difference which blocks the oracle once announced.
+                let height = request.section.as_ref().map(|section| section.height.unsigned_abs());
+                let known = height.and_then(|height| self.archive.get(&height)).cloned();
+                let below_tip = known.filter(|block| self.archive.last_key_value().is_some_and(|(tip, _)| block.height < *tip));
+                self.run_host(below_tip.map(HostInput::Block).into_iter().chain([HostInput::Request(request)]), sign)
+            }
             (Party::Host(_), Input::Directive { directive }) => {
                 let nonce = directive.trigger_nonce;
                 self.run_host(Some(HostInput::Directive { nonce, directive }), sign)
@@ -132,7 +138,7 @@ impl<C: Crypto + Clone> Driver<C> {
         })
     }
 
-    fn run_host(&mut self, first: Option<HostInput>, sign: Signer) -> Vec<Output> {
+    fn run_host(&mut self, first: impl IntoIterator<Item = HostInput>, sign: Signer) -> Vec<Output> {
         let (mut pending, mut seen) = (VecDeque::from_iter(first), Vec::new());
         while let (Party::Host(host), Some(input)) = (&mut self.party, pending.pop_front()) {
             for output in host.step(self.now, input) {

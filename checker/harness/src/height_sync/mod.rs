@@ -1,0 +1,102 @@
+//! Height sync.
+
+mod about;
+mod bench;
+mod findings;
+mod fixture;
+mod keys;
+mod light_blocks;
+mod machines;
+mod network;
+pub mod scenes;
+mod session;
+mod simulation;
+mod watched_courier;
+mod watched_host;
+
+use quorate_checker::Limits;
+use quorate_spec::height_sync::{Settings, System};
+
+pub use bench::{Bench, Transcript};
+pub use fixture::{Fixture, class_of};
+pub use keys::{CHAIN_ID, Keys, Verifier};
+pub use light_blocks::{Ballot, Validators};
+pub use machines::Machines;
+pub use network::{Exchange, Network};
+pub use watched_courier::WatchedCourier;
+pub use watched_host::{Reaction, WatchedHost};
+
+use crate::{
+    About, CheckOptions, Checked, Finding, Instance, Protocol, ReplayError, SetupError, Simulated,
+    Stage, Story, Trace, Values, instance,
+};
+
+pub struct HeightSync;
+
+/// The instance's abstract model.
+pub fn system(instance: &Instance, symmetry: bool) -> Result<System, SetupError> {
+    Ok(System::new(instance.typed_settings()?, instance.typed_rules()?, symmetry)?)
+}
+
+impl Protocol for HeightSync {
+    fn about(&self) -> &'static About {
+        &about::ABOUT
+    }
+
+    fn complete(&self, settings: &Values) -> Result<Values, SetupError> {
+        let settings: Settings = instance::typed("settings", settings.clone())?;
+        settings.check()?;
+        Ok(instance::values(Settings { byzantine: Some(settings.byzantine()), ..settings }))
+    }
+
+    fn too_large_for_core(&self, instance: &Instance, _: &CheckOptions) -> bool {
+        instance.typed_settings().is_ok_and(|Settings { nodes, heights, ticks, rounds, moves, .. }| {
+            nodes > 5 || u16::from(heights) + u16::from(ticks) + rounds + u16::from(moves) > 9
+        })
+    }
+
+    fn check(&self, instance: &Instance, options: &CheckOptions) -> Result<Checked, SetupError> {
+        let (system, mut checked) = (system(instance, options.symmetry)?, Checked::default());
+        match instance.stage {
+            Stage::Spec => checked.add(instance, options.search(&system), |_| ()),
+            _ => checked.add(instance, options.search(&Machines::new(system, Keys::Symbolic)), |_| ()),
+        }
+        Ok(checked)
+    }
+
+    fn simulate(
+        &self,
+        instance: &Instance,
+        seed: u64,
+        property: Option<&str>,
+        limits: &Limits,
+    ) -> Result<Simulated, SetupError> {
+        simulation::simulate(instance, seed, property, limits)
+    }
+
+    fn replay(&self, trace: &Trace) -> Result<Story, ReplayError> {
+        if trace.model.stage == Stage::Simulation {
+            return simulation::replay(trace);
+        }
+        let system = system(&trace.model, false)?;
+        if trace.model.stage == Stage::Spec {
+            return trace.tell_on(
+                &system,
+                |_| system.introduce(),
+                |from, action, to| system.tell(from, *action, to),
+                |state| system.explain(state, &trace.property),
+            );
+        }
+        let machines = Machines::new(system, Keys::Symbolic);
+        trace.tell_on(
+            &machines,
+            |_| system.introduce(),
+            |from, action, to| system.tell(from.as_ref(), *action, to.as_ref()),
+            |state| machines.explain(state, &trace.property),
+        )
+    }
+
+    fn findings(&self) -> Vec<Finding> {
+        findings::all()
+    }
+}

@@ -1,0 +1,183 @@
+//! The rules for one host.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{
+    Answer, Block, Class, Form, Height, Section, Session, Standing, Tally, Time, Turn, Vote,
+    tally::Sight,
+};
+use crate::Node;
+
+/// An honest host. Its oracle has the chain's blocks up to its tip.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Host {
+    /// Its slot.
+    pub node: Node,
+    /// 0 without one.
+    pub tip: Height,
+    /// Its oracle cannot be read.
+    pub down: bool,
+    /// Its oracle has had no new block for too long.
+    pub quiet: bool,
+    /// The heights for which it holds a light block.
+    pub proofs: BTreeSet<Height>,
+    /// Its votes.
+    pub tally: Tally,
+    /// HS-17: the claims above its tip with their vote's time, by block and voter.
+    pub waiting: BTreeMap<(Block, Option<Node>), (Section, Time)>,
+    /// HS-19: it has yet to answer a request, and will anchor when it does.
+    pub owes_first: bool,
+}
+
+/// A request, as its host sees it.
+#[derive(Clone, Copy, Debug)]
+pub struct Request {
+    /// `None` is an Omit.
+    pub section: Option<Section>,
+    /// What the nonce owes.
+    pub turn: Turn,
+    /// What it owed before the directive that it brings.
+    pub turn_before: Turn,
+    /// It has the old force flag, and no directive overrides that.
+    pub flagged: bool,
+}
+
+/// What comes of a request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Reception {
+    /// Its class.
+    pub class: Class,
+    /// HS-18: an earlier claim that is now found false.
+    pub mismatch: Option<Section>,
+    /// The response's section.
+    pub response: Option<Section>,
+    /// A section was due, and the oracle gave none.
+    pub missed: bool,
+}
+
+impl Request {
+    /// One with no directive and no flag.
+    pub fn plain(turn: Turn, section: Option<Section>) -> Self {
+        Self { section, turn, turn_before: turn, flagged: false }
+    }
+}
+
+impl Host {
+    /// A host that has no tip.
+    pub fn new(session: &Session, node: Node) -> Self {
+        Self { node, owes_first: session.rules.eager_anchors, ..Self::default() }
+    }
+
+    fn sight<'a>(&self, session: &'a Session, now: Time) -> Sight<'a> {
+        let as_built = session.rules.as_built_confirmation;
+        let live = self.tip > 0 && !self.down && !(as_built && self.quiet);
+        Sight { session, now, tip: self.tip, live, matched: !as_built }
+    }
+
+    /// Where it stands for a request in that turn.
+    pub fn standing(&self, now: Time, turn: Turn) -> Standing {
+        Standing { turn, now, tip: self.tip, proven: self.tally.proven }
+    }
+
+    /// The highest block that it would call confirmed.
+    pub fn confirmed(&self, session: &Session, now: Time) -> Option<Block> {
+        self.tally.confirmed(self.sight(session, now))
+    }
+
+    /// HS-23.
+    pub fn ask(&mut self, session: &Session, now: Time, height: Height) -> Answer {
+        self.tally.ask(self.sight(session, now), height)
+    }
+
+    /// HS-17, `Learned`: the oracle answers with this tip. Returns the claims that fail.
+    pub fn learn(&mut self, session: &Session, now: Time, tip: Height) -> Vec<Section> {
+        let moved = tip > self.tip;
+        (self.tip, self.down) = (tip, false);
+        let sight = self.sight(session, now);
+        if moved {
+            self.tally.prune(sight);
+        }
+        let mut failed = Vec::new();
+        let is_due = |block: &Block| block.height <= tip && !session.rules.as_built_pipeline;
+        for ((block, voter), (claim, time)) in self.waiting.extract_if(.., |key, _| is_due(&key.0)) {
+            match voter {
+                _ if block.fake => failed.push(claim),
+                Some(voter) => self.tally.record(sight, voter, Vote { block, time }),
+                None => {}
+            }
+        }
+        failed
+    }
+
+    /// HS-19, `Signed`: its tip, which is also its own vote.
+    pub fn sign(&mut self, session: &Session, now: Time) -> Option<Section> {
+        let section = Section::anchor(self.node, self.tip, now);
+        (self.tip > 0 && !self.down).then(|| {
+            let vote = Vote { block: section.block, time: now };
+            self.tally.record(self.sight(session, now), self.node, vote);
+            section
+        })
+    }
+
+    /// `Received`.
+    pub fn receive(&mut self, session: &Session, now: Time, request: Request) -> Reception {
+        let Request { section, turn, turn_before, flagged } = request;
+        let as_built = session.rules.as_built_pipeline;
+        let mismatch = as_built.then(|| self.settle_as_built()).flatten();
+        let at = self.standing(now, if as_built { turn_before } else { turn });
+        let class = session.classify(at, section);
+        let mut reception = Reception { class, mismatch, response: None, missed: false };
+        if !session.is_served(class) {
+            return reception;
+        }
+        match (class, section) {
+            (Class::ValidOmit | Class::ValidStale | Class::Invalid(_), _) | (_, None) => {}
+            (Class::ValidStrong, Some(Section { block, .. })) => {
+                self.tally.proven = self.tally.proven.max(block.height);
+                self.proofs.insert(block.height);
+            }
+            (_, Some(claim)) => self.weigh(session, now, claim),
+        }
+        // HS-20
+        let apart = section.is_some_and(|one| one.block.height.abs_diff(self.tip) > session.band);
+        let strong =
+            !as_built && (apart || turn == Turn::StrongOnly) && self.proofs.contains(&self.tip);
+        let eager = std::mem::take(&mut self.owes_first) || flagged && session.rules.eager_anchors;
+        if turn != Turn::Outside || eager || strong {
+            let form = if strong { Form::Strong } else { Form::Anchor };
+            reception.response = self.sign(session, now).map(|signed| signed.in_form(form));
+            reception.missed = reception.response.is_none();
+        }
+        reception
+    }
+
+    /// HS-18, `SettledAsBuilt`.
+    fn settle_as_built(&mut self) -> Option<Section> {
+        let reached = self.waiting.first_entry().filter(|only| only.key().0.height <= self.tip)?;
+        let (claim, _) = reached.remove();
+        (claim.block == Block { height: self.tip, fake: true }).then_some(claim)
+    }
+
+    /// HS-16 to HS-18, `Weighed`.
+    fn weigh(&mut self, session: &Session, now: Time, claim: Section) {
+        let (block, voter, time) = (claim.block, session.voter(claim), session.vote_time(now, claim));
+        let known = block.height <= self.tip;
+        if let Some(voter) = voter
+            && (known && !block.fake || session.rules.as_built_confirmation)
+        {
+            self.tally.record(self.sight(session, now), voter, Vote { block, time });
+        }
+        if known {
+            return;
+        } else if session.rules.as_built_pipeline {
+            self.waiting.clear();
+        }
+        let has_room = match self.waiting.get(&(block, voter)) {
+            Some(&(_, held)) => held <= time,
+            None => self.waiting.keys().filter(|key| key.1 == voter).count() < session.room,
+        };
+        if has_room {
+            self.waiting.insert((block, voter), (claim, time));
+        }
+    }
+}
