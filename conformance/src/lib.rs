@@ -3,6 +3,7 @@
 pub mod adapter;
 mod authoring;
 mod format;
+mod height_sync;
 mod messages;
 pub mod runner;
 mod signature_session;
@@ -43,7 +44,8 @@ pub struct Suite {
 }
 
 /// Every protocol's.
-pub const SUITES: &[Suite] = &[signature_session::SUITE, two_chain::SUITE, timeouts::SUITE];
+pub const SUITES: &[Suite] =
+    &[signature_session::SUITE, two_chain::SUITE, timeouts::SUITE, height_sync::SUITE];
 
 /// The name of the JSON Schema that lies beside a protocol's vector files.
 pub const SCHEMA_FILE: &str = "schema.json";

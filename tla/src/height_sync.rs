@@ -14,7 +14,8 @@ use crate::{Bound, Error, Mirrored, Module, Value, settings};
 
 impl Mirrored for System {
     const PROTOCOL: &'static str = "height-sync";
-    const MODULE: Module = Module { name: "HeightSync", text: include_str!("../specs/HeightSync.tla") };
+    const MODULE: Module =
+        Module { name: "HeightSync", text: include_str!("../specs/HeightSync.tla") };
     const ACTIONS: &'static [&'static str] =
         &["Cast", "Tick", "Advance", "Ask", "Forge", "Carry", "Answer", "Lie", "Skip"];
 
@@ -32,7 +33,8 @@ impl Mirrored for System {
     }
 
     fn large_bounds(rules: Rules) -> Result<Vec<Bound<Self>>, Error> {
-        let four = json!({"heights": 3, "band": 1, "ticks": 2, "freshness": 1, "late": true, "rounds": 4});
+        let four =
+            json!({"heights": 3, "band": 1, "ticks": 2, "freshness": 1, "late": true, "rounds": 4});
         let three = json!({"nodes": 3, "byzantine": 1, "byzantine_courier": true, "band": 1, "ticks": 2, "freshness": 1});
         Bound::all(rules, [("four", four), ("three", three)])
     }
@@ -102,7 +104,8 @@ impl Mirrored for System {
     /// those of the document, with one vote enough to confirm for good.
     fn force(&self, from: &State, action: &Action) -> Option<State> {
         let rules = Rules { high_water: true, ..Rules::DOCUMENTED };
-        Self { session: Session { rules, quorum: 1, ..self.session }, ..*self }.next_state(from, *action)
+        Self { session: Session { rules, quorum: 1, ..self.session }, ..*self }
+            .next_state(from, *action)
     }
 }
 
@@ -133,14 +136,22 @@ fn section(section: Section) -> Value {
 
 fn tally(tally: &Tally) -> Value {
     let votes = tally.votes.iter().map(|(&voter, vote)| {
-        Value::record([("voter", voter.into()), ("block", block(vote.block)), ("time", Value::Int(vote.time))])
+        Value::record([
+            ("voter", voter.into()),
+            ("block", block(vote.block)),
+            ("time", Value::Int(vote.time)),
+        ])
     });
     Value::record([("votes", Value::set(votes)), ("mark", Value::set(tally.mark.map(block)))])
 }
 
 fn host(host: &Host) -> Value {
     let waiting = host.waiting.iter().map(|(&(_, voter), &(claim, time))| {
-        Value::record([("claim", section(claim)), ("voter", somebody(voter)), ("time", Value::Int(time))])
+        Value::record([
+            ("claim", section(claim)),
+            ("voter", somebody(voter)),
+            ("time", Value::Int(time)),
+        ])
     });
     Value::record([
         ("node", host.node.into()),
@@ -153,7 +164,8 @@ fn host(host: &Host) -> Value {
 
 fn courier(courier: &Courier, watched: Node) -> Value {
     let marks = courier.propagated.iter();
-    let marks = marks.map(|(&(_, by), &mark)| Value::record([("by", somebody(by)), ("height", height(mark))]));
+    let marks = marks
+        .map(|(&(_, by), &mark)| Value::record([("by", somebody(by)), ("height", height(mark))]));
     Value::record([
         ("tips", Value::set(courier.tips.values().copied().map(section))),
         ("tally", tally(&courier.tally)),

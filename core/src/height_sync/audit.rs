@@ -32,7 +32,12 @@ pub struct Row {
 }
 
 impl Row {
-    pub(super) fn new(at_ms: Millis, response: bool, section: Option<&Section>, trust: Trust) -> Self {
+    pub(super) fn new(
+        at_ms: Millis,
+        response: bool,
+        section: Option<&Section>,
+        trust: Trust,
+    ) -> Self {
         Self {
             response,
             block: section.and_then(Section::block),

@@ -133,7 +133,8 @@ impl Cadence {
         nonce: u64,
         directive: &Directive,
     ) -> Result<(), DirectiveError> {
-        let Directive { trigger_nonce: start, end_nonce: end, anchor_k, slots_num, .. } = *directive;
+        let Directive { trigger_nonce: start, end_nonce: end, anchor_k, slots_num, .. } =
+            *directive;
         let faults = [
             (start != nonce, DirectiveError::WrongTrigger),
             (slots_num != self.slots, DirectiveError::WrongSlots),

@@ -135,7 +135,15 @@ pub enum Check {
 
 impl Classified {
     pub(super) fn new(class: Class) -> Self {
-        Self { class, reason: None, tag: None, trust: None, served: true, claim: None, proven: None }
+        Self {
+            class,
+            reason: None,
+            tag: None,
+            trust: None,
+            served: true,
+            claim: None,
+            proven: None,
+        }
     }
 }
 
@@ -181,15 +189,23 @@ impl<C: Crypto> Setup<C> {
         let originator = self.originator(section);
         let passed = self.passed(at, section, carried, originator);
         let (class, trust) = match originator {
-            _ if at.local_hash.as_ref().is_none_or(|hash| *hash == block.hash) => return Ok(passed),
+            _ if at.local_hash.as_ref().is_none_or(|hash| *hash == block.hash) => {
+                return Ok(passed);
+            }
             Some(_) => (Class::DisputeOriginator, Trust::UntrustedPeer),
             None => (Class::DisputeCarrier, Trust::DisputeCarrier),
         };
         Ok(Classified { class, trust: Some(trust), ..passed })
     }
 
-    fn strong(&self, at: &Standing, section: &Section, block: &BlockRef) -> Result<Classified, Reason> {
-        let header = self.prove(at.now_ms, &section.light_block.0, block.height, Some(&block.hash.0));
+    fn strong(
+        &self,
+        at: &Standing,
+        section: &Section,
+        block: &BlockRef,
+    ) -> Result<Classified, Reason> {
+        let header =
+            self.prove(at.now_ms, &section.light_block.0, block.height, Some(&block.hash.0));
         let proven = Some(header.map_err(|_| Reason::StrongProofInvalid)?);
         let max_lag = u64::from(self.config.max_lag_blocks);
         let stale = max_lag > 0 && at.tip.saturating_sub(block.height) > max_lag;
@@ -244,7 +260,11 @@ impl<C: Crypto> Setup<C> {
             tag: Some(if lazy { Tag::Lazy } else { Tag::Cadence }),
             trust: Some(if above { Trust::UntrustedPeer } else { Trust::PeerAligned }),
             claim,
-            ..Classified::new(if lazy && carried { Class::ValidLazyAnchor } else { Class::ValidAnchor })
+            ..Classified::new(if lazy && carried {
+                Class::ValidLazyAnchor
+            } else {
+                Class::ValidAnchor
+            })
         }
     }
 }

@@ -139,7 +139,8 @@ impl<C: Crypto> Courier<C> {
         let (slot, turn) = (self.setup.slot_of(nonce), self.cadence.turn(nonce));
         let host = self.host_of(slot).unwrap_or(slot);
         let margin = u64::from(config.max_delay_ms) + u64::from(config.max_skew_ms);
-        let usable = self.tips.usable(&self.setup, now, if rules.carry_margin { margin } else { 0 });
+        let usable =
+            self.tips.usable(&self.setup, now, if rules.carry_margin { margin } else { 0 });
         let chosen = self.choose(&usable, turn, host);
         let section = chosen.map(|(_, tip)| self.carried(now, tip, turn, host));
 
@@ -171,7 +172,9 @@ impl<C: Crypto> Courier<C> {
     fn ingest(&mut self, now: Millis, slot: usize, section: Section) -> Result<(), Dropped> {
         let (setup, section) = (&self.setup, Section { response: true, ..section });
         let block = section.framed().map_err(|_| Dropped::BadFraming)?;
-        let (Some(block), Some(peer)) = (block, setup.config.slots.get(slot)) else { return Ok(()) };
+        let (Some(block), Some(peer)) = (block, setup.config.slots.get(slot)) else {
+            return Ok(());
+        };
         let named = section.named().filter(|_| setup.binding().verifies(&setup.crypto, &section));
         let named = named.ok_or(Dropped::OriginSigInvalid)?;
         let originator = Originator::named(setup, named);
@@ -183,7 +186,8 @@ impl<C: Crypto> Courier<C> {
             return Err(Dropped::BadTime);
         }
         if section.is_strong() {
-            let header = setup.prove(now, &section.light_block.0, block.height, Some(&block.hash.0));
+            let header =
+                setup.prove(now, &section.light_block.0, block.height, Some(&block.hash.0));
             self.index.prove(header.map_err(|_| Dropped::StrongProofInvalid)?);
         }
         self.audit.append(peer, || Row::new(now, true, Some(&section), Trust::PeerAligned));
@@ -239,7 +243,9 @@ impl<C: Crypto> Machine for Courier<C> {
             }
             CourierInput::Send { nonce, directive } => {
                 let taken = directive.map(|one| self.cadence.force(self.setup.rules, nonce, &one));
-                out.extend(taken.and_then(Result::err).map(|reason| Output::DirectiveRefused { reason }));
+                out.extend(
+                    taken.and_then(Result::err).map(|reason| Output::DirectiveRefused { reason }),
+                );
                 out.push(self.send(now, nonce));
             }
             CourierInput::Response { nonce, section } => {

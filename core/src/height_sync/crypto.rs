@@ -53,7 +53,7 @@ impl Crypto for Real {
         let block = super::light_block::LightBlock::decode(bytes)?;
         let header = block.header();
         admit(&header)?;
-        block.verify().map(|()| header)
+        block.verify().map(|_| header)
     }
 
     #[cfg(not(feature = "light-client"))]

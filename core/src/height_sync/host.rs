@@ -51,15 +51,23 @@ pub enum HostInput {
     /// The oracle has a new tip, answers again, or gives a block that was looked up.
     Block(Block),
     /// The oracle cannot give a block that was looked up.
-    NoBlock { height: u64 },
+    NoBlock {
+        height: u64,
+    },
     /// The oracle cannot be read.
     FeedDown,
     Request(Request),
     /// A directive that came with an earlier nonce, which went to another host.
-    Directive { nonce: u64, directive: Directive },
+    Directive {
+        nonce: u64,
+        directive: Directive,
+    },
     Seed,
     /// The signature is `None` if signing failed.
-    Signed { draft: Draft, signature: Option<Bytes> },
+    Signed {
+        draft: Draft,
+        signature: Option<Bytes>,
+    },
 }
 
 /// One host in one session.
@@ -158,7 +166,12 @@ impl<C: Crypto + Clone> Host<C> {
         }
     }
 
-    fn directed(&self, nonce: u64, directive: Option<&Directive>, out: &mut Vec<Output>) -> Cadence {
+    fn directed(
+        &self,
+        nonce: u64,
+        directive: Option<&Directive>,
+        out: &mut Vec<Output>,
+    ) -> Cadence {
         let mut cadence = self.cadence;
         let taken = directive.map(|directive| match self.ready_to_settle {
             true => Err(DirectiveError::SessionEnded),
@@ -213,18 +226,29 @@ impl<C: Crypto + Clone> Host<C> {
         if omitted && turn >= owed_from {
             let marker = || Row::new(now, false, None, Trust::ForceRequestAnchorMissing);
             self.audit.append(Audit::USER, marker);
-        } else if let Some(trust) = result.trust.filter(|_| section.and_then(Section::block).is_some()) {
+        } else if let Some(trust) =
+            result.trust.filter(|_| section.and_then(Section::block).is_some())
+        {
             let row = || Row { tag: result.tag, ..Row::new(now, false, section, trust) };
             self.audit.append(Audit::USER, row);
         }
     }
 
     /// HS-16 to HS-18.
-    fn weigh(&mut self, now: Millis, nonce: u64, section: &Section, claim: Claim, out: &mut Vec<Output>) {
+    fn weigh(
+        &mut self,
+        now: Millis,
+        nonce: u64,
+        section: &Section,
+        claim: Claim,
+        out: &mut Vec<Output>,
+    ) {
         let Claim { block, voter, check } = claim;
         let (rules, tip) = (self.setup.rules, self.oracle.height());
         let vote = Vote::new(&self.setup, now, block.clone(), section.origin_ms);
-        if let Some(voter) = voter.filter(|_| check == Check::Matches || rules.as_built_confirmation) {
+        if let Some(voter) =
+            voter.filter(|_| check == Check::Matches || rules.as_built_confirmation)
+        {
             self.index.record(&view(&self.setup, &self.oracle, now), voter, vote.clone());
         }
         if rules.as_built_pipeline {
@@ -276,7 +300,12 @@ impl<C: Crypto + Clone> Host<C> {
             originator: config.slots[self.slot].clone(),
             origin_ms: stamp(now),
             signature: Bytes::default(),
-            light_block: self.oracle.light_block(tip).filter(|_| strong).cloned().unwrap_or_default(),
+            light_block: self
+                .oracle
+                .light_block(tip)
+                .filter(|_| strong)
+                .cloned()
+                .unwrap_or_default(),
             tip_age_ms: self.oracle.quiet_for(config, now).map_or(0, stamp),
         };
         let digest = self.setup.binding().digest(&section);
@@ -342,7 +371,9 @@ impl<C: Crypto + Clone> Machine for Host<C> {
                 self.draft(now, Prompt::Seed, true, false, &mut out);
             }
             HostInput::Seed => out.push(Output::NoSeed),
-            HostInput::Signed { draft, signature } => out.extend(self.release(now, draft, signature)),
+            HostInput::Signed { draft, signature } => {
+                out.extend(self.release(now, draft, signature))
+            }
         }
         out
     }

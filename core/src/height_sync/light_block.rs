@@ -56,9 +56,12 @@ impl LightBlock {
     }
 
     /// Checks that the set is the header's, and that over two thirds of its power signed the header.
-    pub fn verify(&self) -> Result<(), ProofError> {
+    /// Returns [`Self::power`].
+    pub fn verify(&self) -> Result<(u64, u64), ProofError> {
         let (signed, total) = self.power()?;
-        (u128::from(signed) * 3 > u128::from(total) * 2).then_some(()).ok_or(ProofError::TooLittlePower)
+        (u128::from(signed) * 3 > u128::from(total) * 2)
+            .then_some((signed, total))
+            .ok_or(ProofError::TooLittlePower)
     }
 
     /// The power that signed the header, and that of the whole set. One bad signature fails all.
@@ -70,7 +73,8 @@ impl LightBlock {
         }
         // The count stops once it passes the threshold, and nothing passes this one.
         let all = TrustThresholdFraction::new(1, 1).map_err(|_| ProofError::BadCommit)?;
-        let tally = ProdVotingPowerCalculator::default().voting_power_in(signed_header, validators, all);
+        let tally =
+            ProdVotingPowerCalculator::default().voting_power_in(signed_header, validators, all);
         tally.map(|tally| (tally.tallied, tally.total)).map_err(|error| reason(error.detail()))
     }
 }

@@ -31,7 +31,8 @@ impl<'a> Binding<'a> {
 
     /// The bytes that are signed. A Strong section is signed as the Anchor within it.
     pub fn signing_input(self, section: &Section) -> Vec<u8> {
-        let signed = Section { signature: Bytes::default(), tip_age_ms: 0, ..section.without_proof() };
+        let signed =
+            Section { signature: Bytes::default(), tip_age_ms: 0, ..section.without_proof() };
         [self.prefix(), signed.encode()].concat()
     }
 

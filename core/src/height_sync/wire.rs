@@ -121,7 +121,11 @@ impl Envelope {
         let trimmed = bytes.trim_ascii();
         if trimmed.starts_with(b"{") {
             let body = Bytes(trimmed.into());
-            return if is_old_envelope(trimmed) { Err(BadFraming) } else { Ok(Self { section: None, body }) };
+            return if is_old_envelope(trimmed) {
+                Err(BadFraming)
+            } else {
+                Ok(Self { section: None, body })
+            };
         }
         // Untrimmed, since a protobuf may end in a byte that looks like white space.
         let proto = EnvelopeProto::decode(bytes).ok().filter(|proto| !proto.body.is_empty());

@@ -27,8 +27,12 @@ pub struct Facade {
 }
 
 /// Every protocol.
-pub const FACADES: &[Facade] =
-    &[signature_session::FACADE, two_chain::FACADE, two_chain::TIMEOUTS_FACADE, height_sync::FACADE];
+pub const FACADES: &[Facade] = &[
+    signature_session::FACADE,
+    two_chain::FACADE,
+    two_chain::TIMEOUTS_FACADE,
+    height_sync::FACADE,
+];
 
 /// A node on a virtual clock.
 pub trait Running {

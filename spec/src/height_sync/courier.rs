@@ -142,7 +142,8 @@ impl Courier {
         if session.rules.spread_votes && matches!(turn, Turn::Periodic | Turn::Forced) {
             self.rotation.insert(to, tip.originator?);
         }
-        let is_apart = |theirs: &Section| theirs.block.height.abs_diff(tip.block.height) > session.band;
+        let is_apart =
+            |theirs: &Section| theirs.block.height.abs_diff(tip.block.height) > session.band;
         let with_proof = turn == Turn::StrongOnly || self.tips.get(&to).is_some_and(is_apart);
         let form = if with_proof { tip.form } else { Form::Anchor };
         Some(Section { form, signed: session.rules.signed_votes, ..tip })

@@ -51,7 +51,8 @@ impl History {
 
     /// Takes note of a verdict on a claim, or of the class that gives one at once.
     pub fn note_verdict(&mut self, session: &Session, claim: Section, verdict: Verdict) {
-        if let (Verdict::Originator, Some(host)) = (verdict, self.honest_originator(session, claim)) {
+        if let (Verdict::Originator, Some(host)) = (verdict, self.honest_originator(session, claim))
+        {
             self.blamed = self.blamed.with(host);
         }
     }

@@ -99,7 +99,8 @@ impl Host {
         }
         let mut failed = Vec::new();
         let is_due = |block: &Block| block.height <= tip && !session.rules.as_built_pipeline;
-        for ((block, voter), (claim, time)) in self.waiting.extract_if(.., |key, _| is_due(&key.0)) {
+        for ((block, voter), (claim, time)) in self.waiting.extract_if(.., |key, _| is_due(&key.0))
+        {
             match voter {
                 _ if block.fake => failed.push(claim),
                 Some(voter) => self.tally.record(sight, voter, Vote { block, time }),
@@ -160,7 +161,8 @@ impl Host {
 
     /// HS-16 to HS-18, `Weighed`.
     fn weigh(&mut self, session: &Session, now: Time, claim: Section) {
-        let (block, voter, time) = (claim.block, session.voter(claim), session.vote_time(now, claim));
+        let (block, voter, time) =
+            (claim.block, session.voter(claim), session.vote_time(now, claim));
         let known = block.height <= self.tip;
         if let Some(voter) = voter
             && (known && !block.fake || session.rules.as_built_confirmation)

@@ -85,7 +85,8 @@ impl System {
     pub fn new(settings: Settings, rules: Rules, symmetry: bool) -> Result<Self, SettingError> {
         settings.check()?;
         if settings.nodes > MOST_HOSTS {
-            let message = format!("a search takes at most {MOST_HOSTS} `nodes`; `simulate` takes more");
+            let message =
+                format!("a search takes at most {MOST_HOSTS} `nodes`; `simulate` takes more");
             return Err(SettingError { setting: "nodes", message });
         }
         Ok(Self { settings, session: settings.session(rules), symmetry })
@@ -139,7 +140,8 @@ impl System {
         let hosts = NodeSet::first(self.settings.nodes);
         let alike = self.symmetry && self.settings.byzantine_courier;
         for watched in hosts.iter().take(if alike { 1 } else { hosts.len() }) {
-            let rest = hosts.without(watched).choose(self.settings.byzantine().into(), |_, _| alike);
+            let rest =
+                hosts.without(watched).choose(self.settings.byzantine().into(), |_, _| alike);
             actions.extend(rest.map(|byzantine| Action::Cast { watched, byzantine }));
         }
     }

@@ -39,7 +39,8 @@ impl Session {
     /// HS-10 to HS-18, `Classify`. `None` is an Omit.
     pub fn classify(&self, at: Standing, section: Option<Section>) -> Class {
         let specified = !self.rules.as_built_pipeline;
-        let is_read = |one: &Section| specified || !matches!(one.form, Form::Strong | Form::FalseProof);
+        let is_read =
+            |one: &Section| specified || !matches!(one.form, Form::Strong | Form::FalseProof);
         let Some(section) = section.filter(is_read) else {
             let allowed = at.turn == Turn::Outside || self.rules.serve_omit;
             return if allowed { Class::ValidOmit } else { Class::Invalid(Reason::AnchorMissing) };

@@ -55,7 +55,11 @@ impl System {
     }
 
     /// The verifier, 0 for the host and 1 for the courier, whose confirmed block breaks the property.
-    pub(super) fn misled<P: Parties>(&self, state: &State<P>, property: &str) -> Option<(usize, Block)> {
+    pub(super) fn misled<P: Parties>(
+        &self,
+        state: &State<P>,
+        property: &str,
+    ) -> Option<(usize, Block)> {
         let confirmed = state.parties.confirmed(&self.session, state.now).into_iter().enumerate();
         let mut blocks = confirmed.filter_map(|(verifier, block)| Some((verifier, block?)));
         blocks.find(|&(_, block)| !state.history.allows(&self.session, property, block))
@@ -70,7 +74,8 @@ impl System {
             ALIGNMENT => {
                 let (host, courier) = (state.parties.host(), state.parties.courier());
                 let next = courier.choice(session, now, Turn::Periodic, host.node);
-                courier.observed(session, now) == Some(self.top()) && next.map(|one| one.block) == tip
+                courier.observed(session, now) == Some(self.top())
+                    && next.map(|one| one.block) == tip
             }
             CONFIRMATION => state.parties.confirmed(session, now) == [tip, tip],
             _ => state.history.is_clean(property),
@@ -125,10 +130,20 @@ impl System {
             claim(REAL_QUORUM, Test::Always(holds!(REAL_QUORUM)), &confirming, None),
             claim(FRESH_QUORUM, Test::Always(holds!(FRESH_QUORUM)), &confirming, None),
             claim(NO_HOST_BLAMED, Test::Always(holds!(NO_HOST_BLAMED)), &blaming, truthful),
-            claim(NO_COURIER_BLAMED, Test::Always(holds!(NO_COURIER_BLAMED)), &carrying, no_courier),
+            claim(
+                NO_COURIER_BLAMED,
+                Test::Always(holds!(NO_COURIER_BLAMED)),
+                &carrying,
+                no_courier,
+            ),
             claim(VALID_TRAFFIC, Test::Always(holds!(VALID_TRAFFIC)), &carrying, no_courier),
             claim(ALIGNMENT, Test::LeadsTo { premise, goal: holds!(ALIGNMENT) }, &[], no_courier),
-            claim(CONFIRMATION, Test::LeadsTo { premise, goal: holds!(CONFIRMATION) }, &[], no_courier),
+            claim(
+                CONFIRMATION,
+                Test::LeadsTo { premise, goal: holds!(CONFIRMATION) },
+                &[],
+                no_courier,
+            ),
         ]
     }
 
@@ -151,11 +166,18 @@ impl System {
             (HOST_CONFIRMS, confirmed[0] == Some(self.top())),
             (COURIER_CONFIRMS, confirmed[1] == Some(self.top())),
             (FORGED, sent.is_some_and(is_forged)),
-            (EXPIRED, votes.into_iter().flatten().any(|(_, vote)| session.expired(to.now, vote.time))),
+            (
+                EXPIRED,
+                votes.into_iter().flatten().any(|(_, vote)| session.expired(to.now, vote.time)),
+            ),
             (LIED_TO, sent.is_some_and(|sent| sent.block.fake)),
             (DISPUTED, class.is_dispute()),
             (CAUGHT_UP, to.parties.host().waiting.len() < host.waiting.len()),
-            (CARRIED, session.is_served(class) && sent.is_some_and(|one| one.originator != Some(host.node))),
+            (
+                CARRIED,
+                session.is_served(class)
+                    && sent.is_some_and(|one| one.originator != Some(host.node)),
+            ),
             (LATE, sent.is_some() && action == Action::Carry(Fate::Late)),
         ];
         seen.iter().filter(|(_, seen)| *seen).fold(0, |marks, (witness, _)| marks | witness.mark)

@@ -59,7 +59,8 @@ pub const SETTINGS: &[Setting] = &[
 impl Settings {
     /// Checks the settings against each other.
     pub fn check(&self) -> Result<(), SettingError> {
-        let refuse = |setting, message: &str| Err(SettingError { setting, message: message.into() });
+        let refuse =
+            |setting, message: &str| Err(SettingError { setting, message: message.into() });
         SettingError::check_faulty(self.nodes, self.byzantine(), 0)?;
         if self.byzantine() == self.nodes {
             refuse("byzantine", "`byzantine` leaves no honest host to check")

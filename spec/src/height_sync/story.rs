@@ -27,7 +27,8 @@ impl fmt::Display for Section {
             Some(name) => format!("in {name}'s name but unsigned"),
             None => "in nobody's name".into(),
         };
-        let time = if self.time == NO_TIME { "no time".into() } else { format!("time {}", self.time) };
+        let time =
+            if self.time == NO_TIME { "no time".into() } else { format!("time {}", self.time) };
         write!(f, "{}{form} ({author}, {time})", self.block)
     }
 }
@@ -35,7 +36,9 @@ impl fmt::Display for Section {
 impl fmt::Display for Class {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
-            Self::ValidOmit | Self::ValidAnchor | Self::ValidLazyAnchor | Self::ValidStrong => "valid",
+            Self::ValidOmit | Self::ValidAnchor | Self::ValidLazyAnchor | Self::ValidStrong => {
+                "valid"
+            }
             Self::ValidStale => "valid but stale",
             Self::DisputeOriginator => "disputed with the originator",
             Self::DisputeCarrier => "disputed with the courier",
@@ -56,16 +59,22 @@ impl History {
         match property {
             AGREEMENT => format!("{verifier} has confirmed {block}, which is not on the chain."),
             REAL_QUORUM => {
-                format!("{verifier} has confirmed {block}. Of the honest hosts, {signers} signed it.")
+                format!(
+                    "{verifier} has confirmed {block}. Of the honest hosts, {signers} signed it."
+                )
             }
-            _ => format!("{verifier} has confirmed {block}, for which no quorum was ever fresh at once."),
+            _ => format!(
+                "{verifier} has confirmed {block}, for which no quorum was ever fresh at once."
+            ),
         }
     }
 
     /// What is wrong with the blame and the refusals so far.
     pub fn explain(&self, property: &str) -> String {
         match property {
-            NO_HOST_BLAMED => format!("Honest {} is blamed for a false hash.", names::nodes(self.blamed)),
+            NO_HOST_BLAMED => {
+                format!("Honest {} is blamed for a false hash.", names::nodes(self.blamed))
+            }
             NO_COURIER_BLAMED => "The courier is honest, and is blamed for what it carried.".into(),
             _ => "The courier and the host are honest, and the request is invalid.".into(),
         }
@@ -78,7 +87,10 @@ impl System {
         let courier = if self.settings.byzantine_courier { "Byzantine" } else { "honest" };
         format!(
             "{} hosts; the quorum is {}. The courier is {courier}. The chain has {} blocks, and F is {} ticks.",
-            self.settings.nodes, self.session.quorum, self.settings.heights, self.settings.freshness
+            self.settings.nodes,
+            self.session.quorum,
+            self.settings.heights,
+            self.settings.freshness
         )
     }
 
@@ -108,7 +120,9 @@ impl System {
                     Fate::Prompt => format!("It is {}", class(turn, sent)),
                     Fate::Late => format!("At time {} it is {}", to.now, class(turn, sent)),
                     Fate::Lost => "The request is lost".into(),
-                    Fate::ResponseLost => format!("It is {}. No response arrives", class(turn, sent)),
+                    Fate::ResponseLost => {
+                        format!("It is {}. No response arrives", class(turn, sent))
+                    }
                 };
                 format!("{when}, the courier sends {watched} {what}. {outcome}.")
             }
@@ -132,11 +146,17 @@ impl System {
     pub fn explain<P: Parties>(&self, state: &State<P>, property: &str) -> Option<String> {
         let (watched, top) = (names::node(state.parties.host().node), self.top());
         (!self.holds(state, property)).then(|| match (property, self.misled(state, property)) {
-            (_, Some((verifier, block))) => {
-                state.history.explain_confirmed(property, [&watched, "The courier"][verifier], block)
+            (_, Some((verifier, block))) => state.history.explain_confirmed(
+                property,
+                [&watched, "The courier"][verifier],
+                block,
+            ),
+            (ALIGNMENT, _) => {
+                format!("The courier never brings block {top} to {watched} as the tip.")
             }
-            (ALIGNMENT, _) => format!("The courier never brings block {top} to {watched} as the tip."),
-            (CONFIRMATION, _) => format!("{watched} and the courier never both confirm block {top}."),
+            (CONFIRMATION, _) => {
+                format!("{watched} and the courier never both confirm block {top}.")
+            }
             _ => state.history.explain(property),
         })
     }

@@ -90,9 +90,11 @@ impl Tally {
         let by_pair = session.rules.one_hash && !sight.matched;
         // Where no rule picks a hash, the model takes that of the last vote needed.
         let rank = |block: Block| (Reverse(block.height), block.fake);
-        let supports = |vote, block| if by_pair { vote == block } else { rank(vote) <= rank(block) };
-        let has_quorum =
-            |&block: &Block| counted().filter(|&vote| supports(vote, block)).count() >= session.quorum;
+        let supports =
+            |vote, block| if by_pair { vote == block } else { rank(vote) <= rank(block) };
+        let has_quorum = |&block: &Block| {
+            counted().filter(|&vote| supports(vote, block)).count() >= session.quorum
+        };
         counted().filter(has_quorum).min_by_key(|&block| rank(block)).filter(|_| session.by_quorum)
     }
 
@@ -111,7 +113,8 @@ impl Tally {
     pub(super) fn ask(&mut self, sight: Sight, height: Height) -> Answer {
         let reaches = |block: Option<Block>| block.is_some_and(|block| block.height >= height);
         let high_water = sight.session.rules.high_water;
-        let remembered = if high_water { reaches(self.mark) } else { self.answered.contains(&height) };
+        let remembered =
+            if high_water { reaches(self.mark) } else { self.answered.contains(&height) };
         let present = self.quorum(sight);
         match () {
             () if height == 0 => Answer::Pending,

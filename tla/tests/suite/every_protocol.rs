@@ -17,6 +17,7 @@ on_both_engines!(
 
 #[test]
 fn has_a_test_here() {
-    let tested = [support::PROTOCOL, two_chain::PROTOCOL, timeouts::PROTOCOL, height_sync::PROTOCOL];
+    let tested =
+        [support::PROTOCOL, two_chain::PROTOCOL, timeouts::PROTOCOL, height_sync::PROTOCOL];
     assert_eq!(quorate_tla::protocols(), tested);
 }

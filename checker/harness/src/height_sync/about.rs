@@ -14,7 +14,8 @@ use crate::{
 
 const FORGERY: &str = "A Byzantine courier and host, against a lagging host, as time passes.";
 const AGEING: &str = "The same at one height, with votes that stay fresh for a tick.";
-const CARRYING: &str = "An honest courier, a Byzantine host, loss, lagging oracles and passing time.";
+const CARRYING: &str =
+    "An honest courier, a Byzantine host, loss, lagging oracles and passing time.";
 const DELAY: &str = "The same at one height, with requests that take a tick.";
 
 fn scenarios() -> Vec<Scenario> {
@@ -46,7 +47,8 @@ fn scenarios() -> Vec<Scenario> {
 
 pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
     let describe = |&(name, kind, meaning): &(&'static str, Kind, &'static str)| {
-        let levels: &[_] = if name == REFINEMENT { &[Level::Core] } else { &[Level::Spec, Level::Core] };
+        let levels: &[_] =
+            if name == REFINEMENT { &[Level::Core] } else { &[Level::Spec, Level::Core] };
         Property { name, kind, levels, meaning }
     };
     About {

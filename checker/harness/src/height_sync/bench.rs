@@ -45,10 +45,14 @@ impl Bench {
         let address = host.map(|host| fixture.address(host));
         let transcript = (fixture.keys.verifier() == Verifier::Real).then(|| {
             let secret = host.and_then(|host| fixture.keys.secret(host));
-            Transcript { node: NodeConfig { config: config.clone(), secret, now_ms }, steps: Vec::new() }
+            Transcript {
+                node: NodeConfig { config: config.clone(), secret, now_ms },
+                steps: Vec::new(),
+            }
         });
         Self {
-            driver: Driver::new(fixture.setup.clone(), address, now_ms).expect("the host has a slot"),
+            driver: Driver::new(fixture.setup.clone(), address, now_ms)
+                .expect("the host has a slot"),
             cadence: Cadence::new(config.period, config.slots.len() as u64),
             fixture: fixture.clone(),
             host,
@@ -117,7 +121,10 @@ impl Bench {
     }
 
     pub(super) fn expect_confirmed(&mut self, expected: Option<Block>) {
-        self.require(self.confirmed() == expected, "What it holds as confirmed is not that of HS-25.");
+        self.require(
+            self.confirmed() == expected,
+            "What it holds as confirmed is not that of HS-25.",
+        );
     }
 
     pub(super) fn ask(&mut self, height: Height, expected: Answer) -> Answer {

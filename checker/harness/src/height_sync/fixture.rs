@@ -33,9 +33,15 @@ impl Fixture {
     /// The document's defaults, with the seed call on, no heartbeat, and the chain's set pinned.
     pub fn config(keys: &Keys, hosts: u8) -> Config {
         let validators_hash = keys.validators_hash();
-        let pin = Pin { validators_hash, first_height: 1, last_height: u64::MAX, expires_ms: u64::MAX };
+        let pin =
+            Pin { validators_hash, first_height: 1, last_height: u64::MAX, expires_ms: u64::MAX };
         let slots = (0..hosts).map(|host| keys.address(host)).collect();
-        Config { seed: true, heartbeat_ms: 0, pins: vec![pin], ..Config::new(CHAIN_ID.into(), slots) }
+        Config {
+            seed: true,
+            heartbeat_ms: 0,
+            pins: vec![pin],
+            ..Config::new(CHAIN_ID.into(), slots)
+        }
     }
 
     /// # Panics
@@ -75,7 +81,10 @@ impl Fixture {
     }
 
     pub fn block_ref(&self, Block { height, fake }: Block) -> BlockRef {
-        BlockRef { height, hash: if fake { Bytes(FALSE_HASH.into()) } else { self.keys.hash(height) } }
+        BlockRef {
+            height,
+            hash: if fake { Bytes(FALSE_HASH.into()) } else { self.keys.hash(height) },
+        }
     }
 
     pub fn block(&self, BlockRef { height, hash }: &BlockRef) -> Block {
@@ -88,7 +97,8 @@ impl Fixture {
         let (hash, time) = (self.block_ref(block).hash, self.millis(time));
         let is_strong = matches!(form, Form::Strong | Form::FalseProof);
         let mut real = real::Section {
-            proof_type: if is_strong { real::Section::STRONG } else { real::Section::ANCHOR }.into(),
+            proof_type: if is_strong { real::Section::STRONG } else { real::Section::ANCHOR }
+                .into(),
             height: block.height.cast_signed(),
             hash: if form == Form::Oversized { format!("{hash:67}") } else { hash.to_string() },
             sent_ms: time,
@@ -130,7 +140,8 @@ impl Fixture {
         let originator = (0..).zip(&self.addresses).find(|(_, one)| **one == real.originator);
         let originator = originator.map(|(node, _)| node);
         let as_signed = real::Section { response: true, sent_ms: real.origin_ms, ..real.clone() };
-        let is_by = |node| self.keys.sign(node, &self.setup.binding().digest(&as_signed)) == real.signature;
+        let is_by =
+            |node| self.keys.sign(node, &self.setup.binding().digest(&as_signed)) == real.signature;
         let proves = || {
             !block.fake
                 && real.light_block == self.keys.light_block(block.height)
@@ -150,7 +161,10 @@ impl Fixture {
     /// What a carrier shows of that response.
     pub fn evidence(&self, shown: Section) -> Evidence {
         let response = self.response(shown);
-        Evidence { blob: Bytes(self.setup.binding().signing_input(&response)), signature: response.signature }
+        Evidence {
+            blob: Bytes(self.setup.binding().signing_input(&response)),
+            signature: response.signature,
+        }
     }
 
     /// The real verdict on a claim, with or without the light block of its height.

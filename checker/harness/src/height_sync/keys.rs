@@ -62,7 +62,9 @@ impl Keys {
     pub fn hash(&self, height: u64) -> Bytes {
         Bytes(match self {
             Self::Symbolic => height.to_be_bytes().into(),
-            Self::Real(_, validators) => validators.header(CHAIN_ID, height).hash().as_bytes().into(),
+            Self::Real(_, validators) => {
+                validators.header(CHAIN_ID, height).hash().as_bytes().into()
+            }
         })
     }
 

@@ -39,9 +39,12 @@ impl Validators {
     pub fn new(keys: RealKeys, powers: &[u32]) -> Self {
         let key = |node| SigningKey::from_bytes(&keys.seed(node).0);
         let mut keys: Vec<_> = (0..=u8::MAX).rev().take(powers.len()).map(key).collect();
-        let members = keys.iter().zip(powers).map(|(key, &power)| Info::new(public_key(key), power.into()));
+        let members =
+            keys.iter().zip(powers).map(|(key, &power)| Info::new(public_key(key), power.into()));
         let set = Set::without_proposer(members.collect());
-        keys.sort_by_key(|key| set.validators.iter().position(|one| one.pub_key == public_key(key)));
+        keys.sort_by_key(|key| {
+            set.validators.iter().position(|one| one.pub_key == public_key(key))
+        });
         Self { set, keys }
     }
 
@@ -51,13 +54,15 @@ impl Validators {
     }
 
     pub fn header(&self, chain_id: &str, height: u64) -> Header {
-        let (validators_hash, seconds) = (self.set.hash(), (height % (1 << 30)) as i64 * BLOCK_TIME);
+        let (validators_hash, seconds) =
+            (self.set.hash(), (height % (1 << 30)) as i64 * BLOCK_TIME);
         let parent = block::Id { hash: validators_hash, part_set_header: Default::default() };
         Header {
             version: Version { block: 11, app: 0 },
             chain_id: chain_id.parse().expect("test chains have plain names"),
             height: height.try_into().expect("it is below 2^63"),
-            time: Time::from_unix_timestamp(GENESIS + seconds, 250_000_000).expect("it is in range"),
+            time: Time::from_unix_timestamp(GENESIS + seconds, 250_000_000)
+                .expect("it is in range"),
             last_block_id: (height > 1).then_some(parent),
             last_commit_hash: None,
             data_hash: None,
@@ -94,12 +99,17 @@ impl Validators {
             let signed = key.sign(&vote.into_signable_vec(header.chain_id.clone()));
             let signature = Signature::new(signed.to_bytes()).expect("it has 64 bytes");
             match ballot {
-                Ballot::For => CommitSig::BlockIdFlagCommit { validator_address, timestamp, signature },
-                Ballot::Nil => CommitSig::BlockIdFlagNil { validator_address, timestamp, signature },
+                Ballot::For => {
+                    CommitSig::BlockIdFlagCommit { validator_address, timestamp, signature }
+                }
+                Ballot::Nil => {
+                    CommitSig::BlockIdFlagNil { validator_address, timestamp, signature }
+                }
                 Ballot::Absent => CommitSig::BlockIdFlagAbsent,
             }
         };
-        let signatures = self.keys.iter().zip(&self.set.validators).zip(ballots).map(cast).collect();
+        let signatures =
+            self.keys.iter().zip(&self.set.validators).zip(ballots).map(cast).collect();
         let commit = Commit { height: header.height, round: 0_u8.into(), block_id, signatures };
         let signed_header = SignedHeader::new(header, commit).expect("the heights are equal");
         LightBlock { signed_header, validators: self.set.clone() }

@@ -81,7 +81,11 @@ impl Parties for Pair {
     fn receive(&mut self, session: &Session, _: Time, request: Request) -> Reception {
         let (nonce, section) = (self.nonce(session, request.turn), request.section);
         let section = section.map(|section| self.fixture().request(section));
-        let seen = Arc::make_mut(&mut self.host).request(real::Request { nonce, section, ..Default::default() });
+        let seen = Arc::make_mut(&mut self.host).request(real::Request {
+            nonce,
+            section,
+            ..Default::default()
+        });
         Reception {
             class: seen.class.unwrap_or(Class::Invalid(Reason::BadFraming)),
             mismatch: seen.mismatch,
@@ -142,7 +146,10 @@ impl Machines {
             deferred_checks: system.session.room as u32,
             ..Fixture::config(&keys, settings.nodes)
         };
-        Self { system, fixture: Arc::new(Fixture::new(keys, config, system.session.rules, TICK_MS)) }
+        Self {
+            system,
+            fixture: Arc::new(Fixture::new(keys, config, system.session.rules, TICK_MS)),
+        }
     }
 
     pub(super) fn explain(&self, state: &State, property: &str) -> Option<String> {
@@ -176,7 +183,9 @@ impl Model for Machines {
     fn next_state(&self, state: &State, action: Action) -> Option<State> {
         let mut next = state.clone();
         self.system.take(&mut next.view, action);
-        if matches!(action, Action::Forge(_) | Action::Lie(_)) && next.view.parties != state.view.parties {
+        if matches!(action, Action::Forge(_) | Action::Lie(_))
+            && next.view.parties != state.view.parties
+        {
             next.moves = next.moves.saturating_add(1);
         }
         Some(next)

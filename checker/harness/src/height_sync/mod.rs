@@ -50,16 +50,22 @@ impl Protocol for HeightSync {
     }
 
     fn too_large_for_core(&self, instance: &Instance, _: &CheckOptions) -> bool {
-        instance.typed_settings().is_ok_and(|Settings { nodes, heights, ticks, rounds, moves, .. }| {
-            nodes > 5 || u16::from(heights) + u16::from(ticks) + rounds + u16::from(moves) > 9
-        })
+        instance.typed_settings().is_ok_and(
+            |Settings { nodes, heights, ticks, rounds, moves, .. }| {
+                nodes > 5 || u16::from(heights) + u16::from(ticks) + rounds + u16::from(moves) > 9
+            },
+        )
     }
 
     fn check(&self, instance: &Instance, options: &CheckOptions) -> Result<Checked, SetupError> {
         let (system, mut checked) = (system(instance, options.symmetry)?, Checked::default());
         match instance.stage {
             Stage::Spec => checked.add(instance, options.search(&system), |_| ()),
-            _ => checked.add(instance, options.search(&Machines::new(system, Keys::Symbolic)), |_| ()),
+            _ => checked.add(
+                instance,
+                options.search(&Machines::new(system, Keys::Symbolic)),
+                |_| (),
+            ),
         }
         Ok(checked)
     }

@@ -82,8 +82,16 @@ impl Network {
 
     pub fn directive(&self, trigger_nonce: u64, strong_required: bool) -> Directive {
         let slots_num = u64::from(self.fixture.session.hosts);
-        let (end_nonce, anchor_k) = (trigger_nonce + slots_num - 1, self.fixture.setup.config().period);
-        Directive { trigger_nonce, end_nonce, anchor_k, slots_num, reason: String::new(), strong_required }
+        let (end_nonce, anchor_k) =
+            (trigger_nonce + slots_num - 1, self.fixture.setup.config().period);
+        Directive {
+            trigger_nonce,
+            end_nonce,
+            anchor_k,
+            slots_num,
+            reason: String::new(),
+            strong_required,
+        }
     }
 
     /// The courier makes the seed call to each of these hosts.
@@ -113,7 +121,8 @@ impl Network {
 
     /// A request that the courier has sent reaches its host, and any response reaches the courier.
     pub fn arrive(&mut self, nonce: u64, section: Option<real::Section>) -> Exchange {
-        let (sent, to) = (section.as_ref().map(|one| self.courier.bench.section(one)), self.slot_of(nonce));
+        let (sent, to) =
+            (section.as_ref().map(|one| self.courier.bench.section(one)), self.slot_of(nonce));
         let reaction = self.host(to).request(Request { nonce, section, ..Request::default() });
         if reaction.responds {
             self.courier.response(nonce, reaction.response.clone());

@@ -45,14 +45,28 @@ pub(super) enum Event {
     Wait(u32),
     /// The main chain gains this many blocks.
     Grow(u8),
-    CatchUp { host: Node, proving: bool },
+    CatchUp {
+        host: Node,
+        proving: bool,
+    },
     FeedDown(Node),
     /// A host, or else the courier, is asked about a height this far below the chain's tip.
-    Ask { host: Option<Node>, below: u8 },
+    Ask {
+        host: Option<Node>,
+        below: u8,
+    },
     /// The courier's next nonce. `force` opens a forced turn, and says whether it needs proofs.
     /// A Byzantine host answers with the `lie`.
-    Request { force: Option<bool>, fate: Fate, lie: Option<Section> },
-    Forge { to: Node, nonce: u8, section: Section },
+    Request {
+        force: Option<bool>,
+        fate: Fate,
+        lie: Option<Section>,
+    },
+    Forge {
+        to: Node,
+        nonce: u8,
+        section: Section,
+    },
     /// The open disputes are settled.
     Settle,
     /// Oracles converge and the courier goes on, while Byzantine hosts act by this seed.
@@ -116,17 +130,22 @@ impl Session {
     /// Whether Byzantine parties could have this section.
     fn is_makeable(&self, section: Section) -> bool {
         let Section { form, block, originator, time, signed } = section;
-        let is_honest = self.history.honest_originator(&self.network.fixture.session, section).is_some();
+        let is_honest =
+            self.history.honest_originator(&self.network.fixture.session, section).is_some();
         (1..=if block.fake { FAR } else { self.top }).contains(&block.height)
             && (NO_TIME..1 << 48).contains(&time)
             && originator.is_none_or(|named| named <= self.settings.nodes)
             && !(block.fake && form == Form::Strong)
-            && !(signed && is_honest && (form == Form::Oversized || !self.genuine.contains(&section.in_form(Form::Anchor))))
+            && !(signed
+                && is_honest
+                && (form == Form::Oversized
+                    || !self.genuine.contains(&section.in_form(Form::Anchor))))
     }
 
     /// Any section that Byzantine parties could have.
     pub(super) fn invent(&self, random: &mut ChaCha8Rng) -> Section {
-        let recent = &self.signed[self.signed.len().saturating_sub(40 * usize::from(self.settings.nodes))..];
+        let recent =
+            &self.signed[self.signed.len().saturating_sub(40 * usize::from(self.settings.nodes))..];
         let liars: Vec<_> = self.history.byzantine.iter().collect();
         let near = (self.top + 3).saturating_sub(random.random_range(0..8)).max(1);
         let height = if random.random_ratio(1, 200) { FAR } else { near };
@@ -147,7 +166,10 @@ impl Session {
         };
         let replayed = recent.choose(random).filter(|_| random.random_ratio(1, 3));
         let tries = replayed.copied().into_iter().chain([made_up, made_up.unsigned()]);
-        tries.into_iter().find(|&one| self.is_makeable(one)).unwrap_or(made_up.unsigned().in_form(Form::Anchor))
+        tries
+            .into_iter()
+            .find(|&one| self.is_makeable(one))
+            .unwrap_or(made_up.unsigned().in_form(Form::Anchor))
     }
 
     /// What the host of the next nonce answers, if it is Byzantine.
@@ -279,22 +301,25 @@ impl Session {
     fn settle(&mut self) -> String {
         let (fixture, disputes) = (&self.network.fixture, std::mem::take(&mut self.disputes));
         for &claim in &disputes {
-            let is_namesake =
-                |one: &&Section| (one.originator, one.block.height) == (claim.originator, claim.block.height);
+            let is_namesake = |one: &&Section| {
+                (one.originator, one.block.height) == (claim.originator, claim.block.height)
+            };
             let evidence = match self.settings.byzantine_courier {
                 true => self.signed.iter().rfind(is_namesake).map(|&shown| fixture.evidence(shown)),
                 false => self.network.courier.evidence(claim),
             };
             let verdict = fixture.judge(claim, evidence.as_ref(), true);
             self.history.note_verdict(&fixture.session, claim, verdict);
-            self.history.courier_blamed |= verdict == Verdict::Carrier && !self.settings.byzantine_courier;
+            self.history.courier_blamed |=
+                verdict == Verdict::Carrier && !self.settings.byzantine_courier;
         }
         format!("Disputes that are settled: {}.", disputes.len())
     }
 
     /// The tip must be confirmed within N + 2 periods, which together take less than half of F.
     fn heal(&mut self, seed: u32) -> String {
-        let (hosts, mut random) = (u32::from(self.settings.nodes), ChaCha8Rng::seed_from_u64(seed.into()));
+        let (hosts, mut random) =
+            (u32::from(self.settings.nodes), ChaCha8Rng::seed_from_u64(seed.into()));
         // A forced turn that is still open takes up to a period more.
         let (periods, tip) = (hosts + 3, Some(Block::real(self.top + 1)));
         self.take(Event::Grow(1));
@@ -305,11 +330,17 @@ impl Session {
         let is_aligned = |this: &Self| this.network.courier.observed() == Some(this.top);
         let unconfirmed = |this: &Self| {
             let mut parties = honest.iter().map(Some).chain([None]);
-            parties.find(|party| this.confirmed[usize::from(party.unwrap_or(this.settings.nodes))] != tip)
+            parties.find(|party| {
+                this.confirmed[usize::from(party.unwrap_or(this.settings.nodes))] != tip
+            })
         };
         for _ in 0..periods {
             for _ in 0..2 * hosts {
-                self.take(Event::Request { force: None, fate: Fate::Delayed(0), lie: self.lie(&mut random) });
+                self.take(Event::Request {
+                    force: None,
+                    fate: Fate::Delayed(0),
+                    lie: self.lie(&mut random),
+                });
             }
             self.take(Event::Wait(24_000 / periods));
             if is_aligned(self) && unconfirmed(self).is_none() {
@@ -322,9 +353,12 @@ impl Session {
             self.broken.insert(ALIGNMENT, format!("The courier does not observe block {top}."));
         }
         if let Some(party) = unconfirmed(self).filter(|_| honest_courier) {
-            self.broken.insert(CONFIRMATION, format!("{} has not confirmed block {top}.", name_of(party)));
+            self.broken
+                .insert(CONFIRMATION, format!("{} has not confirmed block {top}.", name_of(party)));
         }
-        format!("Faults stop, all oracles reach block {top}, and the courier goes on for up to {periods} periods.")
+        format!(
+            "Faults stop, all oracles reach block {top}, and the courier goes on for up to {periods} periods."
+        )
     }
 
     /// Checks the courier, the host that an event touched, and the history.
@@ -334,7 +368,8 @@ impl Session {
         for party in host.map(Some).into_iter().chain([None]) {
             let confirmed = self.network.bench(party).confirmed();
             let last = &mut self.confirmed[usize::from(party.unwrap_or(session.hosts))];
-            let Some(block) = confirmed.filter(|_| std::mem::replace(last, confirmed) != confirmed) else {
+            let Some(block) = confirmed.filter(|_| std::mem::replace(last, confirmed) != confirmed)
+            else {
                 continue;
             };
             self.confirmations += 1;
@@ -351,7 +386,9 @@ impl Session {
             }
         }
         if let Some(fault) = self.network.fault() {
-            self.broken.entry(REFINEMENT).or_insert_with(|| format!("The real code strays. {fault}"));
+            self.broken
+                .entry(REFINEMENT)
+                .or_insert_with(|| format!("The real code strays. {fault}"));
         }
     }
 }

@@ -25,7 +25,8 @@ fn cast(settings: Settings, random: &mut ChaCha8Rng) -> Cast {
 /// What happens around one nonce. A period takes about one block, unless the user idles.
 fn around_a_request(session: &Session, random: &mut ChaCha8Rng) -> Vec<Event> {
     let hosts = session.settings.nodes;
-    let one_in_periods = |random: &mut ChaCha8Rng, periods| random.random_ratio(1, 2 * u32::from(hosts) * periods);
+    let one_in_periods =
+        |random: &mut ChaCha8Rng, periods| random.random_ratio(1, 2 * u32::from(hosts) * periods);
     let (mut events, host) = (Vec::new(), random.random_range(0..hosts));
     let pause = if one_in_periods(random, 6) { 80_000 } else { BLOCK_MS / u32::from(hosts) };
     events.push(Event::Wait(random.random_range(0..=pause)));
@@ -34,7 +35,10 @@ fn around_a_request(session: &Session, random: &mut ChaCha8Rng) -> Vec<Event> {
     }
     events.push(match random.random_range(0..20) {
         0 => Event::FeedDown(host),
-        1..4 => Event::Ask { host: random.random::<bool>().then_some(host), below: random.random_range(0..4) },
+        1..4 => Event::Ask {
+            host: random.random::<bool>().then_some(host),
+            below: random.random_range(0..4),
+        },
         4 => Event::Settle,
         _ => Event::CatchUp { host, proving: random.random() },
     });
@@ -59,14 +63,19 @@ pub(super) fn simulate(
     watched: Option<&str>,
     limits: &Limits,
 ) -> Result<Simulated, SetupError> {
-    let (settings, mut random): (Settings, _) = (instance.typed_settings()?, ChaCha8Rng::seed_from_u64(seed));
+    let (settings, mut random): (Settings, _) =
+        (instance.typed_settings()?, ChaCha8Rng::seed_from_u64(seed));
     if let Some(name @ (NO_COURIER_BLAMED | VALID_TRAFFIC | ALIGNMENT | CONFIRMATION)) = watched
         && settings.byzantine_courier
     {
-        return Err(SetupError::new("byzantine_courier", format!("`{name}` needs an honest courier")));
+        return Err(SetupError::new(
+            "byzantine_courier",
+            format!("`{name}` needs an honest courier"),
+        ));
     }
     let cast = cast(settings, &mut random);
-    let mut session = Session::new(settings, instance.typed_rules()?, &cast).expect("the cast fits");
+    let mut session =
+        Session::new(settings, instance.typed_rules()?, &cast).expect("the cast fits");
     let (mut events, mut violated, mut stop) = (Vec::new(), None, None);
     let requests = u32::from(settings.rounds) * 2 * u32::from(settings.nodes);
     'run: for request in 0..=requests {
@@ -75,10 +84,13 @@ pub(super) fn simulate(
             break;
         }
         let last = || vec![Event::Heal(seed as u32)];
-        for event in if request < requests { around_a_request(&session, &mut random) } else { last() } {
+        for event in
+            if request < requests { around_a_request(&session, &mut random) } else { last() }
+        {
             session.take(event);
             events.push(event);
-            violated = session.broken.keys().copied().find(|name| watched.is_none_or(|one| one == *name));
+            violated =
+                session.broken.keys().copied().find(|name| watched.is_none_or(|one| one == *name));
             if violated.is_some() {
                 break 'run;
             }
@@ -96,7 +108,8 @@ pub(super) fn simulate(
 pub(super) fn replay(trace: &Trace) -> Result<Story, ReplayError> {
     let (settings, cast): (Settings, Cast) = (trace.model.typed_settings()?, trace.typed_start()?);
     let session = Session::new(settings, trace.model.typed_rules()?, &cast);
-    let mut session = session.ok_or_else(|| ReplayError::Start("it does not fit the settings".into()))?;
+    let mut session =
+        session.ok_or_else(|| ReplayError::Start("it does not fit the settings".into()))?;
     let mut steps = Vec::new();
     for (index, event) in trace.typed_actions()?.into_iter().enumerate() {
         if !session.allows(event) {

@@ -24,7 +24,11 @@ pub struct WatchedCourier {
 
 impl WatchedCourier {
     pub fn new(fixture: &Arc<Fixture>, now: Time) -> Self {
-        Self { bench: Bench::new(fixture, None, now), twin: Default::default(), in_flight: BTreeMap::new() }
+        Self {
+            bench: Bench::new(fixture, None, now),
+            twin: Default::default(),
+            in_flight: BTreeMap::new(),
+        }
     }
 
     fn slot_of(&self, nonce: u64) -> Node {
@@ -59,7 +63,8 @@ impl WatchedCourier {
     pub fn send(&mut self, nonce: u64, directive: Option<Directive>) -> Option<real::Section> {
         let (fixture, to) = (self.bench.fixture.clone(), self.slot_of(nonce));
         let refuses = directive.as_ref().is_some_and(|one| !self.bench.direct(nonce, one));
-        let sent = self.twin.send(&fixture.session, self.bench.now(), self.bench.cadence.turn(nonce), to);
+        let sent =
+            self.twin.send(&fixture.session, self.bench.now(), self.bench.cadence.turn(nonce), to);
         self.in_flight.extend(sent.map(|sent| (to, (nonce, sent))));
         let expected = sent.map(|sent| {
             let made = fixture.request(sent);
@@ -71,7 +76,8 @@ impl WatchedCourier {
             Some(Output::Request { slot, section }) => (Some(slot), section),
             _ => (None, None),
         };
-        self.bench.require(outputs.len() == usize::from(refuses), "It and HS-8 differ on a directive.");
+        self.bench
+            .require(outputs.len() == usize::from(refuses), "It and HS-8 differ on a directive.");
         let as_specified = slot == Some(to.into()) && section == expected;
         self.bench.require(as_specified, "Its request is not that of HS-32 to HS-34.");
         section
@@ -89,7 +95,10 @@ impl WatchedCourier {
     }
 
     pub fn seeded(&mut self, from: Node, section: real::Section) -> Option<Dropped> {
-        self.ingest(Some(self.bench.section(&section)), Input::Seeded { slot: from.into(), section })
+        self.ingest(
+            Some(self.bench.section(&section)),
+            Input::Seeded { slot: from.into(), section },
+        )
     }
 
     fn ingest(&mut self, tip: Option<Section>, input: Input) -> Option<Dropped> {

@@ -43,7 +43,8 @@ pub struct Reaction {
 
 impl WatchedHost {
     pub fn new(fixture: &Arc<Fixture>, node: Node, now: Time) -> Self {
-        let (bench, twin) = (Bench::new(fixture, Some(node), now), spec::Host::new(&fixture.session, node));
+        let (bench, twin) =
+            (Bench::new(fixture, Some(node), now), spec::Host::new(&fixture.session, node));
         let mut host = Self { bench, twin, heard_ms: 0, deadline_ms: None, ready_to_settle: false };
         host.renew_deadline();
         host
@@ -51,7 +52,8 @@ impl WatchedHost {
 
     fn renew_deadline(&mut self) {
         let heartbeat = Millis::from(self.bench.fixture.setup.config().heartbeat_ms);
-        self.deadline_ms = (heartbeat > 0 && !self.ready_to_settle).then(|| self.bench.now_ms + heartbeat);
+        self.deadline_ms =
+            (heartbeat > 0 && !self.ready_to_settle).then(|| self.bench.now_ms + heartbeat);
     }
 
     /// HS-19: for how long the oracle has been quiet, if that is too long.
@@ -65,7 +67,12 @@ impl WatchedHost {
         section.map(|section| real::Section { tip_age_ms, ..self.bench.fixture.response(section) })
     }
 
-    fn compare(&mut self, outputs: Vec<Output>, expected: Reaction, otherwise: &'static str) -> Reaction {
+    fn compare(
+        &mut self,
+        outputs: Vec<Output>,
+        expected: Reaction,
+        otherwise: &'static str,
+    ) -> Reaction {
         let mut seen = Reaction::default();
         for output in outputs {
             match output {
@@ -83,12 +90,17 @@ impl WatchedHost {
             }
         }
         seen.disputes.sort();
-        self.bench.require(seen.class == expected.class, "Its class is not that of HS-10 to HS-18.");
+        self.bench
+            .require(seen.class == expected.class, "Its class is not that of HS-10 to HS-18.");
         self.bench.require(seen == expected, otherwise);
         self.twin.quiet = self.quiet_ms().is_some();
         let checks = self.bench.driver.host().map(real::Host::deferred_checks);
-        self.bench.require(checks == Some(self.twin.waiting.len()), "Its waiting checks are not those of HS-17.");
-        self.bench.expect_confirmed(self.twin.confirmed(&self.bench.fixture.session, self.bench.now()));
+        self.bench.require(
+            checks == Some(self.twin.waiting.len()),
+            "Its waiting checks are not those of HS-17.",
+        );
+        self.bench
+            .expect_confirmed(self.twin.confirmed(&self.bench.fixture.session, self.bench.now()));
         seen
     }
 
@@ -101,7 +113,11 @@ impl WatchedHost {
         let outputs = self.bench.wait(ms);
         let settles = self.deadline_ms.take_if(|last| self.bench.now_ms > *last).is_some();
         self.ready_to_settle |= settles;
-        self.compare(outputs, Reaction { settles, ..Reaction::default() }, "Its deadline is not that of HS-31.");
+        self.compare(
+            outputs,
+            Reaction { settles, ..Reaction::default() },
+            "Its deadline is not that of HS-31.",
+        );
     }
 
     /// The oracle answers with this tip, no lower than before, and perhaps with its light block.
@@ -119,8 +135,13 @@ impl WatchedHost {
         self.twin.proofs.extend(proving.then_some(tip));
         let mut disputes = self.twin.learn(&fixture.session, self.bench.now(), tip);
         disputes.sort();
-        let expected = Reaction { deferred_failures: disputes.len(), disputes, ..Reaction::default() };
-        self.give(Input::Oracle { blocks }, expected, "The checks that fail are not those of HS-17.")
+        let expected =
+            Reaction { deferred_failures: disputes.len(), disputes, ..Reaction::default() };
+        self.give(
+            Input::Oracle { blocks },
+            expected,
+            "The checks that fail are not those of HS-17.",
+        )
     }
 
     pub fn feed_down(&mut self) {
@@ -133,7 +154,8 @@ impl WatchedHost {
         let responds = fixture.setup.config().seed;
         let tip = responds.then(|| self.twin.sign(&fixture.session, self.bench.now())).flatten();
         let (missed, response) = (responds && tip.is_none(), self.signed(tip));
-        let expected = Reaction { responds, response, missed, refuses: !responds, ..Reaction::default() };
+        let expected =
+            Reaction { responds, response, missed, refuses: !responds, ..Reaction::default() };
         self.give(Input::Seed, expected, "Its answer to the seed call is not that of HS-19.")
     }
 
@@ -149,7 +171,8 @@ impl WatchedHost {
     }
 
     pub fn request(&mut self, request: real::Request) -> Reaction {
-        let (fixture, nonce, before) = (self.bench.fixture.clone(), request.nonce, self.bench.cadence.clone());
+        let (fixture, nonce, before) =
+            (self.bench.fixture.clone(), request.nonce, self.bench.cadence.clone());
         let refuses = request.directive.as_ref().is_some_and(|one| self.refuses(nonce, one));
         let section = request.section.as_ref().map(|section| self.bench.section(section));
         let asked = spec::Request {
@@ -176,7 +199,11 @@ impl WatchedHost {
             refuses,
             ..Reaction::default()
         };
-        self.give(Input::Request(request), expected, "Its response or report is not that of HS-16 to HS-20.")
+        self.give(
+            Input::Request(request),
+            expected,
+            "Its response or report is not that of HS-16 to HS-20.",
+        )
     }
 
     pub fn ask(&mut self, height: Height) -> Answer {

@@ -1,6 +1,9 @@
+mod anchor;
 mod block_proof;
 mod chain_file;
+mod comet_files;
 mod finality;
+mod light_block;
 mod proof_cells;
 
 use miette::Result;
@@ -15,12 +18,18 @@ pub enum Artefact {
     BlockProof(block_proof::Arguments),
     /// Check a 2-chain finality proof, and print the blocks that it proves final
     Finality(finality::Arguments),
+    /// Check the origin signature of a height-sync section
+    Anchor(anchor::Arguments),
+    /// Check that over two thirds of a validator set signed a CometBFT block
+    LightBlock(light_block::Arguments),
 }
 
 pub fn run(artefact: &Artefact, printer: Printer) -> Result<Exit> {
     match artefact {
         Artefact::BlockProof(arguments) => block_proof::run(arguments, printer),
         Artefact::Finality(arguments) => finality::run(arguments, printer),
+        Artefact::Anchor(arguments) => anchor::run(arguments, printer),
+        Artefact::LightBlock(arguments) => light_block::run(arguments, printer),
     }
 }
 

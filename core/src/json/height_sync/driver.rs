@@ -9,9 +9,7 @@ use super::{Input, Reply, Seen};
 use crate::{
     Machine, Millis,
     bytes::{Bytes, Hash},
-    height_sync::{
-        Block, BlockRef, Courier, CourierInput, Crypto, Host, HostInput, Output, Setup,
-    },
+    height_sync::{Block, BlockRef, Courier, CourierInput, Crypto, Host, HostInput, Output, Setup},
     json::Error,
 };
 
@@ -83,8 +81,16 @@ impl<C: Crypto + Clone> Driver<C> {
                 // From outside, it makes no difference which blocks the oracle once announced.
                 let height = request.section.as_ref().map(|section| section.height.unsigned_abs());
                 let known = height.and_then(|height| self.archive.get(&height)).cloned();
-                let below_tip = known.filter(|block| self.archive.last_key_value().is_some_and(|(tip, _)| block.height < *tip));
-                self.run_host(below_tip.map(HostInput::Block).into_iter().chain([HostInput::Request(request)]), sign)
+                let below_tip = known.filter(|block| {
+                    self.archive.last_key_value().is_some_and(|(tip, _)| block.height < *tip)
+                });
+                self.run_host(
+                    below_tip
+                        .map(HostInput::Block)
+                        .into_iter()
+                        .chain([HostInput::Request(request)]),
+                    sign,
+                )
             }
             (Party::Host(_), Input::Directive { directive }) => {
                 let nonce = directive.trigger_nonce;
@@ -138,7 +144,11 @@ impl<C: Crypto + Clone> Driver<C> {
         })
     }
 
-    fn run_host(&mut self, first: impl IntoIterator<Item = HostInput>, sign: Signer) -> Vec<Output> {
+    fn run_host(
+        &mut self,
+        first: impl IntoIterator<Item = HostInput>,
+        sign: Signer,
+    ) -> Vec<Output> {
         let (mut pending, mut seen) = (VecDeque::from_iter(first), Vec::new());
         while let (Party::Host(host), Some(input)) = (&mut self.party, pending.pop_front()) {
             for output in host.step(self.now, input) {
@@ -148,7 +158,9 @@ impl<C: Crypto + Clone> Driver<C> {
                     }
                     Output::LookUp { height } => {
                         let block = self.archive.get(&height).cloned();
-                        pending.push_back(block.map_or(HostInput::NoBlock { height }, HostInput::Block));
+                        pending.push_back(
+                            block.map_or(HostInput::NoBlock { height }, HostInput::Block),
+                        );
                     }
                     other => seen.push(other),
                 }

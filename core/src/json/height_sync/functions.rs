@@ -105,14 +105,16 @@ impl Function {
         Ok(match self {
             Self::Quorum { hosts } => Answer::Quorum { quorum: quorum_of(hosts.into()) },
             Self::EncodeSection { section } => bytes(section.encode()),
-            Self::DecodeSection { bytes } => Answer::Section { section: Section::decode(&bytes.0).ok() },
+            Self::DecodeSection { bytes } => {
+                Answer::Section { section: Section::decode(&bytes.0).ok() }
+            }
             Self::WriteMirror { chain_id, section } => {
                 let text = serde_json::to_string(&Mirror::new(chain_id, section));
                 Answer::Text { text: text.unwrap_or_default() }
             }
-            Self::ReadMirror { text } => {
-                Answer::Section { section: serde_json::from_str::<Mirror>(&text).ok().map(Section::from) }
-            }
+            Self::ReadMirror { text } => Answer::Section {
+                section: serde_json::from_str::<Mirror>(&text).ok().map(Section::from),
+            },
             Self::EncodeEnvelope { envelope } => bytes(envelope.encode()),
             Self::DecodeEnvelope { bytes } => {
                 Answer::Envelope { envelope: Envelope::decode(&bytes.0).ok() }
@@ -145,7 +147,8 @@ impl Function {
                 Answer::Proven { rejected: proven.as_ref().err().copied(), header: proven.ok() }
             }
             Self::Judge { config, now_ms, claim, evidence, light_block } => {
-                let (setup, proof) = (setup(config, rules)?, light_block.as_ref().map(|one| &one.0[..]));
+                let (setup, proof) =
+                    (setup(config, rules)?, light_block.as_ref().map(|one| &one.0[..]));
                 Answer::Verdict { verdict: setup.judge(now_ms, &claim, evidence.as_ref(), proof) }
             }
         })

@@ -56,7 +56,10 @@ pub struct Node {
 
 impl Node {
     /// A host if the configuration has a secret, and else the courier.
-    pub fn new(NodeConfig { config, secret, now_ms }: NodeConfig, rules: Rules) -> Result<Self, Error> {
+    pub fn new(
+        NodeConfig { config, secret, now_ms }: NodeConfig,
+        rules: Rules,
+    ) -> Result<Self, Error> {
         let secret = secret.as_ref().map(Secret::new).transpose()?;
         let (setup, address) = (setup(config, rules)?, secret.as_ref().map(Secret::address));
         Ok(Self { driver: Driver::new(setup, address.as_deref(), now_ms)?, secret })

@@ -94,18 +94,30 @@ pub enum Input {
 #[serde(tag = "type", rename_all = "snake_case")]
 #[allow(missing_docs)]
 pub enum Reply {
-    Confirmation { state: Confirmation },
-    ConfirmedBlock { block: Option<BlockRef> },
-    Proven { header: Option<Header> },
-    Audit { rows: Vec<Row> },
-    LightBlock { bytes: Option<Bytes> },
+    Confirmation {
+        state: Confirmation,
+    },
+    ConfirmedBlock {
+        block: Option<BlockRef>,
+    },
+    Proven {
+        header: Option<Header>,
+    },
+    Audit {
+        rows: Vec<Row>,
+    },
+    LightBlock {
+        bytes: Option<Bytes>,
+    },
     /// It is 0 if there is none.
     ObservedHeight {
         #[serde(with = "crate::decimal")]
         #[schemars(schema_with = "crate::decimal::schema")]
         height: u64,
     },
-    Evidence { evidence: Option<Evidence> },
+    Evidence {
+        evidence: Option<Evidence>,
+    },
 }
 
 /// Something that a node is seen to do.

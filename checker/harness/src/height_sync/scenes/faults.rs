@@ -89,6 +89,17 @@ pub const FAULTS: &[Fault] = &[
             net.host(A).ask(3) == Confirmed
         },
     }),
+    mended("newest_tip", Scene {
+        id: "old-tip-again", covers: &[21], subject: COURIER, true_under: UNMENDED,
+        purpose: "A host answers with another's old Anchor, and the courier loses the fresh one.",
+        script: |net| {
+            net.tips(3);
+            net.seed([B, C]);
+            net.hand(D, net.aged(B, 3, 300_000));
+            net.hand(D, net.aged(C, 3, 300_000));
+            net.observed().is_none()
+        },
+    }),
     mended("vouched_tip", Scene {
         id: "p4-huge-height", covers: &[22, 32], subject: COURIER, true_under: UNMENDED,
         purpose: "One host signs a huge height, which the courier observes and carries.",

@@ -1,0 +1,99 @@
+//! The models themselves: their hashes, their reduction, and that each property can fail.
+
+use quorate_checker::{Checkable, Limits, Verdict, check, count_by_equality};
+use quorate_core::{RuleSet, height_sync::Rules};
+use quorate_harness::{
+    Choice, Protocol, Stage, Values,
+    height_sync::{HeightSync, Keys, Machines},
+};
+use quorate_spec::height_sync::{PROPERTIES, Settings, System, property::*};
+use serde_json::json;
+
+const SMALL: Settings = Settings {
+    nodes: 3,
+    byzantine: Some(1),
+    byzantine_courier: true,
+    heights: 1,
+    band: 2,
+    ticks: 1,
+    freshness: 0,
+    late: false,
+    rounds: 0,
+    moves: 1,
+};
+
+fn verdicts(model: &impl Checkable) -> Vec<Verdict> {
+    check(model, |_| true, &Limits::default())
+        .judgements
+        .into_iter()
+        .map(|one| one.verdict)
+        .collect()
+}
+
+#[test]
+fn hashes_tell_states_apart() {
+    fn agrees(model: &impl Checkable) {
+        assert_eq!(
+            check(model, |claim| claim.name == REAL_QUORUM, &Limits::default()).states,
+            count_by_equality(model)
+        );
+    }
+    for byzantine_courier in [false, true] {
+        let system =
+            System::new(Settings { byzantine_courier, ..SMALL }, Rules::HARDENED, true).unwrap();
+        agrees(&system);
+        agrees(&Machines::new(system, Keys::Symbolic));
+    }
+}
+
+#[test]
+fn one_placement_gives_the_verdicts_of_all() {
+    for (_, rules) in Rules::PRESETS {
+        let [one, all] = [true, false]
+            .map(|symmetry| System::new(Settings { ticks: 0, ..SMALL }, *rules, symmetry).unwrap());
+        assert_eq!(verdicts(&one), verdicts(&all));
+        assert_eq!((count_by_equality(&one) - 1) * 6, count_by_equality(&all) - 1);
+    }
+}
+
+#[test]
+fn too_many_byzantine_hosts_mislead_the_courier() {
+    let settings =
+        Settings { byzantine: Some(2), byzantine_courier: false, ticks: 0, moves: 2, ..SMALL };
+    let system = System::new(settings, Rules::HARDENED, true).unwrap();
+    assert_eq!(verdicts(&system)[0], Verdict::Violated);
+    assert_eq!(verdicts(&Machines::new(system, Keys::Symbolic))[0], Verdict::Violated);
+}
+
+#[test]
+fn a_simulation_can_break_each_property_and_replays() {
+    let breaks = |property, switch: &str, byzantine_courier| {
+        let choice = Choice { switches: [(switch.into(), false)].into(), ..Choice::default() };
+        let base: Values =
+            serde_json::from_value(json!({"rounds": 30, "byzantine_courier": byzantine_courier}))
+                .unwrap();
+        let instance = choice.instance(&HeightSync, Stage::Simulation, "test", &base).unwrap();
+        let run = |seed| {
+            HeightSync
+                .simulate(&instance, seed, Some(property), &Limits::default())
+                .unwrap()
+                .violation
+        };
+        let trace = (0..200)
+            .find_map(run)
+            .unwrap_or_else(|| panic!("{property} never fails without {switch}"));
+        assert!(HeightSync.replay(&trace).unwrap().violation.is_some());
+    };
+    let mends = [
+        (AGREEMENT, "one_hash", false),
+        (REAL_QUORUM, "signed_votes", true),
+        (FRESH_QUORUM, "signed_votes", true),
+        (NO_HOST_BLAMED, "exact_evidence", true),
+        (NO_COURIER_BLAMED, "signed_votes", false),
+        (VALID_TRAFFIC, "serve_omit", false),
+        (ALIGNMENT, "vouched_tip", false),
+        (CONFIRMATION, "spread_votes", false),
+    ];
+    assert_eq!(mends.len() + 1, PROPERTIES.len(), "all but refinement, which takes a bug in core");
+    mends.into_iter().for_each(|(property, switch, forging)| breaks(property, switch, forging));
+}
