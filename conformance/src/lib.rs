@@ -2,6 +2,7 @@
 
 pub mod adapter;
 mod authoring;
+mod commit_reveal;
 mod format;
 mod messages;
 pub mod runner;
@@ -43,7 +44,8 @@ pub struct Suite {
 }
 
 /// Every protocol's.
-pub const SUITES: &[Suite] = &[signature_session::SUITE, two_chain::SUITE, timeouts::SUITE];
+pub const SUITES: &[Suite] =
+    &[signature_session::SUITE, two_chain::SUITE, timeouts::SUITE, commit_reveal::SUITE];
 
 /// The name of the JSON Schema that lies beside a protocol's vector files.
 pub const SCHEMA_FILE: &str = "schema.json";

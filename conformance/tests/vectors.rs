@@ -65,14 +65,16 @@ fn the_schema_takes_the_vectors_and_refuses_a_damaged_one() {
         let schema = jsonschema::validator_for(&serde_json::from_slice(&schema).unwrap()).unwrap();
         schema.validate(&json!(file)).unwrap();
         let damage = |text: String, field| text.replacen(field, &format!("{field}0"), 1);
-        let damaged =
-            [r#""root_hash":""#, r#""key":""#].into_iter().fold(json!(file).to_string(), damage);
+        let damaged = [r#""root_hash":""#, r#""key":""#, r#""secret":""#]
+            .into_iter()
+            .fold(json!(file).to_string(), damage);
         assert!(!schema.is_valid(&serde_json::from_str::<Value>(&damaged).unwrap()));
     }
 }
 
 /// Each rule that has no vector where a switch is off, as it then says nothing.
 const NEED_A_SWITCH: &[(&str, &str)] = &[
+    ("CR-9", "silence_forfeits"),
     ("SS-18", "durable_record"),
     ("SS-19", "durable_record"),
     ("TC-17", "durable_lock"),
@@ -141,6 +143,15 @@ fn every_finding_has_its_vector_or_is_listed_here() {
         let without: Vec<_> =
             findings.iter().map(|one| one.id).filter(|id| !has_vector(id)).collect();
         let listed: &[&str] = match name {
+            // These take two parties, or all hosts.
+            "commit-reveal" => &[
+                "split-outcome",
+                "slow-peer",
+                "p17-shared-factor",
+                "p17-few-honest-draws",
+                "p17-eleven-colluders",
+                "block-hash-choice",
+            ],
             // A search refutes this, so it has no trace.
             "signature-session" => &["one-session"],
             // Only scripts for whole nodes become vectors, and these are found in other ways.

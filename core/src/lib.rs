@@ -7,6 +7,7 @@
 extern crate alloc;
 
 pub mod bytes;
+pub mod commit_reveal;
 pub mod decimal;
 pub mod ed25519;
 #[cfg(feature = "json")]

@@ -1,6 +1,7 @@
 //! Real machines under an adversary, with refinement, simulation and findings, and the list of
 //! protocols through which every command reaches them.
 
+pub mod commit_reveal;
 mod finding;
 mod instance;
 mod keys;
@@ -19,8 +20,12 @@ pub use report::{Checked, PropertyReport, Simulated};
 pub use trace::{ReplayError, Seed, Story, Trace};
 
 /// Every protocol.
-pub const PROTOCOLS: &[&dyn Protocol] =
-    &[&signature_session::SignatureSession, &two_chain::TwoChain, &two_chain::Timeouts];
+pub const PROTOCOLS: &[&dyn Protocol] = &[
+    &signature_session::SignatureSession,
+    &two_chain::TwoChain,
+    &two_chain::Timeouts,
+    &commit_reveal::CommitReveal,
+];
 
 /// The protocol of that name.
 pub fn protocol(name: &str) -> Result<&'static dyn Protocol, SetupError> {

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod check;
+mod commit_reveal;
 mod conform;
 mod evidence;
 mod known_answers;

@@ -1,6 +1,7 @@
 //! The machines as seen from outside, in the JSON of the conformance vectors: calls, messages,
 //! time and restarts. This is what `quorate adapter` serves.
 
+pub mod commit_reveal;
 pub mod signature_session;
 pub mod two_chain;
 
@@ -26,8 +27,12 @@ pub struct Facade {
 }
 
 /// Every protocol.
-pub const FACADES: &[Facade] =
-    &[signature_session::FACADE, two_chain::FACADE, two_chain::TIMEOUTS_FACADE];
+pub const FACADES: &[Facade] = &[
+    signature_session::FACADE,
+    two_chain::FACADE,
+    two_chain::TIMEOUTS_FACADE,
+    commit_reveal::FACADE,
+];
 
 /// A node on a virtual clock.
 pub trait Running {

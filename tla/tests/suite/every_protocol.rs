@@ -1,6 +1,7 @@
 //! The work of `quorate tla mirror`, as one test for each protocol so that they run side by side.
 
 use crate::{
+    commit_reveal::{self, commit_reveal_equals_its_module},
     mirror::signature_session_equals_its_module,
     support,
     timeouts::{self, timeouts_equals_its_module},
@@ -11,10 +12,12 @@ on_both_engines!(
     signature_session_equals_its_module,
     two_chain_equals_its_module,
     timeouts_equals_its_module,
+    commit_reveal_equals_its_module,
 );
 
 #[test]
 fn has_a_test_here() {
-    let tested = [support::PROTOCOL, two_chain::PROTOCOL, timeouts::PROTOCOL];
+    let tested =
+        [support::PROTOCOL, two_chain::PROTOCOL, timeouts::PROTOCOL, commit_reveal::PROTOCOL];
     assert_eq!(quorate_tla::protocols(), tested);
 }

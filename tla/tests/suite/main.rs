@@ -20,6 +20,7 @@ macro_rules! on_both_engines {
 }
 
 mod altered;
+mod commit_reveal;
 mod embedded;
 mod every_protocol;
 mod export;

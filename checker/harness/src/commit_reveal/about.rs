@@ -1,0 +1,59 @@
+use std::sync::LazyLock;
+
+use quorate_checker::Kind;
+use quorate_spec::{
+    Level,
+    commit_reveal::{self, PROPERTIES, Rules, SETTINGS, property::REFINEMENT},
+};
+use serde_json::json;
+
+use crate::{
+    About, Property, Scenario,
+    Stage::{Core, Simulation, Spec},
+};
+
+pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
+    let describe = |&(name, meaning): &(&'static str, &'static str)| {
+        let levels: &[_] =
+            if name == REFINEMENT { &[Level::Core] } else { &[Level::Spec, Level::Core] };
+        Property { name, kind: Kind::Safety, levels, meaning }
+    };
+    let searches = [(Spec, 2), (Core, 1)].into_iter().flat_map(|(stage, restarts)| {
+        [
+            (
+                "draw",
+                "One draw, with either side Byzantine or neither.",
+                json!({"restarts": restarts}),
+            ),
+            (
+                "nonces",
+                "The same in the nonce variant.",
+                json!({"nonces": true, "restarts": restarts}),
+            ),
+            (
+                "rotation",
+                "Every shift, host and placement of colluders.",
+                json!({"rotation": true}),
+            ),
+        ]
+        .map(|(name, meaning, settings)| Scenario::new(stage, name, meaning, settings))
+    });
+    let simulation = Scenario::new(
+        Simulation,
+        "session",
+        "A long series of draws, with failing disks and restarts.",
+        json!({"draws": 1024, "nonces": true, "restarts": 4}),
+    );
+    About {
+        name: "commit-reveal",
+        summary: "Two parties draw a random value, which picks an inference and its checker.",
+        settings: SETTINGS,
+        search_only: &[],
+        spec_only: &[],
+        switches: About::switches_of::<Rules>(),
+        rule_sets: About::rule_sets_of::<Rules>(),
+        properties: PROPERTIES.iter().map(describe).collect(),
+        scenarios: searches.chain([simulation]).collect(),
+        rules: commit_reveal::rules(),
+    }
+});

@@ -1,0 +1,85 @@
+//! Commit-reveal draws and the validation rotation.
+
+mod about;
+mod findings;
+mod machines;
+mod simulation;
+mod station;
+mod values;
+
+use quorate_checker::Limits;
+use quorate_spec::commit_reveal::{Settings, System};
+
+pub use findings::colluding_checkers;
+pub use machines::Machines;
+
+use crate::{
+    About, CheckOptions, Checked, Finding, Instance, Protocol, ReplayError, SetupError, Simulated,
+    Stage, Story, Trace, Values, instance,
+};
+
+pub struct CommitReveal;
+
+fn system(instance: &Instance) -> Result<System, SetupError> {
+    Ok(System::new(instance.typed_settings()?, instance.typed_rules()?)?)
+}
+
+impl Protocol for CommitReveal {
+    fn about(&self) -> &'static About {
+        &about::ABOUT
+    }
+
+    fn complete(&self, settings: &Values) -> Result<Values, SetupError> {
+        let settings: Settings = instance::typed("settings", settings.clone())?;
+        settings.check()?;
+        Ok(instance::values(Settings { byzantine: Some(settings.byzantine()), ..settings }))
+    }
+
+    fn too_large_for_core(&self, instance: &Instance, _: &CheckOptions) -> bool {
+        instance.typed_settings().is_ok_and(|Settings { rotation, restarts, draws, .. }| {
+            !rotation && u32::from(restarts) + draws > 4
+        })
+    }
+
+    fn check(&self, instance: &Instance, options: &CheckOptions) -> Result<Checked, SetupError> {
+        let (system, mut checked) = (system(instance)?, Checked::default());
+        match instance.stage {
+            Stage::Spec => checked.add(instance, options.search(&system), |_| ()),
+            _ => checked.add(instance, options.search(&Machines(system)), |_| ()),
+        }
+        Ok(checked)
+    }
+
+    fn simulate(
+        &self,
+        instance: &Instance,
+        seed: u64,
+        property: Option<&str>,
+        limits: &Limits,
+    ) -> Result<Simulated, SetupError> {
+        simulation::simulate(instance, &Machines(system(instance)?), seed, property, limits)
+    }
+
+    fn replay(&self, trace: &Trace) -> Result<Story, ReplayError> {
+        let system = system(&trace.model)?;
+        if trace.model.stage == Stage::Spec {
+            return trace.tell_on(
+                &system,
+                |_| system.introduce(),
+                |from, action, to| system.tell(from, action, to),
+                |state| system.explain(state, &trace.property),
+            );
+        }
+        let machines = Machines(system);
+        trace.tell_on(
+            &machines,
+            |_| system.introduce(),
+            |from, action, to| machines.tell(from, action, to),
+            |state| machines.explain(state, &trace.property),
+        )
+    }
+
+    fn findings(&self) -> Vec<Finding> {
+        findings::all()
+    }
+}
