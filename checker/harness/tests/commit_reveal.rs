@@ -54,6 +54,12 @@ fn only_blame_needs_the_timing_assumption() {
 }
 
 #[test]
+fn rules_that_blame_nobody_get_no_credit_for_it() {
+    let documented = system(json!({"restarts": 0}), Rules::DOCUMENTED);
+    assert_eq!(judged(&documented, NotApplicable), [NO_FALSE_BLAME].into());
+}
+
+#[test]
 fn the_rotation_bears_just_under_a_third() {
     for nodes in 2..=16 {
         let with = |byzantine| {

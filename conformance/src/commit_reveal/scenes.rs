@@ -1,17 +1,16 @@
 //! The step sequences.
 
 use quorate_core::{
-    commit_reveal::{
-        Kind::{Commitment, Nonce, Reveal},
-        Role,
-    },
+    commit_reveal::Kind::{Commitment, Nonce, Reveal},
     json::commit_reveal::StorageMode::{Fail, Hold, Work},
 };
+use quorate_harness::commit_reveal::TIMEOUT_MS;
+use quorate_spec::commit_reveal::Role;
 use rand::{RngExt, seq::IndexedRandom};
 
 use super::stage::{
     Cue::{self, *},
-    Scene, TIMEOUT_MS,
+    Scene,
 };
 use crate::Recipe;
 

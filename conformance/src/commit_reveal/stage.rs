@@ -1,15 +1,15 @@
-//! Turns a list of cues into the inputs of one party, and records what it does.
+//! Plays a list of cues to one party under the refinement monitor, and records what it does.
 
 use quorate_core::{
     bytes::Bytes,
-    commit_reveal::{Begin, Kind, Message, Opening, Role, Rules, Setup},
+    commit_reveal::{self as machine, Kind},
     json::commit_reveal::{Driver, Input, Output, StorageMode},
 };
+use quorate_harness::commit_reveal::{Event, Station, Terms};
+use quorate_spec::commit_reveal::{Message, Role, Rules, Token, guards};
 
-use super::{PREFIX, Test, bytes};
+use super::{PREFIX, Test};
 use crate::{Basis, Case, Step, authoring::rule_ids};
-
-pub(super) const TIMEOUT_MS: u32 = 5_000;
 
 /// An input, in terms that fit any rule set. Messages are for the draw of the last `Begin`.
 #[derive(Clone, Copy)]
@@ -22,7 +22,7 @@ pub(super) enum Cue {
     Rival(Kind),
     /// The party's own latest message of that kind comes back, if it has sent one.
     Echo(Kind),
-    /// The honest peer's message, numbered for the next draw.
+    /// The honest peer's message, numbered for the draw after the party's.
     Stray(Kind),
     Garbage,
     Wait(u32),
@@ -42,77 +42,126 @@ pub(super) struct Scene {
     pub(super) cues: Vec<Cue>,
 }
 
-struct Stage<'a> {
-    scene: &'a Scene,
-    rules: Rules,
-    setup: Setup,
+struct Stage {
+    terms: Terms,
+    station: Station,
+    storage: StorageMode,
     draw: u64,
-    sent: Vec<Message>,
+    secrets_offered: u8,
+    sent: Vec<(Kind, u64, Message)>,
+    seen: Vec<Output>,
 }
 
-impl Stage<'_> {
+impl Stage {
+    fn new(terms: Terms) -> Self {
+        Self {
+            terms,
+            station: Station::new(terms),
+            storage: StorageMode::Work,
+            draw: 0,
+            secrets_offered: 0,
+            sent: Vec::new(),
+            seen: Vec::new(),
+        }
+    }
+
     fn own(&self, kind: Kind) -> Option<Message> {
-        self.sent.iter().rfind(|sent| (sent.kind, sent.draw) == (kind, self.draw)).copied()
+        let latest = self.sent.iter().rfind(|sent| (sent.0, sent.1) == (kind, self.draw));
+        latest.map(|&(.., message)| message)
     }
 
-    fn of_peer(&self, kind: Kind, label: u64) -> Message {
-        let (seed, draw) = (self.scene.seed.wrapping_add(self.draw), self.draw);
-        let opening = Opening {
-            session: self.setup.session,
-            draw,
-            author: self.setup.role.peer(),
-            nonce: self.own(Kind::Nonce).map(|sent| sent.body),
-            secret: bytes(seed, label),
+    fn of_peer(&self, kind: Kind, number: u8) -> Message {
+        let token = Token { owner: self.terms.role.peer(), number };
+        let nonce = match self.own(Kind::Nonce) {
+            Some(Message::Nonce(nonce)) => Some(nonce),
+            _ => None,
         };
-        let body = match kind {
-            Kind::Nonce => bytes(seed, label + 1),
-            Kind::Commitment => opening.commitment(self.rules),
-            Kind::Reveal => opening.secret,
-        };
-        Message { kind, draw, body }
-    }
-
-    fn input(&mut self, cue: Cue, index: u64) -> Option<Input> {
-        let message = match cue {
-            Cue::Begin(draw) => {
-                let fresh = |part| bytes(self.scene.seed, 100 + 2 * index + part);
-                self.draw = draw;
-                let nonce = self.scene.nonces.then(|| fresh(1));
-                return Some(Input::Begin(Begin { draw, secret: fresh(0), nonce }));
+        match kind {
+            Kind::Nonce => Message::Nonce(token),
+            Kind::Commitment => {
+                Message::Commitment(guards::commit(self.terms.rules, token.owner, nonce, token))
             }
-            Cue::Peer(kind) => self.of_peer(kind, 10),
-            Cue::Rival(kind) => self.of_peer(kind, 20),
-            Cue::Echo(kind) => self.own(kind)?,
-            Cue::Stray(kind) => Message { draw: self.draw + 1, ..self.of_peer(kind, 10) },
-            Cue::Garbage => return Some(Input::Message { bytes: Bytes(vec![2; 40]) }),
-            Cue::Wait(ms) => return Some(Input::Advance { ms }),
-            Cue::Restart { write_lands } => return Some(Input::Restart { write_lands }),
-            Cue::Storage(mode) => return Some(Input::Storage { mode }),
+            Kind::Reveal => Message::Reveal(token),
+        }
+    }
+
+    fn give(&mut self, event: Event) -> machine::Input {
+        let (input, outputs) = self.station.give(event);
+        for output in outputs {
+            if let machine::Output::Send(sent) = &output {
+                self.sent.extend(self.station.symbol(sent).map(|one| (sent.kind, sent.draw, one)));
+            }
+            self.seen.extend(Output::seen(output));
+        }
+        input
+    }
+
+    fn take(&mut self, cue: Cue) -> Option<Input> {
+        let draw = self.draw;
+        let event = match cue {
+            Cue::Begin(draw) => {
+                (self.draw, self.secrets_offered) = (draw, self.secrets_offered + 1);
+                Event::Begin { draw, secret: self.secrets_offered }
+            }
+            Cue::Peer(kind) => Event::Hear { draw, message: self.of_peer(kind, 0) },
+            Cue::Rival(kind) => Event::Hear { draw, message: self.of_peer(kind, 1) },
+            Cue::Echo(kind) => Event::Hear { draw, message: self.own(kind)? },
+            Cue::Stray(kind) => Event::Stray { message: self.of_peer(kind, 0), ahead: true },
+            Cue::Garbage => Event::Garbage,
+            Cue::Wait(ms) => {
+                self.give(Event::Wait(ms));
+                return Some(Input::Advance { ms });
+            }
+            Cue::Restart { write_lands } => {
+                self.station.restart(write_lands);
+                self.storage = StorageMode::Work;
+                return Some(Input::Restart { write_lands });
+            }
+            Cue::Storage(mode) => {
+                self.storage = mode;
+                return Some(Input::Storage { mode });
+            }
         };
-        Some(Input::Message { bytes: Bytes(message.encode()) })
+        match self.give(event) {
+            machine::Input::Begin(begin) => Some(Input::Begin(begin)),
+            machine::Input::Message(bytes) => Some(Input::Message { bytes: Bytes(bytes) }),
+            other => unreachable!("{other:?} comes only from the clock or the disk"),
+        }
+    }
+
+    /// The cue as a vector's input, and all that the party does until it is idle.
+    fn play(&mut self, cue: Cue) -> Option<(Input, Vec<Output>)> {
+        let input = self.take(cue)?;
+        while self.station.is_writing() && self.storage != StorageMode::Hold {
+            self.give(Event::Written { durable: self.storage == StorageMode::Work });
+        }
+        Some((input, std::mem::take(&mut self.seen)))
     }
 }
 
 impl Scene {
+    /// # Panics
+    ///
+    /// If the party does not refine the spec, or the adapter's party acts otherwise than the one
+    /// that was watched: its outputs must not become anyone's standard.
     pub(super) fn case(&self, rule_set: &str, rules: Rules) -> Case<Test> {
-        let setup = Setup { session: bytes(self.seed, 0), role: self.role, timeout_ms: TIMEOUT_MS };
-        let mut stage = Stage { scene: self, rules, setup, draw: 0, sent: Vec::new() };
+        let &Self { ref id, role, nonces, seed, .. } = self;
+        let mut stage = Stage::new(Terms { rules, role, nonces, seed });
+        let setup = stage.station.setup();
         let in_force = self.covers.iter().copied().filter(|&n| n != 9 || rules.silence_forfeits);
         let covers = rule_ids(PREFIX, in_force);
         let (mut driver, mut steps) = (Driver::new(setup, rules), Vec::new());
-        for (&cue, index) in self.cues.iter().zip(0..) {
-            let Some(input) = stage.input(cue, index) else { continue };
-            let expect = driver.apply(input.clone());
-            stage.sent.extend(expect.iter().filter_map(|output| match output {
-                Output::Send { bytes } => Message::decode(&bytes.0),
-                _ => None,
-            }));
+        for &cue in &self.cues {
+            let Some((input, expect)) = stage.play(cue) else { continue };
+            let fault = stage.station.fault();
+            assert_eq!(fault, None, "{id} under {rule_set} must pass the refinement check");
+            assert_eq!(driver.apply(input.clone()), expect, "{id} under {rule_set}");
             steps.push(Step { inputs: vec![input], expect, covers: covers.clone() });
         }
         let storage = self.cues.iter().any(|cue| matches!(cue, Cue::Storage(_)));
         let needs = ["steps"].into_iter().chain(storage.then_some("control_storage"));
         Case {
-            id: self.id.clone(),
+            id: id.clone(),
             purpose: self.purpose.into(),
             covers,
             rule_sets: vec![rule_set.into()],

@@ -145,7 +145,7 @@ impl System {
     }
 
     /// All that a party with this record sends.
-    pub fn says(&self, record: &Record) -> Vec<Message> {
+    fn says(&self, record: &Record) -> Vec<Message> {
         guards::says(self.rules, self.settings.nonces, record)
     }
 
@@ -168,7 +168,7 @@ impl System {
     }
 
     /// The party's record after one of its own actions, except a restart.
-    pub fn record_after(&self, party: &Party, action: Action) -> Record {
+    fn record_after(&self, party: &Party, action: Action) -> Record {
         let record = party.record;
         match action {
             Action::Begin(role) => {

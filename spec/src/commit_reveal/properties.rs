@@ -120,7 +120,9 @@ impl System {
             ($name:ident, $witnesses:expr, $excluded:expr) => {
                 Claim {
                     name: $name,
-                    test: Test::Always(|model: &M, at: &M::State| model.as_ref().holds(at.as_ref(), $name)),
+                    test: Test::Always(|model: &M, at: &M::State| {
+                        model.as_ref().holds(at.as_ref(), $name)
+                    }),
                     witnesses: $witnesses,
                     excluded: $excluded,
                 }
@@ -135,6 +137,7 @@ impl System {
             ];
         }
         let unopposed = (settings.byzantine() == 0).then_some("no party is Byzantine");
+        let blameless = (!self.rules.silence_forfeits).then_some("these rules blame nobody");
         let and_restart = |witnesses: &[Witness]| -> Vec<_> {
             witnesses.iter().copied().chain((settings.restarts > 0).then_some(RESUMED)).collect()
         };
@@ -147,7 +150,7 @@ impl System {
                 and_restart(&[WITHHELD]),
                 unopposed.filter(|_| settings.timely)
             ),
-            claim!(NO_FALSE_BLAME, and_restart(&[BOTH_DRAW]), None),
+            claim!(NO_FALSE_BLAME, and_restart(&[BOTH_DRAW]), blameless),
         ]
     }
 

@@ -2,28 +2,31 @@
 //! and a party is also given what it must refuse.
 
 use quorate_checker::{Checkable, Claim, Marks, Model, Test, invariants, stateright::Property};
-use quorate_core::commit_reveal::Rotation;
+use quorate_core::commit_reveal::{Output, Rotation};
 use quorate_spec::commit_reveal::{
     self as spec, Message, Role, System, guards, property::REFINEMENT,
 };
 use serde::{Deserialize, Serialize};
 
-use super::{
-    station::{Station, Watched},
-    values::Draw,
-};
+use super::{Event, Station, TIMEOUT_MS, Terms, values::Draw};
+
+/// The bytes of a secret decide nothing, so every search and simulation has the same.
+const SEED: u64 = 0;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Machines(pub System);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct State {
+    /// Its history is that of the real outputs, so the properties judge a party that strays.
     pub(super) view: spec::State,
     /// By role. A rotation has none.
     stations: Vec<Station>,
-    draw: Draw,
-    /// The first departure from the spec.
-    fault: Option<&'static str>,
+    /// By role: it has waited out its peer, though it may not have said so yet.
+    waited: [bool; 2],
+    draw: u64,
+    /// The rotation's first departure from the spec.
+    rotation_fault: Option<&'static str>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,6 +44,17 @@ pub enum Action {
 }
 
 impl State {
+    fn fault(&self) -> Option<&'static str> {
+        self.rotation_fault.or(self.stations.iter().find_map(Station::fault))
+    }
+
+    fn restart(&mut self, role: Role, write_lands: bool) {
+        let (station, party) = (&mut self.stations[role as usize], &mut self.view[role]);
+        station.restart(write_lands);
+        (party.record, party.restarts) = (station.record(self.draw), party.restarts + 1);
+        (party.running, party.overdue, self.waited[role as usize]) = (false, false, false);
+    }
+
     fn honest(&self) -> impl Iterator<Item = (Role, &Station)> {
         let all = Role::BOTH.into_iter().zip(&self.stations);
         all.filter(|(role, _)| self.view.byzantine != Some(*role))
@@ -61,14 +75,32 @@ impl Machines {
         let spec::Settings { rotation, nodes, draws, .. } = self.0.settings;
         match rotation {
             true => nodes < 2 || state.view.partners.len() == usize::from(nodes),
-            false => state.draw.0 == u64::from(draws) && state.is_drawn_out(),
+            false => state.draw == u64::from(draws) && state.is_drawn_out(),
         }
     }
 
-    fn watch<'a>(&'a self, state: &'a mut State, role: Role) -> Watched<'a> {
-        let State { view, stations, draw, fault } = state;
-        let (station, party) = (&mut stations[role as usize], &mut view[role]);
-        Watched { system: &self.0, draw: *draw, role, station, party, fault }
+    fn give(&self, state: &mut State, role: Role, event: Event) {
+        let (station, party) = (&mut state.stations[role as usize], &mut state.view[role]);
+        let (_, outputs) = station.give(event);
+        let before = std::mem::replace(&mut party.record, station.record(state.draw));
+        let waited = &mut state.waited[role as usize];
+        *waited = matches!(event, Event::Wait(_)) || *waited && party.record == before;
+        party.overdue = *waited && station.is_settled();
+        party.running |= matches!(event, Event::Begin { .. });
+        let draw = Draw { seed: SEED, number: state.draw };
+        // A Byzantine party has two secrets, and an honest one a further secret for each restart.
+        let last_secret = self.0.settings.restarts.max(1);
+        for output in outputs {
+            match (output, party.record.secret) {
+                (Output::Send(sent), _) => {
+                    station.symbol(&sent).into_iter().for_each(|message| party.send(message));
+                }
+                (Output::Finished { verdict, .. }, Some(own)) => {
+                    party.reported.extend(draw.symbol(verdict, own, last_secret));
+                }
+                _ => {}
+            }
+        }
     }
 
     fn rotation(&self, shift: u8) -> Option<Rotation> {
@@ -76,17 +108,24 @@ impl Machines {
     }
 
     fn step(&self, state: &mut State, action: spec::Action) {
-        let (hosts, view) = (self.0.settings.nodes, &mut state.view);
+        let (hosts, draw, view) = (self.0.settings.nodes, state.draw, &mut state.view);
         match action {
             spec::Action::Corrupt(role) => view.byzantine = Some(role),
-            spec::Action::Begin(role) => self.watch(state, role).begin(),
-            spec::Action::Receive(role, message) => self.watch(state, role).receive(message, false),
-            spec::Action::Expire(role) => self.watch(state, role).expire(),
-            spec::Action::Restart(role) => self.watch(state, role).restart(false),
+            spec::Action::Begin(role) => {
+                let secret = view[role].fresh(role).number;
+                self.give(state, role, Event::Begin { draw, secret });
+            }
+            spec::Action::Receive(role, message) => {
+                self.give(state, role, Event::Hear { draw, message });
+            }
+            spec::Action::Expire(role) => self.give(state, role, Event::Wait(TIMEOUT_MS)),
+            spec::Action::Restart(role) => state.restart(role, false),
             spec::Action::Start { shift, host } => {
                 let allowed = self.rotation(shift).is_some();
                 if allowed != guards::shift_allowed(self.0.rules, hosts, shift) {
-                    state.fault.get_or_insert("It and CR-12 differ on whether to allow a shift.");
+                    state
+                        .rotation_fault
+                        .get_or_insert("It and CR-12 differ on whether to allow a shift.");
                 }
                 if allowed {
                     (view.shift, view.host) = (shift, host);
@@ -99,7 +138,7 @@ impl Machines {
                     .and_then(|rotation| rotation.partner(view.host.into(), cycle as u64).ok())
                     .and_then(|partner| u8::try_from(partner).ok().filter(|&one| one < hosts));
                 if partner != Some(expected) {
-                    state.fault.get_or_insert("Its partner is not that of CR-13.");
+                    state.rotation_fault.get_or_insert("Its partner is not that of CR-13.");
                 }
                 view.partners.push(partner.unwrap_or(expected));
             }
@@ -129,7 +168,7 @@ impl Machines {
                 actions.extend([Action::Written(role), Action::WriteFails(role)]);
             }
         }
-        if state.draw.0 < u64::from(self.0.settings.draws) && state.is_drawn_out() {
+        if state.draw < u64::from(self.0.settings.draws) && state.is_drawn_out() {
             actions.push(Action::NextDraw);
         }
     }
@@ -149,14 +188,14 @@ impl Machines {
             Action::Written(role) => (role, "'s write ends".into()),
             Action::WriteFails(role) => (role, "'s write fails".into()),
             Action::RestartWritten(role) => (role, " restarts just after its write lands".into()),
-            Action::NextDraw => return format!("Draw {} is next, with new secrets.", to.draw.0),
+            Action::NextDraw => return format!("Draw {} is next, with new secrets.", to.draw),
         };
         format!("The {role}{event}.{}", to.view[role].deeds_since(&from.view[role]))
     }
 
     pub(super) fn explain(&self, state: &State, property: &str) -> Option<String> {
         match property {
-            REFINEMENT => state.fault.map(|fault| format!("The real code strays. {fault}")),
+            REFINEMENT => state.fault().map(|fault| format!("The real code strays. {fault}")),
             _ => self.0.explain(&state.view, property),
         }
     }
@@ -168,8 +207,10 @@ impl Model for Machines {
 
     fn init_states(&self) -> Vec<State> {
         let roles = Role::BOTH.into_iter().filter(|_| !self.0.settings.rotation);
-        let stations = roles.map(|role| Station::new(&self.0, role, Default::default())).collect();
-        vec![State { view: spec::State::default(), stations, draw: Draw(1), fault: None }]
+        let (rules, nonces) = (self.0.rules, self.0.settings.nonces);
+        let stations = roles.map(|role| Station::new(Terms { rules, role, nonces, seed: SEED }));
+        let (view, stations) = (spec::State::default(), stations.collect());
+        vec![State { view, stations, waited: [false; 2], draw: 1, rotation_fault: None }]
     }
 
     fn actions(&self, state: &State, actions: &mut Vec<Action>) {
@@ -191,13 +232,17 @@ impl Model for Machines {
         let mut next = state.clone();
         match action {
             Action::Step(action) => self.step(&mut next, action),
-            Action::Stray(role, message) => self.watch(&mut next, role).receive(message, true),
-            Action::Written(role) => self.watch(&mut next, role).written(true),
-            Action::WriteFails(role) => self.watch(&mut next, role).written(false),
-            Action::RestartWritten(role) => self.watch(&mut next, role).restart(true),
+            Action::Stray(role, message) => {
+                self.give(&mut next, role, Event::Stray { message, ahead: false })
+            }
+            Action::Written(role) => self.give(&mut next, role, Event::Written { durable: true }),
+            Action::WriteFails(role) => {
+                self.give(&mut next, role, Event::Written { durable: false })
+            }
+            Action::RestartWritten(role) => next.restart(role, true),
             Action::NextDraw => {
-                (next.view, next.draw) = (spec::State::default(), Draw(state.draw.0 + 1));
-                next.stations.iter_mut().for_each(Station::turn_page);
+                (next.view, next.waited) = (spec::State::default(), [false; 2]);
+                next.draw += 1;
             }
         }
         Some(next)
@@ -229,7 +274,7 @@ impl Checkable for Machines {
         witnesses.sort_by_key(|witness| witness.mark);
         witnesses.dedup();
         let excluded = claims[0].excluded.filter(|_| witnesses.is_empty());
-        let test = Test::Always(|_, state: &State| state.fault.is_none());
+        let test = Test::Always(|_, state: &State| state.fault().is_none());
         claims.push(Claim { name: REFINEMENT, test, witnesses, excluded });
         claims
     }

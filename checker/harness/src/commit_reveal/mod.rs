@@ -3,6 +3,7 @@
 mod about;
 mod findings;
 mod machines;
+mod monitor;
 mod simulation;
 mod station;
 mod values;
@@ -12,6 +13,9 @@ use quorate_spec::commit_reveal::{Settings, System};
 
 pub use findings::colluding_checkers;
 pub use machines::Machines;
+pub use monitor::{Event, Terms};
+pub use station::Station;
+pub use values::TIMEOUT_MS;
 
 use crate::{
     About, CheckOptions, Checked, Finding, Instance, Protocol, ReplayError, SetupError, Simulated,

@@ -50,6 +50,24 @@ pub enum Output {
     StorageFailed,
 }
 
+impl Output {
+    /// How a machine's output looks from outside. Writes and timers do not show.
+    pub fn seen(output: machine::Output) -> Option<Self> {
+        Some(match output {
+            machine::Output::Persist(_) | machine::Output::SetTimer(_) => return None,
+            machine::Output::Send(message) => Self::Send { bytes: Bytes(message.encode()) },
+            machine::Output::Finished { verdict, .. } => match verdict {
+                Verdict::Drawn(value) => Self::Drawn { value },
+                Verdict::Forfeit => Self::Forfeit,
+                Verdict::Absent => Self::Absent,
+            },
+            machine::Output::NotBegun(reason) => Self::NotBegun { reason },
+            machine::Output::Refused(reason) => Self::Refused { reason },
+            machine::Output::StorageFailed => Self::StorageFailed,
+        })
+    }
+}
+
 /// Runs a party on a virtual clock, with its disk.
 #[derive(Clone, Debug)]
 pub struct Driver {
@@ -114,24 +132,11 @@ impl Driver {
     }
 
     fn carry_out(&mut self, output: machine::Output) -> Option<Output> {
-        Some(match output {
-            machine::Output::Persist(record) => {
-                self.write = Some(record);
-                return None;
-            }
-            machine::Output::SetTimer(at) => {
-                self.timer = Some(at);
-                return None;
-            }
-            machine::Output::Send(message) => Output::Send { bytes: Bytes(message.encode()) },
-            machine::Output::Finished { verdict, .. } => match verdict {
-                Verdict::Drawn(value) => Output::Drawn { value },
-                Verdict::Forfeit => Output::Forfeit,
-                Verdict::Absent => Output::Absent,
-            },
-            machine::Output::NotBegun(reason) => Output::NotBegun { reason },
-            machine::Output::Refused(reason) => Output::Refused { reason },
-            machine::Output::StorageFailed => Output::StorageFailed,
-        })
+        match &output {
+            machine::Output::Persist(record) => self.write = Some(record.clone()),
+            machine::Output::SetTimer(at) => self.timer = Some(*at),
+            _ => {}
+        }
+        Output::seen(output)
     }
 }
