@@ -3,6 +3,7 @@
 
 mod codecs;
 mod embedder;
+mod hostile_peers;
 mod kernel;
 mod kit;
 mod known_answers;

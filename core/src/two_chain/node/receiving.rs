@@ -120,8 +120,9 @@ impl State {
         };
         let Some(first) = blocks.iter().position(is_new) else { return Ok(false) };
         let (branch, last) = (&blocks[first..], &blocks[blocks.len() - 1]);
-        // TO-12
-        if last.header().timestamp > step.seconds().saturating_add(EARLY_SECONDS) {
+        // TO-12. Nothing has shown yet that the last block is the newest.
+        let latest = step.seconds().saturating_add(EARLY_SECONDS);
+        if branch.iter().any(|block| block.header().timestamp > latest) {
             return Err(Refusal::OutOfWindow);
         }
         let begun = |block: &Arc<Block>| {
