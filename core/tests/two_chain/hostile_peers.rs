@@ -1,5 +1,7 @@
 //! Validly signed messages that no honest peer would send.
 
+use std::sync::Arc;
+
 use quorate_core::{RuleSet, two_chain::*};
 
 use crate::kit::*;
@@ -15,4 +17,28 @@ fn a_far_future_block_does_not_hide_behind_an_old_one() {
         }
         assert_eq!((node.head(), node.footprint().blocks), (&root, 1), "{name}");
     }
+}
+
+#[test]
+fn branches_of_unstick_blocks_do_not_multiply_in_a_stall() {
+    let root = block(id(9), 200, Vec::new());
+    let mut node = observer(Chain { unstick_seconds: 4, ..chain() }, Rules::HARDENED, &root);
+    // One validator leads all these rounds.
+    let branch = |length: u32, version: u32| {
+        let extend = |parent: &mut BlockId, lap| {
+            let next = block(*parent, 200 + 4 * lap, vec![Extension::Version(version)]);
+            *parent = next.id();
+            Some(next)
+        };
+        (1..=length).scan(root.id(), extend).collect::<Vec<Arc<Block>>>()
+    };
+    for version in 0..4 * 12 {
+        hear(&mut node, 300, Message::Blocks(branch(1 + version / 4, version)));
+    }
+    assert_eq!(node.footprint().blocks, 1 + 4 * (1 + 2 + 3 + 4 + 5));
+
+    let certified = branch(12, 99);
+    let tip = child(&certified[11], 249);
+    hear(&mut node, 300, Message::Blocks([certified, vec![Arc::clone(&tip)]].concat()));
+    assert_eq!(node.head(), &tip, "a branch that leads to a QC is always taken");
 }

@@ -3,7 +3,9 @@
 use alloc::{sync::Arc, vec::Vec};
 
 use super::{Output, Peer, State, Step};
-use crate::two_chain::{Block, BlockId, Message, Qc, Refusal, Tallied, Timeout, Timeouts, accept};
+use crate::two_chain::{
+    Block, BlockId, Chain, Message, Qc, Refusal, Tallied, Timeout, Timeouts, accept,
+};
 
 /// How far a block's timestamp may be ahead of the clock (TO-12).
 const EARLY_SECONDS: u32 = 5;
@@ -152,12 +154,7 @@ impl State {
         step.outputs.extend(
             rejected.map(|(index, reason)| Output::Rejected { block: branch[index].id(), reason }),
         );
-        // TO-16: a leader can sign any number of blocks for its round.
-        let has_room = |block: &Arc<Block>| {
-            self.tree.is_certified(block.id())
-                || self.tree.entries().filter(|one| one.round == round(block)).count() < PER_ROUND
-        };
-        let kept = valid.iter().rposition(has_room).map_or(&[][..], |last| &valid[..=last]);
+        let kept = self.with_room(chain, valid);
         for block in kept {
             // A block of this branch can move the root past the branch itself.
             if self.tree.get(block.header().previous).is_some() {
@@ -170,6 +167,22 @@ impl State {
         } else {
             Ok(!kept.is_empty())
         }
+    }
+
+    /// TO-16: the part of a branch that is kept. A leader can sign any number of blocks for its
+    /// round, and any number of branches without a QC that lead to a round with room.
+    fn with_room<'a>(&self, chain: &Chain, branch: &'a [Arc<Block>]) -> &'a [Arc<Block>] {
+        let is_certified = |block: &Arc<Block>| self.tree.is_certified(block.id());
+        let has_room = |block: &Arc<Block>| {
+            let round = chain.round_of(block.header().timestamp);
+            is_certified(block)
+                || self.tree.entries().filter(|one| one.round == round).count() < PER_ROUND
+        };
+        let last_qc =
+            branch.iter().rposition(|block| block.header().qc().is_some() || is_certified(block));
+        let mut crowded = (last_qc.unwrap_or(0)..branch.len()).filter(|&at| !has_room(&branch[at]));
+        let branch = &branch[..crowded.nth(PER_ROUND).unwrap_or(branch.len())];
+        branch.iter().rposition(has_room).map_or(&[], |last| &branch[..=last])
     }
 
     /// Only its leader can fill a round's places.
