@@ -66,7 +66,7 @@ impl State {
                 plan.tc.as_ref().map(|tc| tc.round).or(plan.qc.as_ref().map(|qc| qc.round));
             !rules.patient_producer
                 || self.this_round.is_late
-                || newest.is_none_or(|newest| newest + 1 == round)
+                || newest.is_none_or(|newest| round.checked_sub(newest) == Some(1))
         };
         // TO-9
         if let Some(qc) = self.tree.qc_of(head.id()) {
