@@ -1,11 +1,9 @@
 //! 2-chain finality and its timeouts: two protocols that share one set of real machines.
 
 mod about;
-mod candidates;
 mod cluster;
 mod findings;
 mod host;
-mod kernel_claims;
 mod kernels;
 mod monitor;
 mod plan;
@@ -220,7 +218,7 @@ impl Protocol for TwoChain {
                     reduced: bounds.nodes > MAX_UNREDUCED,
                 };
                 let opening = |state: &kernels::State| story::introduce(&state.testnet.0);
-                trace.tell_on(&kernels, opening, kernel_claims::tell, |state| {
+                trace.tell_on(&kernels, opening, kernels::tell, |state| {
                     state.explain(&trace.property)
                 })
             }

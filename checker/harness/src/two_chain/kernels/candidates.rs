@@ -6,11 +6,13 @@ use quorate_core::two_chain::{Ballot, Block, Extension, Qc, Tc, accept};
 use quorate_spec::two_chain::property::REFINEMENT;
 use serde::{Deserialize, Serialize};
 
-use super::{
-    Label, Pool, Testnet,
-    monitor::{Monitor, is_valid},
+use crate::{
+    SymbolicKeys,
+    two_chain::{
+        Label, Pool, Testnet,
+        monitor::{Monitor, is_valid},
+    },
 };
-use crate::SymbolicKeys;
 
 /// Names a block by what it holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

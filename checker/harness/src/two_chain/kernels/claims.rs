@@ -1,17 +1,15 @@
-//! What the search of real kernels claims, and how its runs are told.
+//! What the search of real kernels claims, and what it must see before it may say so.
 
 use quorate_checker::{Checkable, Claim, Marks, Test, Witness};
-use quorate_spec::{names, two_chain::property::*};
+use quorate_spec::two_chain::property::*;
 
-use super::{
-    kernels::{Action, Kernels, State},
-    monitor::*,
-};
+use super::{Action, Kernels, State};
+use crate::two_chain::{monitor::*, spec_settings};
 
 impl Checkable for Kernels {
     fn claims(&self) -> Vec<Claim<Self>> {
         let (bounds, rules) = (self.bounds, self.rules);
-        let settings = super::spec_settings(&bounds);
+        let settings = spec_settings(&bounds);
         let (rounds, voting) = (bounds.rounds, settings.honest() > 0);
         // A producer that does not vote may leave too few for any QC at all.
         let spare = rules.producer_votes || settings.honest() > settings.needed();
@@ -61,41 +59,5 @@ impl Checkable for Kernels {
 
     fn spare_states(&self) -> u64 {
         200_000
-    }
-}
-
-/// One step, as a sentence.
-pub(super) fn tell(from: &State, action: &Action, to: &State) -> String {
-    let round = from.round;
-    let describe = |block| {
-        from.candidate(block)
-            .map(|one| to.pool.describe(&to.testnet.0, &one.block))
-            .unwrap_or_default()
-    };
-    match *action {
-        Action::Offer { block, to: asked } => {
-            let certified = if to.pool == from.pool { "" } else { " It is certified." };
-            let finals = [
-                (from.pool.last_final != to.pool.last_final).then_some(to.pool.last_final),
-                to.pool.conflicting.filter(|_| from.pool.conflicting.is_none()),
-            ];
-            let finals: String = finals
-                .iter()
-                .flatten()
-                .map(|label| format!(" That makes {label} final."))
-                .collect();
-            format!(
-                "Round {round}: {} are asked to vote for {}.{certified}{finals}",
-                names::nodes(asked),
-                describe(block)
-            )
-        }
-        Action::Crash { block, node } => format!(
-            "Round {round}: {} records a vote for {}, and crashes before it signs.",
-            names::node(node),
-            describe(block)
-        ),
-        Action::Restart { node } => format!("Round {round}: {} restarts.", names::node(node)),
-        Action::TimeOut => format!("Round {round} ends, and everyone times it out."),
     }
 }
