@@ -37,19 +37,22 @@ pub(super) struct Candidate {
     pub(super) ballot: Ballot,
 }
 
-/// The blocks of this round that real acceptance takes. Wherever it disagrees with the spec,
-/// that is a breach.
-pub(super) fn accepted(
-    testnet: &Testnet<SymbolicKeys>,
-    pool: &Pool,
-    round: u32,
-    monitor: &mut Monitor,
-) -> Vec<Candidate> {
+/// What real acceptance makes of one round's blocks.
+#[derive(Debug)]
+pub(super) struct Acceptance {
+    pub(super) accepted: Vec<Candidate>,
+    /// Whether it has rejected a block for its shape, and not just for a signature.
+    pub(super) has_rejected: bool,
+    /// Wherever it disagrees with the spec, that is a breach.
+    pub(super) monitor: Monitor,
+}
+
+pub(super) fn judge(testnet: &Testnet<SymbolicKeys>, pool: &Pool, round: u32) -> Acceptance {
     let certified: Vec<_> =
         pool.newest().filter(|known| known.certified && known.label.round < round).collect();
     let qcs: Vec<_> =
         certified.iter().map(|known| (known.label, pool.qc(testnet, known.label))).collect();
-    let mut candidates = Vec::new();
+    let (mut accepted, mut has_rejected, mut monitor) = (Vec::new(), false, Monitor::default());
     for (base, (_, base_qc)) in certified.iter().zip(&qcs) {
         let child = testnet.block(
             base.label.round + 1,
@@ -98,13 +101,14 @@ pub(super) fn accepted(
                         "TC-10",
                         "accepts or rejects a block against the rules",
                     );
+                    has_rejected |= verdict.is_err();
                     let Some(ballot) = verdict.ok().filter(|_| tc.is_none() || !superseded) else {
                         break;
                     };
                     superseded |= twin;
                     let ancestors = pool.ancestry(base.block.id()).map(|known| &*known.block);
                     let ballot = ballot.with_ancestors([&**parent].into_iter().chain(ancestors));
-                    candidates.push(Candidate {
+                    accepted.push(Candidate {
                         proposal: Proposal { twin, ..proposal },
                         block,
                         parent: Arc::clone(parent),
@@ -124,7 +128,7 @@ pub(super) fn accepted(
             }
         }
     }
-    candidates
+    Acceptance { accepted, has_rejected, monitor }
 }
 
 /// The certificates with one signature too few, with one forged, and with one counted twice.

@@ -53,11 +53,36 @@ impl Checkable for Kernels {
         ]
     }
 
-    fn witnessed(&self, _: &State, _: &Action, to: &State) -> Marks {
-        to.marks.0
+    fn witnessed(&self, from: &State, _: &Action, to: &State) -> Marks {
+        to.marks.0 | if from.acceptance().has_rejected { REJECTED.mark } else { 0 }
     }
 
     fn spare_states(&self) -> u64 {
         200_000
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use quorate_checker::Model;
+    use quorate_core::two_chain::Rules;
+
+    use super::*;
+    use crate::two_chain::Bounds;
+
+    fn kernels(bounds: Bounds) -> Kernels {
+        let placements = bounds.placements().take(1).collect();
+        Kernels { bounds, rules: Rules::HARDENED, placements, reduced: true }
+    }
+
+    #[test]
+    fn a_rejection_is_witnessed_only_where_there_is_one() {
+        // With this gap, both blocks that can be made in round 1 are valid.
+        for (unstick_gap, rejected) in [(1, 0), (3, REJECTED.mark)] {
+            let model = kernels(Bounds { unstick_gap, ..Bounds::default() });
+            let from = model.init_states().remove(0);
+            let to = model.next_state(&from, Action::TimeOut).unwrap();
+            assert_eq!(model.witnessed(&from, &Action::TimeOut, &to) & REJECTED.mark, rejected);
+        }
     }
 }

@@ -10,14 +10,14 @@ use quorate_core::two_chain::{Claim, Kernel, KernelInput, Statement};
 use quorate_spec::{Node, NodeSet, names, two_chain::property::*};
 
 use super::{
-    candidates::{self, Candidate, Proposal},
+    candidates::{self, Acceptance, Candidate, Proposal},
     signer::Signer,
 };
 use crate::{
     SymbolicKeys,
     two_chain::{
         Pool, Roles, Testnet,
-        monitor::{Monitor, REJECTED, RESTARTED},
+        monitor::{Monitor, RESTARTED},
         name,
     },
 };
@@ -44,7 +44,7 @@ pub struct State {
 /// A round's accepted blocks, and the verdict on that acceptance. Many steps lead to the start
 /// of one round, so this is worked out only for a state that is kept.
 #[derive(Debug, Default)]
-struct Menu(OnceLock<(Vec<Candidate>, Monitor)>);
+struct Menu(OnceLock<Acceptance>);
 
 /// Follows from the rest of a state or from how it was reached, so it does not tell states apart.
 #[derive(Clone, Debug)]
@@ -87,15 +87,13 @@ impl State {
         Self { marks: Derived(0), ..self.clone() }
     }
 
-    fn menu(&self) -> &(Vec<Candidate>, Monitor) {
-        self.menus.0[0].0.get_or_init(|| {
-            let mut monitor = Monitor::default();
-            (candidates::accepted(&self.testnet.0, &self.pool, self.round, &mut monitor), monitor)
-        })
+    pub(super) fn acceptance(&self) -> &Acceptance {
+        self.menus.0[0].0.get_or_init(|| candidates::judge(&self.testnet.0, &self.pool, self.round))
     }
 
     pub(super) fn candidates(&self) -> impl Iterator<Item = &Candidate> {
-        self.menu().0.iter().chain(self.menus.0[1].0.get().into_iter().flat_map(|(stale, _)| stale))
+        let stale = self.menus.0[1].0.get();
+        [self.acceptance()].into_iter().chain(stale).flat_map(|round| &round.accepted)
     }
 
     pub(super) fn candidate(&self, proposal: Proposal) -> Option<&Candidate> {
@@ -116,7 +114,7 @@ impl State {
                 own.filter_map(|one| one.monitor.explain(&names::node(one.node), property))
                     .next()
                     .or_else(|| {
-                        [&self.shared, &self.menu().1]
+                        [&self.shared, &self.acceptance().monitor]
                             .iter()
                             .find_map(|one| one.explain("The real code", property))
                     })
@@ -132,7 +130,6 @@ impl State {
         self.round += 1;
         (self.offered, self.first_signers) = (false, NodeSet::EMPTY);
         self.menus.0 = [Arc::default(), Arc::clone(&self.menus.0[0])];
-        self.marks.0 |= REJECTED.mark;
     }
 
     pub(super) fn restart(&mut self, node: Node) -> Option<()> {
