@@ -31,7 +31,8 @@ pub(super) const LOCKED: Witness = witness(8, "the lock refuses a block");
 pub(super) const REJECTED: Witness = witness(9, "an invalid block is rejected");
 pub(super) const NOT_FINAL: Witness =
     witness(10, "a certified child does not make its parent final");
-pub(super) const PROVEN: Witness = witness(11, "two QCs in a round yield an equivocation proof");
+pub(super) const CERTIFIED: Witness = witness(11, "a block after the common one is certified");
+pub(super) const PROVEN: Witness = witness(12, "two QCs in a round yield an equivocation proof");
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Monitor {

@@ -11,7 +11,7 @@ use quorate_spec::{NodeSet, two_chain::property::*};
 use super::{
     Bounds, Cluster, FINALITY_IN_TIME, FINALITY_ONLY_GROWS, Faults, Forged, Plan, Ploy, Roles,
     Testnet,
-    monitor::{FINALISED, RESTARTED, TIMED_OUT, VOTED},
+    monitor::{CERTIFIED, FINALISED, RESTARTED, TIMED_OUT, VOTED},
     ploys,
 };
 use crate::SymbolicKeys;
@@ -176,14 +176,18 @@ impl Checkable for Schedules {
         let quorum =
             Testnet::new(SymbolicKeys, self.bounds, self.rules, Roles::default()).chain.quorum();
         let voters = usize::from(nodes - crashed - if healing { byzantine } else { 0 });
-        let excluded = |finality: bool| match () {
+        let excluded = |needed: &[Witness]| match () {
             _ if byzantine + crashed == nodes => Some("there is no honest node"),
             _ if voters < quorum => Some("too few nodes vote for a quorum"),
-            _ if finality && !healing && voters == quorum && !self.rules.producer_votes => {
+            _ if !needed.is_empty()
+                && !healing
+                && voters == quorum
+                && !self.rules.producer_votes =>
+            {
                 Some("too few nodes vote for a quorum")
             }
             // Without `follow_highest_qc`, a node sees a 2-chain only when the next block comes.
-            _ if finality && !healing && rounds < 3 + 2 * u32::from(crashed) => {
+            _ if needed.contains(&FINALISED) && !healing && rounds < 3 + 2 * u32::from(crashed) => {
                 Some("there are too few rounds for finality")
             }
             _ => None,
@@ -195,31 +199,36 @@ impl Checkable for Schedules {
         ];
         let signing: Vec<Witness> =
             signing.into_iter().filter(|(_, owed)| *owed).map(|(witness, _)| witness).collect();
+        let witnesses = |needed: &[Witness]| match needed {
+            [FINALISED] => needed.to_vec(),
+            _ => [needed, &signing].concat(),
+        };
         macro_rules! claim {
-            ($name:expr, $finality:expr) => {
+            ($name:expr, $needed:expr) => {
                 Claim {
                     name: $name,
                     test: Test::Always(|_, state: &State| state.cluster.explain($name).is_none()),
-                    witnesses: if $finality { vec![FINALISED] } else { signing.clone() },
-                    excluded: excluded($finality),
+                    witnesses: witnesses(&$needed),
+                    excluded: excluded(&$needed),
                 }
             };
         }
         match self.menu {
-            Menu::Healing => vec![claim!(FINALITY_IN_TIME, true), claim!(REFINEMENT, false)],
+            Menu::Healing => vec![claim!(FINALITY_IN_TIME, [FINALISED]), claim!(REFINEMENT, [])],
             Menu::Twins => vec![
-                claim!(AGREEMENT, true),
-                claim!(ONE_QC_PER_ROUND, false),
-                claim!(TWO_CHAINS_ONLY, true),
-                claim!(FINALITY_ONLY_GROWS, true),
-                claim!(NO_EQUIVOCATION, false),
-                claim!(REFINEMENT, false),
+                claim!(AGREEMENT, [FINALISED]),
+                claim!(ONE_QC_PER_ROUND, [CERTIFIED]),
+                claim!(TWO_CHAINS_ONLY, [FINALISED]),
+                claim!(FINALITY_ONLY_GROWS, [FINALISED]),
+                claim!(NO_EQUIVOCATION, []),
+                claim!(REFINEMENT, []),
             ],
         }
     }
 
     fn witnessed(&self, _: &State, _: &Plan, to: &State) -> Marks {
-        to.marks
+        let certified = to.cluster.pool.of_round(to.cluster.round).any(|known| known.certified);
+        to.marks | if certified { CERTIFIED.mark } else { 0 }
     }
 
     fn spare_states(&self) -> u64 {

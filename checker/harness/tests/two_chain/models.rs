@@ -54,6 +54,19 @@ fn too_many_byzantine_nodes_fork_real_kernels_and_are_proven_guilty() {
 }
 
 #[test]
+fn one_qc_per_round_does_not_hold_for_want_of_any_qc() {
+    for whole_nodes in [false, true] {
+        let settings = json!({"nodes": 3, "byzantine": 0, "rounds": 2, "whole_nodes": whole_nodes});
+        for (rules, verdict) in
+            [("hardened", Verdict::Holds), ("documented", Verdict::NotApplicable)]
+        {
+            let verdicts = verdicts(&search(rules, settings.clone(), true));
+            assert!(verdicts.contains(&("one_qc_per_round", verdict)), "{rules} {verdicts:?}");
+        }
+    }
+}
+
+#[test]
 fn two_twins_fork_whole_nodes() {
     let settings =
         json!({"nodes": 3, "byzantine": 1, "quorum": 2, "rounds": 4, "whole_nodes": true});

@@ -33,19 +33,26 @@ impl Checkable for Kernels {
                 .collect::<Vec<_>>()
         };
         let all = among(&owed.map(|(witness, _)| witness));
+        // Only the block of a faulty leader can have every honest vote.
+        let no_qc = !spare && settings.honest() == bounds.nodes;
+        let excluded = |name| {
+            let needs_qcs = [AGREEMENT, ONE_QC_PER_ROUND, TWO_CHAINS_ONLY].contains(&name);
+            let reason = "without the producer's vote, no QC can form";
+            settings.excludes(name).or((no_qc && needs_qcs).then_some(reason))
+        };
         macro_rules! claim {
             ($name:expr, $witnesses:expr) => {
                 Claim {
                     name: $name,
                     test: Test::Always(|_, state: &State| state.explain($name).is_none()),
                     witnesses: $witnesses,
-                    excluded: settings.excludes($name),
+                    excluded: excluded($name),
                 }
             };
         }
         vec![
             claim!(AGREEMENT, [all.clone(), vec![FINALISED]].concat()),
-            claim!(ONE_QC_PER_ROUND, among(&[VOTED, RESTARTED])),
+            claim!(ONE_QC_PER_ROUND, [among(&[VOTED, RESTARTED]), vec![CERTIFIED]].concat()),
             claim!(TWO_CHAINS_ONLY, vec![FINALISED, NOT_FINAL]),
             claim!(NO_EQUIVOCATION, among(&[VOTED, RESTARTED])),
             claim!(ACCOUNTABILITY, vec![PROVEN]),

@@ -12,7 +12,7 @@ use crate::{
     SymbolicKeys,
     two_chain::{
         Testnet,
-        monitor::{FINALISED, LOCKED, NOT_FINAL, PROVEN, REFUSED},
+        monitor::{CERTIFIED, FINALISED, LOCKED, NOT_FINAL, PROVEN, REFUSED},
     },
 };
 
@@ -66,6 +66,7 @@ impl State {
             "counts a quorum wrongly",
         );
         if certified {
+            self.marks.0 |= CERTIFIED.mark;
             self.certify(&testnet, candidate, signers);
         }
     }
