@@ -155,14 +155,7 @@ impl<K: Keys> Cluster<K> {
     pub fn explain(&self, name: &str) -> Option<String> {
         match name {
             property::AGREEMENT => self.pool.explain_conflict(),
-            property::ONE_QC_PER_ROUND => {
-                // Votes can come some rounds late.
-                let recent = self.round.saturating_sub(8)..=self.round;
-                let twice = recent.into_iter().find(|&round| {
-                    self.pool.of_round(round).filter(|known| known.certified).count() > 1
-                });
-                twice.map(|round| format!("Round {round} has two certified blocks."))
-            }
+            property::ONE_QC_PER_ROUND => self.pool.explain_two_qcs(),
             FINALITY_IN_TIME => {
                 let (calm, owed) = (
                     self.round - self.owed_since,

@@ -49,6 +49,8 @@ pub struct Pool {
     pub last_final: Label,
     /// A block that one makes final too, on another branch.
     pub conflicting: Option<Label>,
+    /// The earliest round with two certified blocks.
+    certified_twice: Option<u32>,
 }
 
 /// How many rounds of timeouts the adversary remembers.
@@ -61,7 +63,14 @@ impl Pool {
         let blocks =
             [(block.id(), Known { label, block, voters: testnet.honest(), certified: true })]
                 .into();
-        Self { blocks, labels, claims: BTreeMap::new(), last_final: label, conflicting: None }
+        Self {
+            blocks,
+            labels,
+            claims: BTreeMap::new(),
+            last_final: label,
+            conflicting: None,
+            certified_twice: None,
+        }
     }
 
     pub fn get(&self, id: BlockId) -> Option<&Known> {
@@ -107,6 +116,10 @@ impl Pool {
         let newly = !known.certified
             && (known.voters | testnet.roles.byzantine).len() >= testnet.chain.quorum();
         known.certified |= newly;
+        let round = known.label.round;
+        if newly && self.of_round(round).filter(|known| known.certified).count() > 1 {
+            self.certified_twice = Some(self.certified_twice.map_or(round, |one| one.min(round)));
+        }
         if let Some(parent) = newly.then(|| self.finalised_by(id)).flatten() {
             let (low, high) = (parent.min(self.last_final), parent.max(self.last_final));
             let meets = self.ancestry(self.labels[&high]).find(|known| known.label <= low);
@@ -217,6 +230,10 @@ impl Pool {
             "{} and {} are both final, and neither extends the other.",
             self.last_final, self.conflicting?
         ))
+    }
+
+    pub(super) fn explain_two_qcs(&self) -> Option<String> {
+        Some(format!("Round {} has two certified blocks.", self.certified_twice?))
     }
 
     /// "b4 on b2, with its QC and a TC for round 3".

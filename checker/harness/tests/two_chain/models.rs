@@ -4,7 +4,10 @@ use quorate_checker::{Limits, Verdict};
 use quorate_core::{RuleSet, two_chain::Rules};
 use quorate_harness::{
     CheckOptions, Checked, Choice, Instance, Protocol, Stage, SymbolicKeys, Values,
-    two_chain::{Timeouts, TwoChain, scripts},
+    two_chain::{
+        Faults, Timeouts, TwoChain,
+        scripts::{self, Script, on},
+    },
 };
 use serde_json::{Value, json};
 
@@ -64,6 +67,16 @@ fn one_qc_per_round_does_not_hold_for_want_of_any_qc() {
             assert!(verdicts.contains(&("one_qc_per_round", verdict)), "{rules} {verdicts:?}");
         }
     }
+}
+
+#[test]
+fn a_second_qc_is_noticed_however_old_its_round() {
+    let stalled = Script::new(4, &[0, 1, 2], &[]).faulty(19, Faults::default());
+    let explain = |twins| {
+        let script = stalled.clone().forging(Faults::default(), &vec![on(4, 0, None); twins]);
+        script.play(SymbolicKeys, Rules::HARDENED).explain("one_qc_per_round")
+    };
+    assert_eq!([1, 2].map(explain), [None, Some("Round 4 has two certified blocks.".into())]);
 }
 
 #[test]

@@ -103,12 +103,7 @@ impl State {
     pub fn explain(&self, property: &str) -> Option<String> {
         match property {
             AGREEMENT => self.pool.explain_conflict(),
-            ONE_QC_PER_ROUND => {
-                let twice = (1..=self.round).find(|&round| {
-                    self.pool.of_round(round).filter(|known| known.certified).count() > 1
-                });
-                twice.map(|round| format!("Round {round} has two certified blocks."))
-            }
+            ONE_QC_PER_ROUND => self.pool.explain_two_qcs(),
             _ => {
                 let own = self.signers.iter().filter(|one| !one.monitor.breaches.is_empty());
                 own.filter_map(|one| one.monitor.explain(&names::node(one.node), property))
