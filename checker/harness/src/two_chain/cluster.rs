@@ -133,7 +133,7 @@ impl<K: Keys> Cluster<K> {
                 plan.byzantine
                     .forged
                     .iter()
-                    .zip(1..)
+                    .zip(1..=u8::MAX)
                     .for_each(|(forged, variant)| _ = round.forge(forged, variant));
             }
             round.settle();

@@ -80,6 +80,13 @@ fn a_second_qc_is_noticed_however_old_its_round() {
 }
 
 #[test]
+fn a_plan_with_more_twins_than_can_be_named_is_cut_short() {
+    let script = Script::new(4, &[1], &[]).forging(Faults::default(), &[on(1, 0, None); 300]);
+    let cluster = script.play(SymbolicKeys, Rules::HARDENED);
+    assert_eq!(cluster.pool.newest().filter(|known| known.label.round == 1).count(), 255);
+}
+
+#[test]
 fn two_twins_fork_whole_nodes() {
     let settings =
         json!({"nodes": 3, "byzantine": 1, "quorum": 2, "rounds": 4, "whole_nodes": true});
