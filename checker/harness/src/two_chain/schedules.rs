@@ -192,9 +192,11 @@ impl Checkable for Schedules {
             }
             _ => None,
         };
+        // The calm rounds that follow give a timeout its time.
+        let can_stall = if healing { rounds > 0 || byzantine + crashed > 0 } else { rounds >= 2 };
         let signing = [
             (VOTED, true),
-            (TIMED_OUT, rounds >= 2 && nodes > 1 && quorum > 1),
+            (TIMED_OUT, can_stall && nodes > 1 && quorum > 1),
             (RESTARTED, restarts > 0 && rounds >= 2),
         ];
         let signing: Vec<Witness> =
@@ -233,5 +235,22 @@ impl Checkable for Schedules {
 
     fn spare_states(&self) -> u64 {
         10_000
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn schedules(menu: Menu, bounds: Bounds) -> Schedules {
+        let placements = bounds.placements().take(1).collect();
+        Schedules { bounds, rules: Rules::HARDENED, menu, placements }
+    }
+
+    #[test]
+    fn the_pacing_is_not_refined_without_a_timeout() {
+        let claims = schedules(Menu::Healing, Bounds { rounds: 1, ..Bounds::default() }).claims();
+        let refinement = claims.iter().find(|claim| claim.name == REFINEMENT).unwrap();
+        assert!(refinement.witnesses.contains(&TIMED_OUT));
     }
 }
