@@ -240,11 +240,25 @@ impl Checkable for Schedules {
 
 #[cfg(test)]
 mod tests {
+    use quorate_checker::{Limits, check, count_by_equality};
+
     use super::*;
 
     fn schedules(menu: Menu, bounds: Bounds) -> Schedules {
         let placements = bounds.placements().take(1).collect();
         Schedules { bounds, rules: Rules::HARDENED, menu, placements }
+    }
+
+    #[test]
+    fn no_two_states_share_a_fingerprint() {
+        let bounds = Bounds { rounds: 2, ..Bounds::default() };
+        let calm = Bounds { byzantine: 0, crashed: 1, rounds: 1, ..bounds };
+        for model in [schedules(Menu::Twins, bounds), schedules(Menu::Healing, calm)] {
+            assert_eq!(
+                check(&model, |_| true, &Limits::default()).states,
+                count_by_equality(&model)
+            );
+        }
     }
 
     #[test]

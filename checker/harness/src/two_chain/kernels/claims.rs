@@ -71,7 +71,7 @@ impl Checkable for Kernels {
 
 #[cfg(test)]
 mod tests {
-    use quorate_checker::Model;
+    use quorate_checker::{Limits, Model, check, count_by_equality};
     use quorate_core::two_chain::Rules;
 
     use super::*;
@@ -80,6 +80,12 @@ mod tests {
     fn kernels(bounds: Bounds) -> Kernels {
         let placements = bounds.placements().take(1).collect();
         Kernels { bounds, rules: Rules::HARDENED, placements, reduced: true }
+    }
+
+    #[test]
+    fn no_two_states_share_a_fingerprint() {
+        let model = kernels(Bounds { rounds: 2, restarts: 1, ..Bounds::default() });
+        assert_eq!(check(&model, |_| true, &Limits::default()).states, count_by_equality(&model));
     }
 
     #[test]
