@@ -157,10 +157,8 @@ impl<K: Keys> Cluster<K> {
             property::AGREEMENT => self.pool.explain_conflict(),
             property::ONE_QC_PER_ROUND => self.pool.explain_two_qcs(),
             FINALITY_IN_TIME => {
-                let (calm, owed) = (
-                    self.round - self.owed_since,
-                    self.testnet.honest().len() >= self.testnet.chain.quorum(),
-                );
+                let (calm, owed) =
+                    (self.round - self.owed_since, self.testnet.bounds.owe_progress());
                 (owed && calm >= self.deadline()).then(|| format!("After {calm} calm rounds, some honest node has finalised none of their blocks."))
             }
             _ => self

@@ -141,7 +141,7 @@ impl Model for Schedules {
         } else if self.menu == Menu::Healing
             && cluster.final_everywhere() <= self.bounds.rounds
             && cluster.explain(FINALITY_IN_TIME).is_none()
-            && cluster.testnet.honest().len() >= cluster.testnet.chain.quorum()
+            && self.bounds.owe_progress()
         {
             vec![Faults::default()]
         } else {

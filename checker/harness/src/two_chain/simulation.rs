@@ -1,5 +1,5 @@
 //! Seeded runs of whole nodes. Hostile stretches alternate with calm ones, in which finality must
-//! advance although the Byzantine nodes go on.
+//! advance although the Byzantine nodes go on. After `rounds`, it stays calm.
 
 use quorate_checker::Limits;
 use quorate_core::two_chain::Rules;
@@ -11,7 +11,9 @@ use rand::{
 use rand_chacha::ChaCha8Rng;
 use sha2::{Digest, Sha256};
 
-use super::{Bounds, Cluster, Faults, Forged, Keys, Plan, Ploy, Roles, Testnet, ploys};
+use super::{
+    Bounds, Cluster, FINALITY_IN_TIME, Faults, Forged, Keys, Plan, Ploy, Roles, Testnet, ploys,
+};
 use crate::{Instance, Simulated, SymbolicKeys, Trace};
 
 /// Draws the plans of one run.
@@ -56,7 +58,9 @@ impl Weather {
 
     pub fn next(&mut self, cluster: &Cluster<impl Keys>) -> Plan {
         let (bounds, honest) = (&cluster.testnet.bounds, cluster.testnet.honest());
-        if self.hostile == 0
+        if cluster.round >= bounds.rounds {
+            self.hostile = 0;
+        } else if self.hostile == 0
             && (cluster.final_everywhere() > self.calm_from
                 || cluster.round - self.calm_from > cluster.deadline())
         {
@@ -154,7 +158,13 @@ pub(super) fn simulate(
     let (mut weather, roles) = Weather::new(&bounds, seed);
     let mut cluster = Cluster::new(Testnet::new(SymbolicKeys, bounds, rules, roles), false);
     let (mut plans, mut violated, mut stop) = (Vec::new(), None, None);
-    while cluster.round < bounds.rounds && violated.is_none() && stop.is_none() {
+    // A run that ended on time could end in a stall that is not yet overdue, and so hide it.
+    let awaits_finality = properties.contains(&FINALITY_IN_TIME) && bounds.owe_progress();
+    let is_over = |cluster: &Cluster<_>| match awaits_finality {
+        true => cluster.final_everywhere() > bounds.rounds,
+        false => cluster.round >= bounds.rounds,
+    };
+    while !is_over(&cluster) && violated.is_none() && stop.is_none() {
         let plan = weather.next(&cluster);
         cluster.play(&plan);
         plans.push(plan);

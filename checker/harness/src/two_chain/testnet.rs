@@ -95,6 +95,12 @@ impl Bounds {
         NodeSet::first(self.nodes)
     }
 
+    /// Progress is promised only where a quorum is honest and running.
+    pub(super) fn owe_progress(&self) -> bool {
+        let settings = super::spec_settings(self);
+        settings.honest() >= settings.quorum()
+    }
+
     pub(super) fn placements(&self) -> impl Iterator<Item = Roles> {
         let (everyone, crashed) = (self.everyone(), self.crashed.into());
         everyone.choose(self.byzantine.into(), |_, _| false).flat_map(move |byzantine| {

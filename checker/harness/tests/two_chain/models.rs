@@ -134,6 +134,18 @@ fn split_claims_stall_the_documented_rules_too() {
 }
 
 #[test]
+fn a_run_shorter_than_the_deadline_still_shows_a_stall() {
+    let settings = json!({"nodes": 4, "byzantine": 0, "crashed": 1, "rounds": 3});
+    let run = |rules| {
+        let instance = instance(&Timeouts, Stage::Simulation, rules, settings.clone());
+        Timeouts.simulate(&instance, 0, None, &Limits::default()).unwrap()
+    };
+    assert_eq!(run("documented").violation.unwrap().property, "finality_in_time");
+    let mended = run("hardened");
+    assert!(mended.violation.is_none() && mended.steps > 3 && mended.completions > 0);
+}
+
+#[test]
 fn random_runs_refine_the_spec_and_only_unmended_ones_stall() {
     for (nodes, byzantine) in [(4, 1), (7, 2)] {
         let settings = json!({"nodes": nodes, "byzantine": byzantine, "rounds": 250, "restarts": 30, "unstick_gap": 6});
