@@ -100,6 +100,13 @@ fn search_schedules(
     Ok(checked)
 }
 
+fn require_progress(bounds: &Bounds) -> Result<(), SetupError> {
+    let message = "the honest nodes are fewer than a quorum, so no run could break \
+                   `finality_in_time`; lower `byzantine` or `crashed`, or name another `--property`";
+    let key = if bounds.byzantine > 0 { "byzantine" } else { "crashed" };
+    bounds.owe_progress().then_some(()).ok_or_else(|| SetupError::new(key, message.into()))
+}
+
 fn simulate(
     about: &About,
     instance: &Instance,
@@ -107,17 +114,14 @@ fn simulate(
     watched: Option<&str>,
     limits: &Limits,
 ) -> Result<Simulated, SetupError> {
+    let bounds: Bounds = instance.typed_settings()?;
+    if watched == Some(FINALITY_IN_TIME) {
+        require_progress(&bounds)?;
+    }
     let properties = about.properties.iter().map(|property| property.name);
     let properties: Vec<_> =
         properties.filter(|name| watched.is_none_or(|one| one == *name)).collect();
-    Ok(simulation::simulate(
-        instance,
-        instance.typed_settings()?,
-        instance.typed_rules()?,
-        seed,
-        &properties,
-        limits,
-    ))
+    Ok(simulation::simulate(instance, bounds, instance.typed_rules()?, seed, &properties, limits))
 }
 
 fn roles_of(trace: &Trace, bounds: &Bounds) -> Result<Roles, ReplayError> {

@@ -4,7 +4,8 @@ use quorate_checker::Limits;
 use quorate_spec::timeouts::{Settings, System};
 
 use super::{
-    Bounds, about, findings, replay_whole_nodes, schedules::Menu, search_schedules, simulate,
+    Bounds, about, findings, replay_whole_nodes, require_progress, schedules::Menu,
+    search_schedules, simulate,
 };
 use crate::{
     About, CheckOptions, Checked, Finding, Instance, Protocol, ReplayError, SetupError, Simulated,
@@ -51,6 +52,9 @@ impl Protocol for Timeouts {
         property: Option<&str>,
         limits: &Limits,
     ) -> Result<Simulated, SetupError> {
+        if property.is_none() {
+            require_progress(&instance.typed_settings()?)?;
+        }
         simulate(self.about(), instance, seed, property, limits)
     }
 

@@ -146,6 +146,17 @@ fn a_run_shorter_than_the_deadline_still_shows_a_stall() {
 }
 
 #[test]
+fn progress_is_not_simulated_where_none_is_owed() {
+    let runs = |protocol: &dyn Protocol, property| {
+        let settings = json!({"nodes": 4, "byzantine": 2, "rounds": 5});
+        let instance = instance(protocol, Stage::Simulation, "hardened", settings);
+        protocol.simulate(&instance, 0, property, &Limits::default()).is_ok()
+    };
+    assert!(!runs(&Timeouts, None) && !runs(&TwoChain, Some("finality_in_time")));
+    assert!(runs(&Timeouts, Some("refinement")) && runs(&TwoChain, None));
+}
+
+#[test]
 fn random_runs_refine_the_spec_and_only_unmended_ones_stall() {
     for (nodes, byzantine) in [(4, 1), (7, 2)] {
         let settings = json!({"nodes": nodes, "byzantine": byzantine, "rounds": 250, "restarts": 30, "unstick_gap": 6});
