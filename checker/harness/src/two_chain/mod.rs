@@ -21,7 +21,7 @@ use std::sync::Arc;
 use quorate_checker::Limits;
 use quorate_spec::{
     NodeSet,
-    two_chain::{Settings, System},
+    two_chain::{Rules, Settings, System},
 };
 
 pub use cluster::{Cluster, FINALITY_IN_TIME, Heard};
@@ -81,6 +81,11 @@ fn placements(bounds: &Bounds) -> Result<Arc<[Roles]>, SetupError> {
         return Err(SetupError::new("nodes", message.into()));
     }
     Ok(placements)
+}
+
+/// A kernel that does not vote for its own blocks differs from the others by its place.
+fn nodes_are_alike(rules: Rules, options: &CheckOptions) -> bool {
+    options.symmetry && rules.producer_votes
 }
 
 fn search_schedules(
@@ -152,15 +157,19 @@ impl Protocol for TwoChain {
     }
 
     fn too_large_for_core(&self, instance: &Instance, options: &CheckOptions) -> bool {
-        instance.typed_settings().is_ok_and(
-            |Bounds { nodes, byzantine, rounds, restarts, whole_nodes, .. }| match whole_nodes {
-                true => (u32::from(nodes) + u32::from(byzantine) - 1) * rounds + 4 * restarts > 16,
-                false => {
-                    !(nodes <= 4 && rounds + restarts.min(3) <= 5 && byzantine <= 1
-                        || rounds <= 2 && (nodes <= 4 || options.symmetry && nodes <= 21))
-                }
-            },
-        )
+        let (Ok(bounds), Ok(rules)) = (instance.typed_settings(), instance.typed_rules()) else {
+            return false;
+        };
+        let Bounds { nodes, byzantine, rounds, restarts, whole_nodes, .. } = bounds;
+        let fits = if whole_nodes {
+            (u32::from(nodes) + u32::from(byzantine) - 1) * rounds + 4 * restarts <= 16
+                && placements(&bounds).is_ok()
+        } else {
+            let most_nodes = if nodes_are_alike(rules, options) { 21 } else { 4 };
+            nodes <= 4 && rounds + restarts.min(3) <= 5 && byzantine <= 1
+                || rounds <= 2 && nodes <= most_nodes
+        };
+        !fits
     }
 
     fn check(&self, instance: &Instance, options: &CheckOptions) -> Result<Checked, SetupError> {
@@ -176,7 +185,7 @@ impl Protocol for TwoChain {
                 NodeSet::first(bounds.nodes - bounds.crashed),
                 NodeSet::first(spec_settings(&bounds).honest()),
             );
-            let placements = match options.symmetry && rules.producer_votes {
+            let placements = match nodes_are_alike(rules, options) {
                 true => {
                     [Roles { byzantine: running - honest, crashed: bounds.everyone() - running }]
                         .into()

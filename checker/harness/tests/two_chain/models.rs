@@ -87,6 +87,19 @@ fn a_plan_with_more_twins_than_can_be_named_is_cut_short() {
 }
 
 #[test]
+fn a_search_that_would_be_refused_counts_as_too_large() {
+    for (rules, settings) in [
+        ("documented", json!({"nodes": 21, "byzantine": 9, "rounds": 2})),
+        ("hardened", json!({"nodes": 13, "rounds": 1, "whole_nodes": true})),
+    ] {
+        let (instance, options) =
+            (instance(&TwoChain, Stage::Core, rules, settings), CheckOptions::default());
+        assert!(TwoChain.check(&instance, &options).is_err());
+        assert!(TwoChain.too_large_for_core(&instance, &options), "{instance:?}");
+    }
+}
+
+#[test]
 fn two_twins_fork_whole_nodes() {
     let settings =
         json!({"nodes": 3, "byzantine": 1, "quorum": 2, "rounds": 4, "whole_nodes": true});
