@@ -70,8 +70,10 @@ fn of_the_draw() -> [Finding; 6] {
                 "durable_draw",
             )
         },
+        // `documented` blames nobody, so it is not tried.
         Finding {
             shows_under: &["hardened"],
+            mend_is: MendIs::Needed,
             ..unmended(
                 "slow-peer",
                 "Without the timing assumption, a deadline blames an honest party that is slow.",
