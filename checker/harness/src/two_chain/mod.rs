@@ -176,6 +176,13 @@ impl Protocol for TwoChain {
         let (bounds, rules) = (search_bounds(instance)?, instance.typed_rules()?);
         let mut checked = Checked::default();
         if instance.stage == Stage::Spec {
+            if !options.symmetry && bounds.nodes > MAX_UNREDUCED {
+                let message = format!(
+                    "without the reductions every set of voters is tried, so `nodes` must be at \
+                     most {MAX_UNREDUCED}"
+                );
+                return Err(SetupError::new("nodes", message));
+            }
             let system = System::new(spec_settings(&bounds), rules, options.symmetry)?;
             checked.add(instance, options.search(&system), |_| ());
         } else if bounds.whole_nodes {

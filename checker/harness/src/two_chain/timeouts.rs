@@ -15,6 +15,21 @@ use crate::{
 
 pub struct Timeouts;
 
+/// The most honest nodes of which one step can list every set. VIZ has no more.
+const MAX_NAMED_HOLDERS: u8 = 21;
+
+/// No limit of time or states can stop a search within one step.
+fn require_few_holders(system: &System) -> Result<(), SetupError> {
+    if system.counts_holders() || system.settings.honest() <= MAX_NAMED_HOLDERS {
+        return Ok(());
+    }
+    let message = format!(
+        "under these rules any set of nodes may hold a QC, so at most {MAX_NAMED_HOLDERS} `nodes` \
+         may be honest; `reshuffle` covers every set in one search"
+    );
+    Err(SetupError::new("nodes", message))
+}
+
 impl Protocol for Timeouts {
     fn about(&self) -> &'static About {
         &about::TIMEOUTS
@@ -40,6 +55,7 @@ impl Protocol for Timeouts {
         }
         let system =
             System::new(instance.typed_settings()?, instance.typed_rules()?, options.symmetry)?;
+        require_few_holders(&system)?;
         let mut checked = Checked::default();
         checked.add(instance, options.search(&system), System::start_of);
         Ok(checked)
@@ -69,6 +85,7 @@ impl Protocol for Timeouts {
         );
         let system =
             system.ok_or_else(|| ReplayError::Start("its roles do not fit the settings".into()))?;
+        require_few_holders(&system)?;
         trace.tell_on(
             &system,
             |state| system.introduce(state),

@@ -100,6 +100,18 @@ fn a_search_that_would_be_refused_counts_as_too_large() {
 }
 
 #[test]
+fn a_step_with_too_many_sets_of_nodes_is_refused() {
+    let refusal = |protocol: &dyn Protocol, rules, symmetry| {
+        let instance = instance(protocol, Stage::Spec, rules, json!({"nodes": 64, "byzantine": 0}));
+        protocol
+            .check(&instance, &CheckOptions { symmetry, ..CheckOptions::default() })
+            .unwrap_err()
+    };
+    assert!(refusal(&TwoChain, "hardened", false).message.contains("at most 12"));
+    assert!(refusal(&Timeouts, "documented", true).message.contains("`reshuffle`"));
+}
+
+#[test]
 fn two_twins_fork_whole_nodes() {
     let settings =
         json!({"nodes": 3, "byzantine": 1, "quorum": 2, "rounds": 4, "whole_nodes": true});
