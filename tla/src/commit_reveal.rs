@@ -3,7 +3,7 @@
 use quorate_checker::Model;
 use quorate_spec::commit_reveal::{
     Action, Commitment, Message, Party, Record, Role, Rules, SETTINGS, State, System, Token,
-    Verdict, Xor,
+    Verdict, Xor, property::NO_FALSE_BLAME,
 };
 use serde_json::{Value as Json, json};
 
@@ -31,6 +31,10 @@ impl Mirrored for System {
                 ("rotation", json!({"rotation": true, "nodes": 8})),
             ],
         )
+    }
+
+    fn excludes(rules: Rules, property: &str) -> bool {
+        property == NO_FALSE_BLAME && !rules.silence_forfeits
     }
 
     fn constants(&self) -> Result<Vec<(&'static str, Value)>, Error> {

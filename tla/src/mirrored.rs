@@ -37,6 +37,12 @@ pub trait Mirrored: Checkable {
         false
     }
 
+    /// Whether these rules leave the property nothing to say, at any bound. It then needs no
+    /// verdict, but is still compared where it is true and where it is false.
+    fn excludes(_rules: Self::Rules, _property: &str) -> bool {
+        false
+    }
+
     /// The value of each of the module's constants.
     fn constants(&self) -> Result<Vec<(&'static str, Value)>, Error>;
 

@@ -37,7 +37,8 @@ pub fn mirror_model<M: Mirrored>(
         }
         let mut actions = M::ACTIONS.to_vec();
         actions.retain(|action| !M::rules_out(rules, action));
-        gaps.extend(report::gaps(name, &actions, &comparisons[first..]));
+        let is_excluded = |property: &str| M::excludes(rules, property);
+        gaps.extend(report::gaps(name, &actions, is_excluded, &comparisons[first..]));
     }
     Ok(Mirror { protocol: M::PROTOCOL, engine: engine.name(), comparisons, gaps })
 }

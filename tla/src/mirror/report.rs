@@ -75,7 +75,12 @@ impl Mirror {
 }
 
 /// What one rule set's comparisons leave unchecked.
-pub(super) fn gaps(rules: &str, actions: &[&str], comparisons: &[Comparison]) -> Vec<String> {
+pub(super) fn gaps(
+    rules: &str,
+    actions: &[&str],
+    is_excluded: impl Fn(&str) -> bool,
+    comparisons: &[Comparison],
+) -> Vec<String> {
     let mut gaps = Vec::new();
     if comparisons.iter().filter(|comparison| !comparison.sampled).count() < 2 {
         gaps.push("there are fewer than two bounds".into());
@@ -98,7 +103,9 @@ pub(super) fn gaps(rules: &str, actions: &[&str], comparisons: &[Comparison]) ->
             gaps.push("no property is compared".into());
         }
         for (name, all) in properties {
-            if !all.iter().any(|one| matches!(one.rust, Verdict::Holds | Verdict::Violated)) {
+            let judged =
+                all.iter().any(|one| matches!(one.rust, Verdict::Holds | Verdict::Violated));
+            if !judged && !is_excluded(name) {
                 gaps.push(format!("`{name}` neither holds nor is violated at any bound"));
             }
             if !all.iter().any(|one| one.seen_both_ways) {
