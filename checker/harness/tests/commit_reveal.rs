@@ -42,7 +42,11 @@ fn each_mend_guards_the_same_properties_at_both_levels() {
 
 #[test]
 fn the_documented_machines_refine_their_spec() {
-    for settings in [json!({"nonces": true, "restarts": 0, "draws": 2}), json!({"timely": false})] {
+    for settings in [
+        json!({"nonces": true, "restarts": 0}),
+        json!({"restarts": 0, "draws": 2}),
+        json!({"timely": false}),
+    ] {
         assert!(judged(&Machines(system(settings, Rules::DOCUMENTED)), Holds).contains(REFINEMENT));
     }
 }

@@ -40,9 +40,12 @@ impl Protocol for CommitReveal {
     }
 
     fn too_large_for_core(&self, instance: &Instance, _: &CheckOptions) -> bool {
-        instance.typed_settings().is_ok_and(|Settings { rotation, restarts, draws, .. }| {
-            !rotation && u32::from(restarts) + draws > 4
-        })
+        instance.typed_settings().is_ok_and(
+            |Settings { rotation, nonces, restarts, draws, .. }| {
+                let series = draws > 1 && (nonces || u32::from(restarts) + draws > 3);
+                !rotation && (series || restarts > 3)
+            },
+        )
     }
 
     fn check(&self, instance: &Instance, options: &CheckOptions) -> Result<Checked, SetupError> {
