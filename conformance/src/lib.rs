@@ -2,6 +2,7 @@
 
 pub mod adapter;
 mod authoring;
+mod commit_reveal;
 mod format;
 mod height_sync;
 mod messages;
@@ -45,7 +46,7 @@ pub struct Suite {
 
 /// Every protocol's.
 pub const SUITES: &[Suite] =
-    &[signature_session::SUITE, two_chain::SUITE, timeouts::SUITE, height_sync::SUITE];
+    &[signature_session::SUITE, two_chain::SUITE, timeouts::SUITE, height_sync::SUITE, commit_reveal::SUITE];
 
 /// The name of the JSON Schema that lies beside a protocol's vector files.
 pub const SCHEMA_FILE: &str = "schema.json";

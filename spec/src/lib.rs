@@ -3,6 +3,7 @@
 #![warn(missing_docs)]
 
 pub mod height_sync;
+pub mod commit_reveal;
 mod map;
 pub mod names;
 mod node_set;

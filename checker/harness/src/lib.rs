@@ -1,6 +1,7 @@
 //! Real machines under an adversary, with refinement, simulation and findings, and the list of
 //! protocols through which every command reaches them.
 
+pub mod commit_reveal;
 mod finding;
 pub mod height_sync;
 mod instance;
@@ -25,6 +26,7 @@ pub const PROTOCOLS: &[&dyn Protocol] = &[
     &two_chain::TwoChain,
     &two_chain::Timeouts,
     &height_sync::HeightSync,
+    &commit_reveal::CommitReveal,
 ];
 
 /// The protocol of that name.

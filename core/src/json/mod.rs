@@ -2,6 +2,7 @@
 //! time and restarts. This is what `quorate adapter` serves.
 
 pub mod height_sync;
+pub mod commit_reveal;
 pub mod signature_session;
 pub mod two_chain;
 
@@ -32,6 +33,7 @@ pub const FACADES: &[Facade] = &[
     two_chain::FACADE,
     two_chain::TIMEOUTS_FACADE,
     height_sync::FACADE,
+    commit_reveal::FACADE,
 ];
 
 /// A node on a virtual clock.

@@ -2,6 +2,7 @@
 
 use crate::{
     height_sync::{self, height_sync_equals_its_module},
+    commit_reveal::{self, commit_reveal_equals_its_module},
     mirror::signature_session_equals_its_module,
     support,
     timeouts::{self, timeouts_equals_its_module},
@@ -13,11 +14,12 @@ on_both_engines!(
     two_chain_equals_its_module,
     timeouts_equals_its_module,
     height_sync_equals_its_module,
+    commit_reveal_equals_its_module,
 );
 
 #[test]
 fn has_a_test_here() {
     let tested =
-        [support::PROTOCOL, two_chain::PROTOCOL, timeouts::PROTOCOL, height_sync::PROTOCOL];
+        [support::PROTOCOL, two_chain::PROTOCOL, timeouts::PROTOCOL, height_sync::PROTOCOL, commit_reveal::PROTOCOL];
     assert_eq!(quorate_tla::protocols(), tested);
 }

@@ -5,31 +5,41 @@ use quorate_spec::{
     Level,
     height_sync::{self, PROPERTIES, Rules, SETTINGS, property::REFINEMENT},
 };
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{
     About, Property, Scenario,
     Stage::{Core, Simulation, Spec},
+    instance::values,
 };
 
-const FORGERY: &str = "A Byzantine courier and host, against a lagging host, as time passes.";
-const AGEING: &str = "The same at one height, with votes that stay fresh for a tick.";
-const CARRYING: &str =
-    "An honest courier, a Byzantine host, loss, lagging oracles and passing time.";
-const DELAY: &str = "The same at one height, with requests that take a tick.";
+/// A name, a meaning, the settings of both levels, and those that keep the core level small.
+#[rustfmt::skip]
+fn searches() -> [(&'static str, &'static str, Value, Value); 6] {
+    [
+        ("forgery", "A Byzantine courier and host, against a lagging host, as time passes.",
+            json!({"byzantine_courier": true}), json!({"moves": 2})),
+        ("ageing", "The same at one height, with votes that stay fresh for a tick.",
+            json!({"byzantine_courier": true, "heights": 1, "ticks": 2, "freshness": 1}), json!({})),
+        ("lying", "An honest courier and a Byzantine host, with loss, at one height.",
+            json!({"heights": 1}), json!({"ticks": 0, "moves": 1})),
+        ("lagging", "The same with a lagging host, and no loss.",
+            json!({"ticks": 0, "rounds": 0}), json!({"moves": 1})),
+        ("losses", "Nobody is Byzantine. Messages are lost, oracles lag and time passes.",
+            json!({"byzantine": 0}), json!({})),
+        ("delay", "The same at one height, with requests that take a tick.",
+            json!({"byzantine": 0, "heights": 1, "ticks": 2, "freshness": 1, "late": true}), json!({})),
+    ]
+}
 
 fn scenarios() -> Vec<Scenario> {
-    let ageing = json!({"byzantine_courier": true, "heights": 1, "ticks": 2, "freshness": 1});
-    let delay = json!({"heights": 1, "ticks": 2, "freshness": 1, "late": true, "moves": 1});
-    vec![
-        Scenario::new(Spec, "forgery", FORGERY, json!({"byzantine_courier": true})),
-        Scenario::new(Spec, "ageing", AGEING, ageing.clone()),
-        Scenario::new(Spec, "carrying", CARRYING, json!({})),
-        Scenario::new(Spec, "delay", DELAY, delay.clone()),
-        Scenario::new(Core, "forgery", FORGERY, json!({"byzantine_courier": true, "moves": 2})),
-        Scenario::new(Core, "ageing", AGEING, ageing),
-        Scenario::new(Core, "carrying", CARRYING, json!({"moves": 1})),
-        Scenario::new(Core, "delay", DELAY, delay),
+    let spec = searches().map(|(name, meaning, both, _)| Scenario::new(Spec, name, meaning, both));
+    let core = searches().map(|(name, meaning, both, own)| {
+        let mut scenario = Scenario::new(Core, name, meaning, both);
+        scenario.settings.extend(values(own));
+        scenario
+    });
+    let simulations = [
         Scenario::new(
             Simulation,
             "session",
@@ -42,7 +52,8 @@ fn scenarios() -> Vec<Scenario> {
             "The same with a courier that also sends whatever it can make up.",
             json!({"nodes": 16, "rounds": 20, "byzantine_courier": true}),
         ),
-    ]
+    ];
+    spec.into_iter().chain(core).chain(simulations).collect()
 }
 
 pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {

@@ -50,11 +50,14 @@ impl Protocol for HeightSync {
     }
 
     fn too_large_for_core(&self, instance: &Instance, _: &CheckOptions) -> bool {
-        instance.typed_settings().is_ok_and(
-            |Settings { nodes, heights, ticks, rounds, moves, .. }| {
-                nodes > 5 || u16::from(heights) + u16::from(ticks) + rounds + u16::from(moves) > 9
-            },
-        )
+        instance.typed_settings().is_ok_and(|settings: Settings| {
+            let Settings { nodes, heights, ticks, rounds, moves, .. } = settings;
+            let (span, is_lying) = (heights + ticks, settings.byzantine() > 0);
+            match settings.byzantine_courier {
+                true => nodes > 7 || span > 4 || moves > 3,
+                false => nodes > 5 || span > 3 || rounds > 1 || is_lying && (moves > 2 || rounds > 0 && span > 1),
+            }
+        })
     }
 
     fn check(&self, instance: &Instance, options: &CheckOptions) -> Result<Checked, SetupError> {

@@ -133,7 +133,7 @@ impl<K: Keys> Cluster<K> {
                 plan.byzantine
                     .forged
                     .iter()
-                    .zip(1..)
+                    .zip(1..=u8::MAX)
                     .for_each(|(forged, variant)| _ = round.forge(forged, variant));
             }
             round.settle();
@@ -155,19 +155,10 @@ impl<K: Keys> Cluster<K> {
     pub fn explain(&self, name: &str) -> Option<String> {
         match name {
             property::AGREEMENT => self.pool.explain_conflict(),
-            property::ONE_QC_PER_ROUND => {
-                // Votes can come some rounds late.
-                let recent = self.round.saturating_sub(8)..=self.round;
-                let twice = recent.into_iter().find(|&round| {
-                    self.pool.of_round(round).filter(|known| known.certified).count() > 1
-                });
-                twice.map(|round| format!("Round {round} has two certified blocks."))
-            }
+            property::ONE_QC_PER_ROUND => self.pool.explain_two_qcs(),
             FINALITY_IN_TIME => {
-                let (calm, owed) = (
-                    self.round - self.owed_since,
-                    self.testnet.honest().len() >= self.testnet.chain.quorum(),
-                );
+                let (calm, owed) =
+                    (self.round - self.owed_since, self.testnet.bounds.owe_progress());
                 (owed && calm >= self.deadline()).then(|| format!("After {calm} calm rounds, some honest node has finalised none of their blocks."))
             }
             _ => self
