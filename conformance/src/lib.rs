@@ -45,8 +45,13 @@ pub struct Suite {
 }
 
 /// Every protocol's.
-pub const SUITES: &[Suite] =
-    &[signature_session::SUITE, two_chain::SUITE, timeouts::SUITE, height_sync::SUITE, commit_reveal::SUITE];
+pub const SUITES: &[Suite] = &[
+    signature_session::SUITE,
+    two_chain::SUITE,
+    timeouts::SUITE,
+    height_sync::SUITE,
+    commit_reveal::SUITE,
+];
 
 /// The name of the JSON Schema that lies beside a protocol's vector files.
 pub const SCHEMA_FILE: &str = "schema.json";

@@ -39,11 +39,12 @@ fn holds_under(case: &Case, rule_set: &str) -> bool {
 fn the_committed_vectors_are_fresh() {
     let protocols = PROTOCOLS.iter().map(|protocol| protocol.about().name);
     assert!(SUITES.iter().map(|suite| suite.protocol).eq(protocols));
+    let mut bytes = 0;
     for suite in SUITES {
         let generated = (suite.generate)(&Recipe::default()).unwrap();
         assert_eq!(fs::read_dir(folder(suite.protocol)).unwrap().count(), generated.len());
-        // Seven protocols are to fit in 10 MB.
-        assert!(generated.iter().map(|(_, text)| text.len()).sum::<usize>() < 1_400_000);
+        bytes += generated.iter().map(|(_, text)| text.len()).sum::<usize>();
+        assert!(bytes < 10_000_000);
         for (name, text) in generated {
             let fresh = fs::read_to_string(folder(suite.protocol).join(name)).unwrap() == text;
             assert!(

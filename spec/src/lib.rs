@@ -2,8 +2,8 @@
 //! guard functions, and the whole system as a small abstract model with its properties.
 #![warn(missing_docs)]
 
-pub mod height_sync;
 pub mod commit_reveal;
+pub mod height_sync;
 mod map;
 pub mod names;
 mod node_set;

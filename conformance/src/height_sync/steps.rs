@@ -30,6 +30,9 @@ const WALK: usize = 14;
 /// What a model's host and courier exercise.
 const MODELLED: [&[u8]; 2] = [&[10, 13, 14, 16, 17, 24, 25], &[21, 22, 25, 32, 33, 34]];
 
+/// What upstream's code lacks, each with the rules that need it.
+const CAPABILITIES: [(&str, &[u8]); 2] = [("proofs", &[15, 20, 26, 30]), ("heartbeat", &[31])];
+
 /// Whether a node without the project's mends does the same.
 fn is_unmended(Transcript { node, steps }: &Transcript, rules: Rules) -> bool {
     let mut node =
@@ -44,13 +47,18 @@ fn case(
     rule_set: &(String, Rules),
     bench: &mut Bench,
 ) -> Case<Test> {
-    bench.query(Input::ConfirmedBlock);
+    if rule_set.1.one_hash {
+        bench.query(Input::ConfirmedBlock);
+    }
     assert_eq!(bench.fault, None, "{id} must pass the refinement check");
     let transcript = bench.transcript.take().expect("real keys leave a transcript");
     let is_host = transcript.node.secret.is_some();
-    // Which of several tips a courier carries is our choice, and so are proofs and the heartbeat.
-    let is_chosen = !is_host || covers.iter().any(|rule| [15, 20, 26, 30, 31].contains(rule));
-    let is_sourced = !is_chosen && is_unmended(&transcript, rule_set.1);
+    let is_needed = |(_, rules): &(_, &[u8])| covers.iter().any(|rule| rules.contains(rule));
+    let optional = CAPABILITIES.into_iter().filter(is_needed).map(|(name, _)| name);
+    let needs: Vec<_> =
+        [if is_host { "host" } else { "courier" }].into_iter().chain(optional).collect();
+    // Which of several tips a courier carries is our choice, and so is much of what is optional.
+    let is_sourced = needs == ["host"] && is_unmended(&transcript, rule_set.1);
     let covers = rule_ids(PREFIX, covers.iter().copied());
     let step = |(input, expect)| Step { inputs: vec![input], expect, covers: covers.clone() };
     let steps = transcript.steps.into_iter().map(step).collect();
@@ -58,7 +66,7 @@ fn case(
         id: id.into(),
         purpose: purpose.into(),
         rule_sets: vec![rule_set.0.clone()],
-        needs: vec![if is_host { "host" } else { "courier" }.into()],
+        needs: needs.into_iter().map(String::from).collect(),
         basis: if is_sourced { Basis::Source } else { Basis::OwnChoice },
         test: Test::Steps { node: transcript.node, steps },
         covers,
@@ -86,7 +94,11 @@ fn add_run(
         let honest = if settings.byzantine_courier { 1 } else { 2 };
         for (party, bench) in state.benches().into_iter().enumerate().take(honest) {
             let id = format!("{id}-{}", ['h', 'c'][party]);
-            parts[party].push(case(&id, purpose, MODELLED[party], rule_set, &mut bench.clone()));
+            let mut bench = bench.clone();
+            for height in 1..=settings.heights.into() {
+                bench.query(Input::Confirmation { height });
+            }
+            parts[party].push(case(&id, purpose, MODELLED[party], rule_set, &mut bench));
         }
     }
     parts.into_iter().for_each(|variants| add_variants(cases, variants));

@@ -26,7 +26,7 @@ pub struct LightBlock {
 }
 
 impl LightBlock {
-    /// Reads a `tendermint.types.LightBlock`. Addresses and the total power are worked out anew.
+    /// Reads a `tendermint.types.LightBlock`. A false address or total power is refused.
     pub fn decode(bytes: &[u8]) -> Result<Self, ProofError> {
         let decode = || {
             let proto = Proto::decode(bytes).ok()?;

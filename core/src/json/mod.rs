@@ -1,8 +1,8 @@
 //! The machines as seen from outside, in the JSON of the conformance vectors: calls, messages,
 //! time and restarts. This is what `quorate adapter` serves.
 
-pub mod height_sync;
 pub mod commit_reveal;
+pub mod height_sync;
 pub mod signature_session;
 pub mod two_chain;
 

@@ -1,8 +1,8 @@
 //! The work of `quorate tla mirror`, as one test for each protocol so that they run side by side.
 
 use crate::{
-    height_sync::{self, height_sync_equals_its_module},
     commit_reveal::{self, commit_reveal_equals_its_module},
+    height_sync::{self, height_sync_equals_its_module},
     mirror::signature_session_equals_its_module,
     support,
     timeouts::{self, timeouts_equals_its_module},
@@ -19,7 +19,12 @@ on_both_engines!(
 
 #[test]
 fn has_a_test_here() {
-    let tested =
-        [support::PROTOCOL, two_chain::PROTOCOL, timeouts::PROTOCOL, height_sync::PROTOCOL, commit_reveal::PROTOCOL];
+    let tested = [
+        support::PROTOCOL,
+        two_chain::PROTOCOL,
+        timeouts::PROTOCOL,
+        height_sync::PROTOCOL,
+        commit_reveal::PROTOCOL,
+    ];
     assert_eq!(quorate_tla::protocols(), tested);
 }

@@ -55,7 +55,12 @@ impl Protocol for HeightSync {
             let (span, is_lying) = (heights + ticks, settings.byzantine() > 0);
             match settings.byzantine_courier {
                 true => nodes > 7 || span > 4 || moves > 3,
-                false => nodes > 5 || span > 3 || rounds > 1 || is_lying && (moves > 2 || rounds > 0 && span > 1),
+                false => {
+                    nodes > 5
+                        || span > 3
+                        || rounds > 1
+                        || is_lying && (moves > 2 || rounds > 0 && span > 1)
+                }
             }
         })
     }

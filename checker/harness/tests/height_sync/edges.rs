@@ -208,7 +208,7 @@ fn a_light_block_needs_two_thirds_of_its_own_set() {
     let mut shrunk = commit(&[For, Absent, Absent, Absent]);
     shrunk.validators.total_voting_power = 4_u32.into();
     assert_eq!(shrunk.verify(), Err(ProofError::TooLittlePower));
-    assert_eq!(prove(shrunk), Err(ProofError::TooLittlePower));
+    assert_eq!(prove(shrunk), Err(ProofError::Undecodable));
     assert_eq!(setup.prove(1, &commit(&[For; 4]).encode(), 7, None), Err(ProofError::OutsidePin));
 }
 

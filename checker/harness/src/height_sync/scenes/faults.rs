@@ -134,6 +134,16 @@ pub const FAULTS: &[Fault] = &[
             net.class(TURN, net.anchor(B, 3).faked().unsigned()) == Some(DisputeOriginator)
         },
     }),
+    mended("exact_evidence", Scene {
+        id: "p6-true-blob", covers: &[16, 29], subject: HOST, true_under: UNMENDED,
+        purpose: "B's signature of the true block convicts it of a false hash at that height.",
+        script: |net| {
+            net.tip(3);
+            let (truth, claim) = (net.anchor(B, 3), net.anchor(B, 3).faked().unsigned());
+            net.class(TURN, claim);
+            net.fixture.judge(claim, Some(&net.fixture.evidence(truth)), true) == Verdict::Originator
+        },
+    }),
     mended("roster_only", Scene {
         id: "p7-throwaway-key", covers: &[14, 21], subject: COURIER, true_under: UNMENDED,
         purpose: "A tip signed by a key that is no host's is cached.",
