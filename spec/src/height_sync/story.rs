@@ -86,7 +86,7 @@ impl System {
     pub fn introduce(&self) -> String {
         let courier = if self.settings.byzantine_courier { "Byzantine" } else { "honest" };
         format!(
-            "{} hosts; the quorum is {}. The courier is {courier}. The chain has {} blocks, and F is {} ticks.",
+            "{} hosts; the quorum is {}. The courier is {courier}. The chain ends at block {}, and F is {}.",
             self.settings.nodes,
             self.session.quorum,
             self.settings.heights,
