@@ -141,8 +141,10 @@ fn recorded_commits_and_sections_get_their_known_verdicts() {
         }
     }
     for case in items(&read("known-answers.json")["sections"]) {
-        let section = serde_json::from_str(case["wire_json"].as_str().unwrap()).unwrap();
-        anchor(section, "").exits(i32::from(case["verify_origin"] != true));
+        let section: Value = serde_json::from_str(case["wire_json"].as_str().unwrap()).unwrap();
+        // A request goes on the wire without its signature.
+        let is_valid = case["verify_origin"] == true && section["direction"] == "response";
+        anchor(section, "").exits(i32::from(!is_valid));
     }
 }
 
