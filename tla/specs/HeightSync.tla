@@ -146,7 +146,8 @@ IsServed(class) == as_built_pipeline \/ class \notin Invalid
 Queued(waiting, new) ==
     LET own == {w \in waiting : w.voter = new.voter} IN
     IF as_built_pipeline THEN {new}
-    ELSE IF \A w \in own : w.claim.block = new.claim.block /\ w.time <= new.time
+    ELSE IF \A w \in own : \/ w.claim.block = new.claim.block /\ w.time <= new.time
+                           \/ w.claim.block.height > new.claim.block.height
          THEN (waiting \ own) \cup {new}
     ELSE waiting
 
@@ -452,7 +453,8 @@ agreement == \A b \in AtHost \cup AtCourier : ~b.fake
 real_quorum == \A b \in AtHost \cup AtCourier : Attested(history.signed, b.height)
 
 fresh_quorum ==
-    \A b \in AtHost \cup AtCourier : b.height <= history.backed \/ Attested({}, b.height)
+    \A b \in AtHost \cup AtCourier :
+        Attested(history.signed, b.height) => b.height <= history.backed \/ Attested({}, b.height)
 
 no_host_blamed == history.blamed = {}
 

@@ -101,11 +101,13 @@ impl Mirrored for System {
     }
 
     /// The parties' own rules are their guards, so a forced step goes by rules that refuse less:
-    /// those of the document, with one vote enough to confirm for good.
+    /// those of the document, with one vote enough to confirm for good, fresh or not.
     fn force(&self, from: &State, action: &Action) -> Option<State> {
         let rules = Rules { high_water: true, ..Rules::DOCUMENTED };
-        Self { session: Session { rules, quorum: 1, ..self.session }, ..*self }
-            .next_state(from, *action)
+        let lax = Self { session: Session { rules, quorum: 1, ..self.session }, ..*self };
+        let mut forced = lax.next_state(from, *action)?;
+        forced.history.backed = from.history.backed;
+        Some(forced)
     }
 }
 

@@ -51,7 +51,7 @@ fn an_anchor_is_checked_bare_or_in_its_event() {
         .says("a courier removes it");
     changed(json!({"mainnet_hieght": 1})).exits(2).says("mainnet_hieght");
     changed(json!({"sender_signature": "#"})).exits(2).says("not base64");
-    anchor(json!({}), "").exits(2).says("no section");
+    anchor(json!({"devshard_receipt": {}}), "").exits(2).says("no section");
 }
 
 #[test]
@@ -95,6 +95,10 @@ fn a_light_block_is_checked_as_a_node_gives_it() {
     header["validators_hash"] = header["validators_hash"].as_str().unwrap().to_lowercase().into();
     header["height"] = 7.into();
     light_block(&commit, &set, CHAIN_ID).exits(0);
+    commit["signed_header"]["header"]["time"] = "9999-12-31T23:59:59-23:00".into();
+    light_block(&commit, &set, CHAIN_ID).exits(2).says("header.time");
+    commit["signed_header"]["commit"]["height"] = 8.into();
+    light_block(&commit, &set, CHAIN_ID).exits(2).says("the commit's \"8\"");
 }
 
 #[test]
@@ -109,6 +113,9 @@ fn an_incomplete_page_of_validators_is_named_as_such() {
     desk.write("more.json", first.to_string())
         .run(&format!("{LIGHT_BLOCK} {CHAIN_ID} --validators more.json"))
         .exits(0);
+    desk.run(&format!("{LIGHT_BLOCK} {CHAIN_ID} --validators set.json"))
+        .exits(2)
+        .says("pages overlap");
 }
 
 #[test]
@@ -146,6 +153,18 @@ fn recorded_commits_and_sections_get_their_known_verdicts() {
         let is_valid = case["verify_origin"] == true && section["direction"] == "response";
         anchor(section, "").exits(i32::from(!is_valid));
     }
+}
+
+#[test]
+fn a_search_that_cannot_fail_does_not_pass() {
+    let check = |flags| Desk::new().run(&format!("check height-sync {flags}"));
+    check("--only ageing --set freshness=2 --property fresh_quorum")
+        .exits(3)
+        .says("no vote lives to expire");
+    check("--only lagging --level core --set moves=0 --property alignment")
+        .exits(3)
+        .says("caches a false tip");
+    check("--only losses --set rounds=0").exits(2).says("needs `ticks` = 0");
 }
 
 #[test]

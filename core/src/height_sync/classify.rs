@@ -179,7 +179,8 @@ impl<C: Crypto> Setup<C> {
         let (aligned, band) = (at.tip.max(at.proven), u64::from(self.config.band));
         let ahead = block.height.saturating_sub(aligned) > band;
         let behind = aligned.saturating_sub(block.height) > band && !self.rules.band_ahead_only;
-        if at.turn == Turn::StrongOnly || aligned > 0 && (ahead || behind) {
+        let has_band = aligned > 0 && (band > 0 || !self.config.pins.is_empty());
+        if at.turn == Turn::StrongOnly || has_band && (ahead || behind) {
             return Err(Reason::StrongRequired);
         }
         let carried = section.named().is_some();

@@ -20,9 +20,16 @@ pub(super) struct Deferred(BTreeMap<Key, Waiting>);
 impl Deferred {
     /// HS-17. Each voter has its own room, so that none can crowd another out.
     pub(super) fn add(&mut self, capacity: u32, key: Key, waiting: Waiting) {
+        let own = || self.0.keys().filter(|(_, voter)| *voter == key.1);
         let has_room = match self.0.get(&key) {
             Some(held) => held.vote.is_no_later_than(&waiting.vote),
-            None => self.0.keys().filter(|(_, voter)| *voter == key.1).count() < capacity as usize,
+            None if own().count() < capacity as usize => true,
+            // Or claims for heights that never come would fill the room for good.
+            None => {
+                let furthest =
+                    own().next_back().filter(|(block, _)| block.height > key.0.height).cloned();
+                furthest.is_some_and(|furthest| self.0.remove(&furthest).is_some())
+            }
         };
         if has_room {
             self.0.insert(key, waiting);

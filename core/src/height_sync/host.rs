@@ -199,11 +199,11 @@ impl<C: Crypto + Clone> Host<C> {
         let result = self.setup.classify(&at, section);
         self.note(now, directed.turn(nonce), section, &result);
         out.push(Output::Classified { nonce, result: result.clone() });
+        self.renew_deadline(now, out);
         if !result.served {
             return;
         }
         self.cadence = directed;
-        self.renew_deadline(now, out);
         let claimed = result.claim.as_ref().map(|claim| claim.block.height);
         let proven = result.proven.as_ref().map(|header| header.block.height);
         match (section, result.claim, result.proven) {
@@ -276,9 +276,15 @@ impl<C: Crypto + Clone> Host<C> {
             && rules.eager_anchors
             && !self.cadence.is_overridden(request.nonce);
         let apart = peer.is_some_and(|peer| peer.abs_diff(tip) > self.setup.config.band.into());
+        // The courier would drop a proof that the pins refuse, and the Anchor with it.
+        let is_proof = |bytes: &Bytes| {
+            self.setup
+                .prove(now, &bytes.0, tip, self.oracle.hash(tip).map(|hash| &hash.0[..]))
+                .is_ok()
+        };
         let strong = (apart || turn == Turn::StrongOnly)
             && !rules.as_built_pipeline
-            && self.oracle.light_block(tip).is_some();
+            && self.oracle.light_block(tip).is_some_and(is_proof);
         if core::mem::take(&mut self.owes_first) || turn != Turn::Outside || flagged || strong {
             self.draft(now, to, flagged || turn >= Turn::Forced, strong, out);
         } else {

@@ -42,7 +42,20 @@ impl PeerTips {
     /// HS-21: a lower height is ignored, even if the held one has expired.
     pub(super) fn insert(&mut self, rules: Rules, originator: Originator, section: Section) {
         let rank = |tip: &Section| (tip.height, rules.newest_tip.then_some(tip.origin_ms));
-        if self.get(&originator).is_none_or(|held| rank(held) <= rank(&section)) {
+        let held = self.get(&originator);
+        if held.is_none_or(|held| rank(held) <= rank(&section)) {
+            // A proof is not signed, so anyone could hand the section back without it.
+            let is_kept = |held: &&Section| {
+                rules.newest_tip && held.is_strong() && held.block() == section.block()
+            };
+            let section = match held.filter(is_kept) {
+                Some(held) => Section {
+                    proof_type: held.proof_type.clone(),
+                    light_block: held.light_block.clone(),
+                    ..section
+                },
+                None => section,
+            };
             self.0.insert(originator, Arc::new(section));
         }
     }

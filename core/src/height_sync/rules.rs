@@ -9,7 +9,7 @@ rule_set! {
         one_hash,
         /// Refuse a missing or future time, and age a vote by the time that was signed.
         strict_time,
-        /// Never replace a cached tip by an older one of the same height.
+        /// Never replace a cached tip by an older one of the same height, or lose its proof.
         newest_tip,
         /// Carry and observe no height above the (f+1)-th highest fresh tip, unless a proof backs it.
         vouched_tip,

@@ -97,13 +97,19 @@ impl Courier {
 
     /// HS-21, `Ingested`.
     pub fn ingest(&mut self, session: &Session, now: Time, tip: Section) -> Result<(), Dropped> {
+        if session.rules.as_built_pipeline && matches!(tip.form, Form::Strong | Form::FalseProof) {
+            return Ok(());
+        }
         let originator = session.admit(now, tip)?;
         if tip.form == Form::Strong {
             self.tally.proven = self.tally.proven.max(tip.block.height);
         }
         let rank = |one: &Section| (one.block.height, session.rules.newest_tip.then_some(one.time));
-        if self.tips.get(&originator).is_none_or(|held| rank(held) <= rank(&tip)) {
-            self.tips.insert(originator, tip);
+        let held = self.tips.get(&originator).copied();
+        if held.is_none_or(|held| rank(&held) <= rank(&tip)) {
+            let keeps_proof = session.rules.newest_tip
+                && held.is_some_and(|held| (held.form, held.block) == (Form::Strong, tip.block));
+            self.tips.insert(originator, if keeps_proof { tip.in_form(Form::Strong) } else { tip });
         }
         if originator < session.hosts {
             let sight = self.sight(session, now);

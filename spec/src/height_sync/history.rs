@@ -72,7 +72,9 @@ impl History {
             AGREEMENT => !confirmed.fake,
             REAL_QUORUM => self.attested(session, confirmed.height, |_| true),
             FRESH_QUORUM => {
-                confirmed.height <= self.backed || self.byzantine.len() >= session.quorum
+                let needs_honest = self.byzantine.len() < session.quorum;
+                confirmed.height <= self.backed
+                    || !(needs_honest && self.allows(session, REAL_QUORUM, confirmed))
             }
             _ => true,
         }

@@ -19,7 +19,7 @@ pub struct Host {
     pub down: bool,
     /// Its oracle has had no new block for too long.
     pub quiet: bool,
-    /// The heights for which it holds a light block.
+    /// The heights for which it holds a light block that its pins accept.
     pub proofs: BTreeSet<Height>,
     /// Its votes.
     pub tally: Tally,
@@ -174,9 +174,14 @@ impl Host {
         } else if session.rules.as_built_pipeline {
             self.waiting.clear();
         }
-        let has_room = match self.waiting.get(&(block, voter)) {
-            Some(&(_, held)) => held <= time,
-            None => self.waiting.keys().filter(|key| key.1 == voter).count() < session.room,
+        let own: Vec<_> = self.waiting.keys().copied().filter(|key| key.1 == voter).collect();
+        let has_room = match (self.waiting.get(&(block, voter)), own.last()) {
+            (Some(&(_, held)), _) => held <= time,
+            _ if own.len() < session.room => true,
+            (_, Some(furthest)) if furthest.0.height > block.height => {
+                self.waiting.remove(furthest).is_some()
+            }
+            _ => false,
         };
         if has_room {
             self.waiting.insert((block, voter), (claim, time));

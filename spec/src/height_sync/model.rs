@@ -89,6 +89,11 @@ impl System {
                 format!("a search takes at most {MOST_HOSTS} `nodes`; `simulate` takes more");
             return Err(SettingError { setting: "nodes", message });
         }
+        if settings.rounds == 0 && settings.ticks > 0 && !settings.byzantine_courier {
+            let message =
+                "time passes only before faults stop, so `rounds` = 0 needs `ticks` = 0".into();
+            return Err(SettingError { setting: "rounds", message });
+        }
         Ok(Self { settings, session: settings.session(rules), symmetry })
     }
 

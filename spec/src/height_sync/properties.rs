@@ -46,6 +46,7 @@ const DISPUTED: Witness = witness(5, "the host disputes a claim");
 const CAUGHT_UP: Witness = witness(6, "the oracle reaches a claim that waited for it");
 const CARRIED: Witness = witness(7, "the host serves another host's tip");
 const LATE: Witness = witness(8, "a tip arrives a tick after it was sent");
+const MISINFORMED: Witness = witness(9, "the courier caches a false tip");
 
 impl System {
     /// The verdict on the last dispute, if it were settled now.
@@ -98,8 +99,7 @@ impl System {
         let (settings, specified) = (self.settings, !self.session.rules.as_built_pipeline);
         let forging = settings.byzantine_courier;
         let lying = forging || settings.byzantine() > 0;
-        // An honest courier's time stands once faults stop.
-        let time_passes = forging || settings.rounds > 0;
+        let votes_expire = settings.ticks > settings.freshness;
         let owed = |witnesses: &[(Witness, bool)]| -> Vec<_> {
             witnesses.iter().filter(|(_, owed)| *owed).map(|(witness, _)| *witness).collect()
         };
@@ -108,15 +108,17 @@ impl System {
             (COURIER_CONFIRMS, !forging),
             (FORGED, forging),
             (LIED_TO, lying),
-            (EXPIRED, time_passes && settings.ticks > settings.freshness),
+            (EXPIRED, votes_expire),
             (CAUGHT_UP, specified && settings.heights > 1 && settings.nodes > 1),
         ]);
         let blaming = owed(&[(LIED_TO, lying), (DISPUTED, lying && specified), (FORGED, forging)]);
         let carrying = owed(&[
             (CARRIED, true),
-            (LATE, settings.late && time_passes && settings.ticks > 0),
+            (LATE, settings.late && settings.ticks > 0),
             (DISPUTED, lying && specified),
         ]);
+        let progressing = owed(&[(MISINFORMED, lying)]);
+        let ageless = (!votes_expire).then_some("no vote lives to expire");
         let truthful = (!lying).then_some("nobody sends a false hash");
         let no_courier = forging.then_some("the courier is Byzantine");
         let claim = |name, test, witnesses: &[Witness], excluded| Claim {
@@ -128,7 +130,7 @@ impl System {
         vec![
             claim(AGREEMENT, Test::Always(holds!(AGREEMENT)), &confirming, None),
             claim(REAL_QUORUM, Test::Always(holds!(REAL_QUORUM)), &confirming, None),
-            claim(FRESH_QUORUM, Test::Always(holds!(FRESH_QUORUM)), &confirming, None),
+            claim(FRESH_QUORUM, Test::Always(holds!(FRESH_QUORUM)), &confirming, ageless),
             claim(NO_HOST_BLAMED, Test::Always(holds!(NO_HOST_BLAMED)), &blaming, truthful),
             claim(
                 NO_COURIER_BLAMED,
@@ -137,11 +139,16 @@ impl System {
                 no_courier,
             ),
             claim(VALID_TRAFFIC, Test::Always(holds!(VALID_TRAFFIC)), &carrying, no_courier),
-            claim(ALIGNMENT, Test::LeadsTo { premise, goal: holds!(ALIGNMENT) }, &[], no_courier),
+            claim(
+                ALIGNMENT,
+                Test::LeadsTo { premise, goal: holds!(ALIGNMENT) },
+                &progressing,
+                no_courier,
+            ),
             claim(
                 CONFIRMATION,
                 Test::LeadsTo { premise, goal: holds!(CONFIRMATION) },
-                &[],
+                &progressing,
                 no_courier,
             ),
         ]
@@ -171,6 +178,7 @@ impl System {
                 votes.into_iter().flatten().any(|(_, vote)| session.expired(to.now, vote.time)),
             ),
             (LIED_TO, sent.is_some_and(|sent| sent.block.fake)),
+            (MISINFORMED, to.parties.courier().tips.values().any(|tip| tip.block.fake)),
             (DISPUTED, class.is_dispute()),
             (CAUGHT_UP, to.parties.host().waiting.len() < host.waiting.len()),
             (

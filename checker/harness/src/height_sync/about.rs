@@ -15,7 +15,7 @@ use crate::{
 
 /// A name, a meaning, the settings of both levels, and those that keep the core level small.
 #[rustfmt::skip]
-fn searches() -> [(&'static str, &'static str, Value, Value); 6] {
+fn searches() -> [(&'static str, &'static str, Value, Value); 7] {
     [
         ("forgery", "A Byzantine courier and host, against a lagging host, as time passes.",
             json!({"byzantine_courier": true}), json!({"moves": 2})),
@@ -27,7 +27,9 @@ fn searches() -> [(&'static str, &'static str, Value, Value); 6] {
             json!({"ticks": 0, "rounds": 0}), json!({"moves": 1})),
         ("losses", "Nobody is Byzantine. Messages are lost, oracles lag and time passes.",
             json!({"byzantine": 0}), json!({})),
-        ("delay", "The same at one height, with requests that take a tick.",
+        ("band", "Nobody is Byzantine, and oracles are further apart than D.",
+            json!({"byzantine": 0, "heights": 3, "band": 1, "ticks": 0, "rounds": 1}), json!({})),
+        ("delay", "Nobody is Byzantine, at one height, with requests that take a tick.",
             json!({"byzantine": 0, "heights": 1, "ticks": 2, "freshness": 1, "late": true}), json!({})),
     ]
 }

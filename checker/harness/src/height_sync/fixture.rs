@@ -53,7 +53,11 @@ impl Fixture {
             rules,
             hosts,
             quorum: config.quorum.map_or(Session::two_thirds(hosts), |quorum| quorum as usize),
-            band: config.band.into(),
+            band: if config.band == 0 && config.pins.is_empty() {
+                u64::MAX
+            } else {
+                config.band.into()
+            },
             window: config.window.into(),
             max_lag: config.max_lag_blocks.into(),
             freshness: ticks(config.freshness_ms),
@@ -123,7 +127,7 @@ impl Fixture {
     }
 
     /// HS-15, apart from the light block itself.
-    fn is_pinned(&self, now_ms: Millis, height: u64) -> bool {
+    pub(super) fn is_pinned(&self, now_ms: Millis, height: u64) -> bool {
         let (config, expiring) = (self.setup.config(), self.session.rules.expiring_pins);
         config.pins.iter().any(|pin| {
             let is_in_range = (pin.first_height..=pin.last_height).contains(&height);

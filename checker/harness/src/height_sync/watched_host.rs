@@ -175,6 +175,7 @@ impl WatchedHost {
             (self.bench.fixture.clone(), request.nonce, self.bench.cadence.clone());
         let refuses = request.directive.as_ref().is_some_and(|one| self.refuses(nonce, one));
         let section = request.section.as_ref().map(|section| self.bench.section(section));
+        self.twin.proofs.retain(|&height| fixture.is_pinned(self.bench.now_ms, height));
         let asked = spec::Request {
             section,
             turn: self.bench.cadence.turn(nonce),
@@ -184,9 +185,8 @@ impl WatchedHost {
         let spec::Reception { class, mismatch, response, missed } =
             self.twin.receive(&fixture.session, self.bench.now(), asked);
         let responds = fixture.session.is_served(class);
-        if responds {
-            self.renew_deadline();
-        } else {
+        self.renew_deadline();
+        if !responds {
             self.bench.cadence = before;
         }
         let expected = Reaction {

@@ -39,8 +39,12 @@ fn hashes_tell_states_apart() {
         );
     }
     for byzantine_courier in [false, true] {
-        let system =
-            System::new(Settings { byzantine_courier, ..SMALL }, Rules::HARDENED, true).unwrap();
+        let system = System::new(
+            Settings { byzantine_courier, ticks: byzantine_courier.into(), ..SMALL },
+            Rules::HARDENED,
+            true,
+        )
+        .unwrap();
         agrees(&system);
         agrees(&Machines::new(system, Keys::Symbolic));
     }

@@ -26,18 +26,22 @@ pub struct Arguments {
 #[serde(expecting = "a JSON object")]
 struct Event<T> {
     height_sync: Option<T>,
+    /// A bare section has this.
+    proof_type: Option<IgnoredAny>,
 }
 
 fn read(arguments: &Arguments) -> Result<Mirror> {
     let file = TextFile::read(&arguments.section, LIMIT_MIB)?;
-    let mirror = match file.json::<Event<IgnoredAny>>()?.height_sync {
-        Some(_) => file.json::<Event<Mirror>>()?.height_sync.unwrap_or_default(),
-        None => file.json()?,
-    };
-    if mirror == Mirror::default() {
-        return Err(file.error("there is no section in it"));
+    match file.json::<Event<IgnoredAny>>()? {
+        Event { height_sync: Some(_), .. } => {
+            Ok(file.json::<Event<Mirror>>()?.height_sync.unwrap_or_default())
+        }
+        Event { proof_type: Some(_), .. } => file.json(),
+        _ => {
+            Err(file
+                .error("there is no section in it: it has neither `height_sync` nor `proof_type`"))
+        }
     }
-    Ok(mirror)
 }
 
 /// The chain that the signature is bound to, if any. An error is a reason code and a sentence.

@@ -1,6 +1,9 @@
 //! A CometBFT node's answers, as people save them.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
 use miette::{Result, bail};
 use quorate_core::decimal;
@@ -27,6 +30,10 @@ fn respell(key: &str, value: &mut Value) {
         Value::Array(items) => items.iter_mut().for_each(|item| respell(key, item)),
         Value::String(hex) if key.ends_with("hash") || key.ends_with("address") => {
             hex.make_ascii_uppercase()
+        }
+        // The library panics if an offset takes a time past the year 9999. This makes it an error.
+        Value::String(time) if key.starts_with("time") && time.starts_with("9999-12-31") => {
+            time.insert(0, '+');
         }
         Value::String(text) if is_number => {
             if let Ok(number) = text.parse::<u64>() {
@@ -57,17 +64,23 @@ fn typed<T: DeserializeOwned>(file: &TextFile, key: &str, value: &Value) -> Resu
         // The library's errors go on with a place in its own source.
         let (place, cause) = (error.path().to_string(), error.inner().to_string());
         let dot = if place.starts_with(['[', '.']) { "" } else { "." };
-        let cause = cause.lines().next().unwrap_or_default();
+        let cause = cause.lines().next().unwrap_or_default().replace("StringTracer: ", "");
         file.error(format!("{key}{dot}{}: {cause:.300}", place.trim_start_matches('.')))
     })
 }
 
 pub fn signed_header(path: &Path) -> Result<SignedHeader> {
     let (file, answer) = answer(path)?;
-    match answer.get("signed_header").or(answer.get("header").and(Some(&answer))) {
-        Some(signed) => typed(&file, "signed_header", signed),
-        None => Err(file.error("not an answer to /commit: it has no `signed_header`")),
+    let signed = answer.get("signed_header").unwrap_or(&answer);
+    let (Some(header), Some(commit)) = (signed.get("header"), signed.get("commit")) else {
+        return Err(file.error("not an answer to /commit: it needs a `header` and a `commit`"));
+    };
+    if header["height"] != commit["height"] {
+        let (header, commit) = (header["height"].to_string(), commit["height"].to_string());
+        return Err(file
+            .error(format!("the header's height is {header:.30}, and the commit's {commit:.30}")));
     }
+    typed(&file, "signed_header", signed)
 }
 
 /// The set that these pages make up, and the height that they say it is for.
@@ -86,6 +99,12 @@ pub fn validators(paths: &[PathBuf]) -> Result<(Set, Option<u64>)> {
                 file.error(format!("validators[{index}]: the address is not that of the key"))
             );
         }
+        let earlier: BTreeSet<_> = members.iter().map(|one| one.address).collect();
+        if let Some(again) = page.iter().find(|one| earlier.contains(&one.address)) {
+            return Err(
+                file.error(format!("pages overlap: an earlier one has {} too", again.address))
+            );
+        }
         members.extend(page);
         let number = |key| answer.get(key).and_then(|value| decimal::deserialize(value).ok());
         (total, height) = (number("total").or(total), number("block_height").or(height));
@@ -97,7 +116,7 @@ pub fn validators(paths: &[PathBuf]) -> Result<(Set, Option<u64>)> {
         let fault = if (count as u64) < total {
             "the page of validators is incomplete"
         } else {
-            "pages overlap"
+            "there are too many validators"
         };
         bail!(
             "{names}: {fault}: {count} listed, of {total}. Save each page of \

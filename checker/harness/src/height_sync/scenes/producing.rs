@@ -120,6 +120,17 @@ pub(super) const SCENES: &[Scene] = &[
         },
     },
     Scene {
+        id: "clogged-queue", covers: &[12, 17], subject: HOST, true_under: SPECIFIED,
+        purpose: "A far claim that came before the host had a tip does not keep a nearer one from being checked.",
+        script: |net| {
+            net.configure(|config| config.deferred_checks = 1);
+            net.class(LAZY, net.anchor(D, 1 << 62).faked());
+            net.tip(3);
+            net.class(LAZY, net.anchor(D, 4).faked());
+            net.tip(4).deferred_failures == 1
+        },
+    },
+    Scene {
         id: "true-claim-ahead", covers: &[17, 18], subject: HOST, true_under: EVERY,
         purpose: "A true claim ahead of the tip is never reported.",
         script: |net| {
@@ -130,11 +141,11 @@ pub(super) const SCENES: &[Scene] = &[
     },
     Scene {
         id: "silent-user", covers: &[31], subject: HOST, true_under: EVERY,
-        purpose: "Each served request renews the deadline. Silence past it makes the session ready to settle, for good.",
+        purpose: "Each request renews the deadline, even a refused one. Silence past it makes the session ready to settle, for good.",
         script: |net| {
             net.configure(|config| config.heartbeat_ms = 60_000);
             net.wait(60_000);
-            net.forge(A, LAZY, None);
+            net.class(LAZY, net.anchor(B, 3).in_form(Form::Oversized));
             net.wait(60_000);
             let in_time = !net.host(A).ready_to_settle;
             net.wait(1);

@@ -40,7 +40,7 @@ pub(super) const SCENES: &[Scene] = &[
         },
     },
     Scene {
-        id: "carried-proof", covers: &[21, 22, 34], subject: COURIER, true_under: EVERY,
+        id: "carried-proof", covers: &[15, 21, 22, 34], subject: COURIER, true_under: SPECIFIED,
         purpose: "A Strong response is verified, observed, and carried whole to a host that lags. A false one is dropped.",
         script: |net| {
             net.tips(1);
@@ -104,7 +104,36 @@ pub(super) const SCENES: &[Scene] = &[
         },
     },
     Scene {
-        id: "no-proof-to-carry", covers: &[32], subject: COURIER, true_under: EVERY,
+        id: "omit-in-strong-turn", covers: &[8, 11], subject: HOST, true_under: DOCUMENTED,
+        purpose: "A Strong-only turn does not serve an Omit.",
+        script: |net| {
+            net.tip(3);
+            let directive = net.directive(LAZY, true);
+            net.host(A).direct(directive);
+            !net.forge(A, LAZY, None).responds
+        },
+    },
+    Scene {
+        id: "unpinned-own-proof", covers: &[15, 20], subject: HOST, true_under: EVERY,
+        purpose: "A host whose light block the pins refuse answers with an Anchor, which the courier can take.",
+        script: |net| {
+            net.configure(|config| (config.check_epochs, config.pins[0].last_height) = (true, 3));
+            net.host(A).oracle(6, true);
+            net.forge(A, TURN, Some(strong(net, B, 3))).response.is_some_and(|one| one.is_anchor())
+        },
+    },
+    Scene {
+        id: "stripped-proof", covers: &[15, 21], subject: COURIER, true_under: HARDENED,
+        purpose: "A host that hands back another's tip without its proof does not cost the courier that proof.",
+        script: |net| {
+            net.hand(B, strong(net, B, 9));
+            net.hand(D, net.anchor(B, 9));
+            let sent = net.courier.send(LAZY, Some(net.directive(LAZY, true)));
+            net.observed() == Some(9) && sent.is_some_and(|sent| sent.is_strong())
+        },
+    },
+    Scene {
+        id: "no-proof-to-carry", covers: &[15, 32], subject: COURIER, true_under: SPECIFIED,
         purpose: "In a Strong-only turn the courier omits until it has a proof.",
         script: |net| {
             net.tips(3);
@@ -115,12 +144,12 @@ pub(super) const SCENES: &[Scene] = &[
         },
     },
     Scene {
-        id: "no-band", covers: &[12, 20], subject: HOST, true_under: EVERY,
-        purpose: "With D = 0 and no light blocks, hosts at one height get by on Anchors.",
+        id: "no-band", covers: &[12], subject: HOST, true_under: EVERY,
+        purpose: "With D = 0 and no pinned set, an Anchor at any height will do.",
         script: |net| {
-            net.configure(|config| config.band = 0);
+            net.configure(|config| (config.band, config.pins) = (0, Vec::new()));
             net.tip(3);
-            let reaction = net.forge(A, TURN, Some(net.anchor(B, 3)));
+            let reaction = net.forge(A, TURN, Some(net.anchor(B, 9)));
             reaction.class == Some(ValidAnchor) && reaction.response.is_some_and(|one| one.is_anchor())
         },
     },
