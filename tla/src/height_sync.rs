@@ -29,7 +29,16 @@ impl Mirrored for System {
         let forgery = json!({"nodes": 2, "byzantine": 1, "byzantine_courier": true, "heights": 1, "ticks": 0});
         let carrying = json!({"nodes": 2, "byzantine": 1, "heights": 1, "ticks": 0, "rounds": 0});
         let lagging = json!({"nodes": 2, "byzantine": 0, "ticks": 1});
-        Bound::all(rules, [("forgery", forgery), ("carrying", carrying), ("lagging", lagging)])
+        let ageing = json!({"nodes": 1, "byzantine_courier": true, "heights": 1});
+        Bound::all(
+            rules,
+            [
+                ("forgery", forgery),
+                ("ageing", ageing),
+                ("carrying", carrying),
+                ("lagging", lagging),
+            ],
+        )
     }
 
     fn large_bounds(rules: Rules) -> Result<Vec<Bound<Self>>, Error> {

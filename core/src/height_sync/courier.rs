@@ -171,10 +171,8 @@ impl<C: Crypto> Courier<C> {
     /// HS-21.
     fn ingest(&mut self, now: Millis, slot: usize, section: Section) -> Result<(), Dropped> {
         let (setup, section) = (&self.setup, Section { response: true, ..section });
-        if setup.rules.as_built_pipeline && !section.is_anchor() {
-            return Ok(());
-        }
         let block = section.framed().map_err(|_| Dropped::BadFraming)?;
+        let block = block.filter(|_| section.is_anchor() || !setup.rules.as_built_pipeline);
         let (Some(block), Some(peer)) = (block, setup.config.slots.get(slot)) else {
             return Ok(());
         };

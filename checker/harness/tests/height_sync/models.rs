@@ -3,10 +3,10 @@
 use quorate_checker::{Checkable, Limits, Verdict, check, count_by_equality};
 use quorate_core::{RuleSet, height_sync::Rules};
 use quorate_harness::{
-    Choice, Protocol, Stage, Values,
+    Choice, Protocol, Stage, Trace, Values,
     height_sync::{HeightSync, Keys, Machines},
 };
-use quorate_spec::height_sync::{PROPERTIES, Settings, System, property::*};
+use quorate_spec::height_sync::{PROPERTIES, Section, Settings, System, property::*};
 use serde_json::json;
 
 const SMALL: Settings = Settings {
@@ -91,13 +91,49 @@ fn a_simulation_can_break_each_property_and_replays() {
     let mends = [
         (AGREEMENT, "one_hash", false),
         (REAL_QUORUM, "signed_votes", true),
-        (FRESH_QUORUM, "signed_votes", true),
         (NO_HOST_BLAMED, "exact_evidence", true),
         (NO_COURIER_BLAMED, "signed_votes", false),
         (VALID_TRAFFIC, "serve_omit", false),
         (ALIGNMENT, "vouched_tip", false),
         (CONFIRMATION, "spread_votes", false),
     ];
-    assert_eq!(mends.len() + 1, PROPERTIES.len(), "all but refinement, which takes a bug in core");
+    // Refinement takes a bug in core, and the next test has `fresh_quorum`.
+    assert_eq!(mends.len() + 2, PROPERTIES.len());
     mends.into_iter().for_each(|(property, switch, forging)| breaks(property, switch, forging));
+}
+
+#[test]
+fn a_simulation_sees_votes_that_were_never_fresh_together() {
+    let forge = |to, nonce, host, after_ms: i64| {
+        let section = Section::anchor(host, 1, 3_600_000 + after_ms);
+        json!({"forge": {"to": to, "nonce": nonce, "section": section}})
+    };
+    let wait = |ms| json!({"wait": ms});
+    let is_violated = |strict_time| {
+        let switches = [("strict_time".into(), strict_time)].into();
+        let base: Values = serde_json::from_value(json!({"byzantine_courier": true})).unwrap();
+        let model = Choice { switches, ..Choice::default() }.instance(
+            &HeightSync,
+            Stage::Simulation,
+            "test",
+            &base,
+        );
+        let trace = Trace {
+            version: Trace::VERSION,
+            model: model.unwrap(),
+            property: FRESH_QUORUM.into(),
+            start: json!({"byzantine": [3], "ahead_ms": [0, 0, 0, 0]}),
+            actions: vec![
+                forge(1, 8, 3, 0),
+                wait(59_000),
+                forge(0, 12, 1, 0),
+                wait(30_000),
+                forge(0, 8, 3, 89_000),
+            ],
+            loop_from: None,
+            seed: None,
+        };
+        HeightSync.replay(&trace).unwrap().violation.is_some()
+    };
+    assert_eq!([false, true].map(is_violated), [true, false]);
 }
