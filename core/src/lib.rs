@@ -15,6 +15,7 @@ mod machine;
 mod reasons;
 mod rule_set;
 pub mod signature_session;
+pub mod spine;
 pub mod two_chain;
 mod write_ahead;
 

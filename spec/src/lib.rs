@@ -8,6 +8,7 @@ mod node_set;
 mod rule;
 mod setting;
 pub mod signature_session;
+pub mod spine;
 pub mod timeouts;
 pub mod two_chain;
 

@@ -2,6 +2,7 @@
 //! time and restarts. This is what `quorate adapter` serves.
 
 pub mod signature_session;
+pub mod spine;
 pub mod two_chain;
 
 use alloc::{
@@ -27,7 +28,7 @@ pub struct Facade {
 
 /// Every protocol.
 pub const FACADES: &[Facade] =
-    &[signature_session::FACADE, two_chain::FACADE, two_chain::TIMEOUTS_FACADE];
+    &[signature_session::FACADE, two_chain::FACADE, two_chain::TIMEOUTS_FACADE, spine::FACADE];
 
 /// A node on a virtual clock.
 pub trait Running {

@@ -1,0 +1,98 @@
+//! What a seat must not forget, and the safety rules over it.
+
+use alloc::vec::Vec;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Certified, Header, Refusal, refusal::require};
+use crate::{bytes::Hash, write_ahead::Version};
+
+/// The most headers that a seat refuses at one height.
+const MAX_REFUSED: usize = 16;
+
+/// A seat's votes at the greatest height at which it has voted. A new seat's is the default.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Record {
+    version: Version,
+    height: u32,
+    /// The last round in which it prepared or committed.
+    round: u32,
+    /// What it prepared in that round.
+    prepared: Option<Hash>,
+    /// With its payload and certificate, so that it can be proposed again after a restart.
+    lock: Option<Certified>,
+    promise: Option<Header>,
+    refused: Vec<Hash>,
+}
+
+impl Record {
+    pub(super) fn lock_at(&self, height: u32) -> Option<&Certified> {
+        self.lock.as_ref().filter(|_| self.height == height)
+    }
+
+    pub(super) fn promise_at(&self, height: u32) -> Option<&Header> {
+        self.promise.as_ref().filter(|_| self.height == height)
+    }
+
+    /// Casts a vote at a height, and says whether that changed the record.
+    pub(super) fn vote(
+        &mut self,
+        height: u32,
+        vote: impl FnOnce(&mut Self) -> Result<(), Refusal>,
+    ) -> Result<bool, Refusal> {
+        require(height >= self.height, Refusal::OldHeight)?;
+        let mut next =
+            if height == self.height { self.clone() } else { Self { height, ..Self::default() } };
+        vote(&mut next)?;
+        Ok(core::mem::replace(self, next) != *self)
+    }
+
+    /// SP-16, `MayCosign`.
+    pub(super) fn cosign(&mut self, header: &Header, released: bool) -> Result<(), Refusal> {
+        require(!self.refused.contains(&header.digest()), Refusal::AlreadyRefused)?;
+        require(released || self.promise.is_none_or(|own| own == *header), Refusal::Promised)?;
+        self.promise = Some(*header);
+        Ok(())
+    }
+
+    /// SP-17, `MayRefuse`.
+    pub(super) fn refuse(&mut self, header: &Header) -> Result<(), Refusal> {
+        require(self.promise.is_none(), Refusal::Promised)?;
+        if !self.refused.contains(&header.digest()) {
+            require(self.refused.len() < MAX_REFUSED, Refusal::Busy)?;
+            self.refused.push(header.digest());
+        }
+        Ok(())
+    }
+
+    /// SP-18, `MayPrepare`. `certified` is the round of a prepare certificate for the header.
+    pub(super) fn prepare(
+        &mut self,
+        round: u32,
+        header: &Header,
+        certified: Option<u32>,
+    ) -> Result<(), Refusal> {
+        let digest = Some(header.digest());
+        let is_repeat = (round, digest) == (self.round, self.prepared);
+        require(round > self.round || is_repeat, Refusal::AlreadyVoted)?;
+        let yields = |lock: &Certified| {
+            lock.candidate.header == *header || certified > Some(lock.certificate.round)
+        };
+        require(self.lock.as_ref().is_none_or(yields), Refusal::Locked)?;
+        (self.round, self.prepared) = (round, digest);
+        Ok(())
+    }
+
+    /// SP-18, `MayCommit`.
+    pub(super) fn commit(&mut self, prepared: Certified) -> Result<(), Refusal> {
+        let round = prepared.certificate.round;
+        require(round >= self.round, Refusal::AlreadyVoted)?;
+        if let Some(lock) = self.lock.as_ref().filter(|lock| lock.certificate.round == round) {
+            return require(lock.candidate.header == prepared.candidate.header, Refusal::AlreadyVoted);
+        }
+        self.prepared.take_if(|_| round > self.round);
+        (self.round, self.lock) = (round, Some(prepared));
+        Ok(())
+    }
+}

@@ -1,0 +1,64 @@
+//! The rules as functions. The model calls them, and so does the monitor of real nodes.
+
+use super::{Round, Rules, Seat};
+
+/// SP-7, `FullBar`.
+pub fn full_bar(rules: Rules, seats: usize, floor: usize) -> usize {
+    let bar = (floor..).find(|bar| 100 * bar >= 67 * seats).unwrap_or(floor);
+    if rules.capped_bar { bar.min(if seats >= 3 { seats - 1 } else { seats }) } else { bar }
+}
+
+/// SP-8, `FallbackBar`.
+pub fn fallback_bar(rules: Rules, seats: usize, floor: usize) -> usize {
+    floor.max(seats / 2 + 1).min(full_bar(rules, seats, floor))
+}
+
+/// SP-8 and SP-9, `Bar`: for a block that is stored, and for its prepares and commits.
+pub fn bar(rules: Rules, seats: usize, floor: usize, late: bool) -> usize {
+    if late && !rules.provisional_fallback {
+        fallback_bar(rules, seats, floor)
+    } else {
+        full_bar(rules, seats, floor)
+    }
+}
+
+/// SP-17, `Needed`: the refusals that put a bar out of reach.
+pub fn refusals_needed(seats: usize, bar: usize) -> usize {
+    seats.saturating_sub(bar) + 1
+}
+
+/// SP-14, with the proposal's age in seconds.
+pub fn is_fresh(age: i64) -> bool {
+    (-150..=60).contains(&age)
+}
+
+/// SP-17, `Released`.
+pub fn is_released(rules: Rules, expired: bool, refused_enough: bool) -> bool {
+    rules.lapsing_promise && expired || rules.refusals_release && refused_enough
+}
+
+/// SP-16, `MayCosign`.
+pub fn may_cosign<H: Ord>(seat: &Seat<H>, header: &H, released: impl Fn(&H) -> bool) -> bool {
+    !seat.refused.contains(header) && seat.signed.iter().all(|own| own == header || released(own))
+}
+
+/// SP-17, `MayRefuse`.
+pub fn may_refuse<H>(rules: Rules, seat: &Seat<H>) -> bool {
+    rules.refusals_release && !rules.locking && seat.signed.is_empty()
+}
+
+/// SP-18, `MayPrepare`. `certified` is the round of a prepare certificate for the header, or 0.
+pub fn may_prepare<H: Eq>(seat: &Seat<H>, round: Round, header: &H, certified: Round) -> bool {
+    let is_first = |(at, own): &(Round, H)| *at < round || (*at == round && own == header);
+    let yields = |(at, own): &(Round, H)| *at < round && (own == header || certified > *at);
+    certified < round
+        && seat.prepared.as_ref().is_none_or(is_first)
+        && (seat.lock.as_ref().is_none_or(yields)
+            || seat.prepared.as_ref().is_some_and(|(at, _)| *at == round))
+}
+
+/// SP-18, `MayCommit`, given a prepare certificate of this round for the header.
+pub fn may_commit<H: Eq>(seat: &Seat<H>, round: Round, header: &H) -> bool {
+    seat.prepared.as_ref().is_none_or(|(at, _)| *at <= round)
+        && seat.lock.as_ref().is_none_or(|(at, own)| *at < round || (*at == round && own == header))
+}

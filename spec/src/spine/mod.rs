@@ -1,0 +1,24 @@
+//! Spine co-signing. The rules are in `rules.md`, beside this file.
+//!
+//! The model is of the seats' votes under a fixed signer list. Headers are names, and any that
+//! honest seats would find true and fresh may be proposed.
+
+pub mod guards;
+mod model;
+mod properties;
+mod settings;
+mod state;
+mod story;
+
+pub use model::{Action, System};
+pub use properties::{PROPERTIES, property};
+pub use quorate_core::spine::Rules;
+pub use settings::{SETTINGS, Settings};
+pub use state::{Certificate, Header, Phase, Round, Seat, State};
+
+use crate::Rule;
+
+/// The numbered rules.
+pub fn rules() -> Vec<Rule> {
+    Rule::read_all(include_str!("rules.md"))
+}

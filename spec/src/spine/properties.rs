@@ -1,0 +1,91 @@
+//! What is claimed, and what a search must see before it may say so.
+
+use quorate_checker::{Checkable, Claim, Fairness, Marks, Test, Witness};
+
+use super::{Action, Header, Phase, State, System};
+
+/// The names of the properties.
+#[allow(missing_docs)]
+pub mod property {
+    pub const AGREEMENT: &str = "agreement";
+    pub const FULL_BAR: &str = "full_bar";
+    pub const PROGRESS: &str = "progress";
+    pub const REFINEMENT: &str = "refinement";
+}
+use property::*;
+
+/// Each property with its meaning.
+pub const PROPERTIES: &[(&str, &str)] = &[
+    (AGREEMENT, "No two conflicting blocks both have the signatures with which a node stores one."),
+    (FULL_BAR, "Only a block with the full bar is stored, and so sets the floor or changes keys."),
+    (PROGRESS, "Once faults stop, with a full bar of honest seats, a checkpoint becomes final."),
+    (REFINEMENT, "Real nodes sign and store only what the spec's guards allow."),
+];
+
+const fn witness(bit: u8, meaning: &'static str) -> Witness {
+    Witness { mark: 1 << bit, meaning }
+}
+
+const FINALISED: Witness = witness(0, "a block is final at the last height");
+const LATE: Witness = witness(1, "a late block gathers the fallback bar");
+const LOCK_HOLDS: Witness = witness(2, "a round begins with a seat locked");
+const CARRIED_OVER: Witness = witness(3, "a header of an earlier round becomes final");
+
+impl System {
+    /// A block of this height that nodes would store with fewer signatures than the full bar.
+    pub(super) fn thin_block(&self, state: &State) -> Option<Header> {
+        let mut stored = state.certified(Phase::Cosign).map(|(_, header)| header);
+        stored.find(|&header| self.support(state, Phase::Cosign, header) < self.full_bar())
+    }
+}
+
+impl Checkable for System {
+    fn claims(&self) -> Vec<Claim<Self>> {
+        let (settings, locking) = (self.settings, self.rules.locking);
+        if settings.heals {
+            let test = Test::LeadsTo {
+                premise: |_, state: &State| state.healed,
+                goal: |_, state: &State| !state.finals.is_empty(),
+            };
+            let witnesses = [FINALISED].into_iter().chain(locking.then_some(CARRIED_OVER)).collect();
+            return vec![Claim { name: PROGRESS, test, witnesses, excluded: None }];
+        }
+        let relocks = locking && settings.rounds > 1;
+        let owed = [
+            (FINALISED, true),
+            (LATE, settings.fallback),
+            (LOCK_HOLDS, relocks && usize::from(settings.byzantine()) < self.full_bar()),
+            (CARRIED_OVER, relocks),
+        ];
+        let witnesses: Vec<_> = owed.into_iter().filter(|one| one.1).map(|one| one.0).collect();
+        let excluded = (self.full_bar() > settings.nodes.into()).then_some("the bar exceeds the seats");
+        let claim = |name, holds| Claim { name, test: Test::Always(holds), witnesses: witnesses.clone(), excluded };
+        vec![
+            claim(AGREEMENT, |_: &Self, state: &State| state.conflict().is_none()),
+            claim(FULL_BAR, |system: &Self, state: &State| system.thin_block(state).is_none()),
+        ]
+    }
+
+    fn witnessed(&self, from: &State, action: &Action, _: &State) -> Marks {
+        let mark = |witness: Witness, seen: bool| if seen { witness.mark } else { 0 };
+        match *action {
+            Action::Certify(Phase::Cosign, header, _) => {
+                let last = from.chain.len() + 1 == self.settings.heights.into();
+                mark(FINALISED, last || from.healed)
+                    | mark(LATE, header.late && !self.rules.provisional_fallback)
+                    | mark(CARRIED_OVER, header.round < from.round)
+            }
+            Action::Certify(Phase::Provisional, ..) => LATE.mark,
+            Action::NextRound => mark(LOCK_HOLDS, from.seats.iter().any(|seat| seat.lock.is_some())),
+            _ => 0,
+        }
+    }
+
+    fn fairness(&self, action: &Action) -> Option<Fairness> {
+        (*action != Action::Help).then_some(Fairness::Weak(0))
+    }
+
+    fn spare_states(&self) -> u64 {
+        500_000
+    }
+}
