@@ -32,7 +32,8 @@ pub enum MendIs {
 }
 
 pub enum Method {
-    /// The checker looks for a violation of the property within these bounds.
+    /// The checker looks for a violation of the property within these bounds. A key that names a
+    /// switch sets it in every trial.
     Searched { level: Level, property: &'static str, settings: Values },
     /// Seeded runs look for a violation of the property. Finding none proves nothing.
     Simulated { property: &'static str, settings: Values, runs: u64 },
@@ -139,6 +140,10 @@ impl Finding {
             }
             Method::Searched { level, property, settings } => {
                 choice.settings = settings.clone();
+                for (name, _) in &protocol.about().switches {
+                    let on = choice.settings.remove(*name).and_then(|on| on.as_bool());
+                    choice.switches.extend(on.map(|on| (name.to_string(), on)));
+                }
                 let instance =
                     choice.instance(protocol, (*level).into(), self.id, &Values::new())?;
                 let property = Some(property.to_string());

@@ -8,6 +8,7 @@ mod local_states;
 mod protocol;
 mod report;
 pub mod signature_session;
+pub mod spine;
 mod trace;
 pub mod two_chain;
 
@@ -20,7 +21,7 @@ pub use trace::{ReplayError, Seed, Story, Trace};
 
 /// Every protocol.
 pub const PROTOCOLS: &[&dyn Protocol] =
-    &[&signature_session::SignatureSession, &two_chain::TwoChain, &two_chain::Timeouts];
+    &[&signature_session::SignatureSession, &two_chain::TwoChain, &two_chain::Timeouts, &spine::Spine];
 
 /// The protocol of that name.
 pub fn protocol(name: &str) -> Result<&'static dyn Protocol, SetupError> {

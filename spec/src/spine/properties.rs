@@ -70,7 +70,7 @@ impl Checkable for System {
         let mark = |witness: Witness, seen: bool| if seen { witness.mark } else { 0 };
         match *action {
             Action::Certify(Phase::Cosign, header, _) => {
-                let last = from.chain.len() + 1 == self.settings.heights.into();
+                let last = from.chain.len() + 1 == usize::from(self.settings.heights);
                 mark(FINALISED, last || from.healed)
                     | mark(LATE, header.late && !self.rules.provisional_fallback)
                     | mark(CARRIED_OVER, header.round < from.round)

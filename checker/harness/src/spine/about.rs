@@ -1,0 +1,75 @@
+use std::sync::LazyLock;
+
+use quorate_checker::Kind;
+use quorate_spec::{
+    Level,
+    spine::{self, PROPERTIES, Rules, SETTINGS, property::*},
+};
+use serde_json::json;
+
+use crate::{
+    About, Property, Scenario,
+    Stage::{Core, Simulation, Spec},
+};
+
+pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
+    let describe = |&(name, meaning): &(&'static str, &'static str)| {
+        let (kind, levels): (_, &[_]) = match name {
+            PROGRESS => (Kind::Liveness, &[Level::Spec]),
+            REFINEMENT => (Kind::Safety, &[Level::Core]),
+            _ => (Kind::Safety, &[Level::Spec, Level::Core]),
+        };
+        Property { name, kind, levels, meaning }
+    };
+    let scenarios = [
+        (Spec, "safety", "Eleven seats over two heights, with the fallback.", json!({})),
+        (
+            Spec,
+            "recovery",
+            "Whatever two faulty rounds leave behind, the next good round finishes.",
+            json!({"heals": true, "nodes": 4, "floor": 3, "heights": 1, "rounds": 2, "fallback": false}),
+        ),
+        (
+            Core,
+            "rounds",
+            "Four seats, one Byzantine, through two rounds with any producers.",
+            json!({"nodes": 4, "floor": 3, "heights": 1, "rounds": 2, "fallback": false}),
+        ),
+        (
+            Core,
+            "restart",
+            "A node restarts, or its disk fails, at any point of a round.",
+            json!({"nodes": 4, "floor": 3, "heights": 1, "rounds": 1, "fallback": false, "restarts": 2}),
+        ),
+        (
+            Core,
+            "replaced-key",
+            "The Byzantine seat replaces its key, and goes on using both.",
+            json!({"nodes": 4, "floor": 3, "heights": 2, "rounds": 1, "fallback": false, "replaced_key": true}),
+        ),
+        (
+            Core,
+            "fallback",
+            "Five seats, three periods late.",
+            json!({"nodes": 5, "floor": 3, "heights": 1, "rounds": 1}),
+        ),
+        (
+            Simulation,
+            "network",
+            "Partitions, loss, blackouts and restarts at each height, then calm.",
+            json!({"heights": 4, "restarts": 8, "replaced_key": true}),
+        ),
+    ];
+    About {
+        name: "spine",
+        summary: "Two thirds of the seats co-sign a chain of checkpoints, keys and snapshots.",
+        settings: SETTINGS,
+        search_only: &[],
+        spec_only: &["heals", "provisional_parents"],
+        switches: About::switches_of::<Rules>(),
+        rule_sets: About::rule_sets_of::<Rules>(),
+        properties: PROPERTIES.iter().map(describe).collect(),
+        scenarios: scenarios.map(|(stage, name, meaning, settings)| Scenario::new(stage, name, meaning, settings)).into(),
+        rules: spine::rules(),
+    }
+});

@@ -1,0 +1,127 @@
+//! What is known to fail on the spine. H7 and H10 to H12 concern `fast-sync`.
+
+use quorate_checker::Limits;
+use quorate_spec::{
+    Level::{self, Core, Spec},
+    spine::{Settings, property::*},
+};
+use serde_json::{Value, json};
+
+use super::{Simulation, scenes};
+use crate::{Finding, MendIs, Method, instance::values};
+
+fn searched(level: Level, property: &'static str, settings: Value) -> Method {
+    Method::Searched { level, property, settings: values(settings) }
+}
+
+fn mended(id: &'static str, by: &'static str, method: Method, fault: &'static str) -> Finding {
+    let (shows_under, mend) = (&["documented"], Some((by, true)));
+    Finding { id, fault, method, shows_under, mend, mend_is: MendIs::Both }
+}
+
+/// The fault shows if the node does this in the scene of the same name.
+fn seen(id: &'static str, by: &'static str, deed: &'static str, fault: &'static str) -> Finding {
+    let method = Method::Scripted(Box::new(move |instance| {
+        let stage = scenes::named(&format!("finding/{id}")).play(instance.typed_rules()?, 0);
+        Ok(stage.transcript().contains(deed))
+    }));
+    mended(id, by, method, fault)
+}
+
+/// Five honest seats and a perfect network stall if two of them lack the snapshot, and only then.
+fn abstention_stalls() -> Method {
+    Method::Scripted(Box::new(|instance| {
+        let settings = Settings { nodes: 5, byzantine: Some(0), heights: 1, rounds: 0, fallback: false, ..Settings::default() };
+        let rules = instance.typed_rules()?;
+        let stalls = |abstaining| Simulation::new(settings, rules, 0, abstaining).run(Some(PROGRESS), &Limits::default()).is_some();
+        Ok(stalls(2) && !stalls(0))
+    }))
+}
+
+pub(super) fn all() -> Vec<Finding> {
+    of_signing().into_iter().chain(of_storing()).collect()
+}
+
+fn of_signing() -> Vec<Finding> {
+    vec![
+        mended(
+            "h1-fallback-fork",
+            "provisional_fallback",
+            searched(Spec, AGREEMENT, json!({"nodes": 11, "byzantine": 1, "heights": 1, "rounds": 1})),
+            "After three periods, one Byzantine seat of 11 gets two blocks stored, with 6 signatures each.",
+        ),
+        mended(
+            "h1-fallback-fork-in-nodes",
+            "provisional_fallback",
+            searched(Core, AGREEMENT, json!({"nodes": 5, "floor": 3, "heights": 1, "rounds": 1})),
+            "Real nodes store both blocks, at 5 seats with a floor of 3.",
+        ),
+        mended(
+            "h2-lapsing-promise",
+            "locking",
+            searched(Spec, AGREEMENT, json!({"nodes": 5, "byzantine": 0, "heights": 1, "rounds": 2, "fallback": false, "lapsing_promise": true})),
+            "If a promise ends with the collection window, honest seats alone sign two blocks.",
+        ),
+        mended(
+            "h3-lost-signatures",
+            "locking",
+            searched(Spec, PROGRESS, json!({"heals": true, "nodes": 5, "byzantine": 0, "heights": 1, "rounds": 1, "fallback": false})),
+            "If a promise is for ever, signatures on a dead proposal stall the spine, with no Byzantine seat.",
+        ),
+        mended(
+            "h4-release-by-refusals",
+            "locking",
+            searched(Spec, AGREEMENT, json!({"nodes": 4, "floor": 3, "heights": 1, "rounds": 2, "fallback": false, "refusals_release": true})),
+            "If refusals release a promise, one seat that both signs and refuses gets two blocks signed.",
+        ),
+        mended(
+            "h4-split-survives",
+            "locking",
+            searched(Spec, PROGRESS, json!({"heals": true, "nodes": 4, "floor": 3, "byzantine": 0, "heights": 1, "rounds": 1, "fallback": false, "refusals_release": true})),
+            "Refusals do not end the stall either: a seat that has signed may not refuse.",
+        ),
+        mended(
+            "h13-abstention",
+            "locking",
+            abstention_stalls(),
+            "Seats that lack a snapshot abstain, the others' promises are spent, and the spine stalls.",
+        ),
+        seen("h14-earlier-rounds", "locking", "vote", "A seat that was drawn once may propose in every later round."),
+    ]
+}
+
+fn of_storing() -> Vec<Finding> {
+    let own_list = seen(
+        "h8-own-list",
+        "",
+        "stored",
+        "A block is judged by the shorter list that it makes itself. It is not: the parent's list judges it.",
+    );
+    vec![
+        seen(
+            "h5-many-hashes",
+            "header_identity",
+            "unknown_parent",
+            "A relay strips a spare signature, and a child of that copy no longer links to the block.",
+        ),
+        seen(
+            "h6-floor-falls",
+            "final_checkpoints",
+            "floor 1",
+            "A rival with one more signature undoes a checkpoint, and the main chain may then change below it.",
+        ),
+        Finding { shows_under: &[], mend: None, ..own_list },
+        seen(
+            "h9-floor-trap",
+            "capped_bar",
+            "below_bar",
+            "One of five keys is removed, and no block can ever be valid again.",
+        ),
+        seen(
+            "h15-unframed-payload",
+            "checked_fields",
+            "stored",
+            "A relay passes five key changes off as a manifest, and a node that is behind stores the block.",
+        ),
+    ]
+}

@@ -1,0 +1,98 @@
+//! Spine co-signing.
+
+mod about;
+mod findings;
+mod fixture;
+mod forge;
+mod monitor;
+pub mod scenes;
+mod search;
+mod simulation;
+mod station;
+
+use quorate_checker::Limits;
+use quorate_spec::spine::{Settings, System};
+
+pub use forge::{Flaw, Forge, label, with_own_id};
+pub use search::Nodes;
+
+use self::{fixture::Fixture, simulation::Simulation};
+use crate::{
+    About, CheckOptions, Checked, Finding, Instance, Protocol, ReplayError, Seed, SetupError,
+    Simulated, Stage, Story, Trace, Values, instance,
+};
+
+pub struct Spine;
+
+fn system(instance: &Instance, reduce: bool) -> Result<System, SetupError> {
+    Ok(System::new(instance.typed_settings()?, instance.typed_rules()?, reduce)?)
+}
+
+impl Protocol for Spine {
+    fn about(&self) -> &'static About {
+        &about::ABOUT
+    }
+
+    fn complete(&self, settings: &Values) -> Result<Values, SetupError> {
+        let settings: Settings = instance::typed("settings", settings.clone())?;
+        settings.check()?;
+        Ok(instance::values(Settings { byzantine: Some(settings.byzantine()), ..settings }))
+    }
+
+    fn too_large_for_core(&self, instance: &Instance, _: &CheckOptions) -> bool {
+        instance.typed_settings().is_ok_and(|Settings { nodes, rounds, heights, .. }| {
+            nodes > 5 || u32::from(rounds) * u32::from(heights) > if nodes == 5 { 1 } else { 2 }
+        })
+    }
+
+    fn check(&self, instance: &Instance, options: &CheckOptions) -> Result<Checked, SetupError> {
+        let (system, mut checked) = (system(instance, options.symmetry)?, Checked::default());
+        // A trace's `start` says whether it is of the reduced model.
+        if instance.stage == Stage::Spec {
+            checked.add(instance, options.search(&system), |_| options.symmetry);
+        } else {
+            let nodes = Nodes::new(system.settings, system.rules, options.symmetry);
+            checked.add(instance, options.search(&nodes), |_| options.symmetry);
+        }
+        Ok(checked)
+    }
+
+    fn simulate(
+        &self,
+        instance: &Instance,
+        seed: u64,
+        property: Option<&str>,
+        limits: &Limits,
+    ) -> Result<Simulated, SetupError> {
+        let System { settings, rules, .. } = system(instance, false)?;
+        Ok(Simulation::new(settings, rules, seed, 0).report(instance, seed, property, limits))
+    }
+
+    fn replay(&self, trace: &Trace) -> Result<Story, ReplayError> {
+        if let Some(Seed(seed)) = trace.seed {
+            let System { settings, rules, .. } = system(&trace.model, false)?;
+            return Ok(Simulation::new(settings, rules, seed, 0).retell(&trace.property));
+        }
+        let reduce = trace.typed_start()?;
+        let system = system(&trace.model, reduce)?;
+        if trace.model.stage == Stage::Spec {
+            return trace.tell_on(
+                &system,
+                |_| system.introduce(),
+                |from, action, _| system.tell(from, action),
+                |state| system.explain(state, &trace.property),
+            );
+        }
+        let nodes = Nodes::new(system.settings, system.rules, reduce);
+        trace.tell_on(
+            &nodes,
+            |_| nodes.introduce(),
+            |from, action, to| nodes.tell(from, action, to),
+            |world| nodes.explain(world, &trace.property),
+        )
+    }
+
+    fn findings(&self) -> Vec<Finding> {
+        findings::all()
+    }
+}

@@ -1,0 +1,169 @@
+use quorate_core::{
+    bytes::Bytes,
+    json::spine::{Driver, Input, NodeConfig, Output},
+    spine::{Block, Candidate, Certified, KeyAction, Link, Message, Phase, Pin, Rules, Seconds},
+};
+use quorate_spec::{Node, NodeSet};
+use serde_json::json;
+
+use crate::{RealKeys, spine::Forge};
+
+/// Who takes part. With 8 seats the full bar is 6, and the fallback bar 5.
+#[derive(Clone, Copy)]
+pub struct Cast {
+    pub(super) seats: u8,
+    /// The round that draws the node. Without one, it is a seat that no scene draws.
+    pub(super) leads: Option<u32>,
+    pub(super) registry: &'static [(Node, KeyAction)],
+    /// The release pins the second block of [`Stage::chain`].
+    pub(super) pinned: bool,
+    /// The node starts with the main blocks and the snapshot that the first block needs.
+    pub(super) caught_up: bool,
+}
+
+pub(super) const SEAT: Cast = Cast { seats: 8, leads: None, registry: &[], pinned: false, caught_up: true };
+
+/// One node, and all that has happened to it.
+pub struct Stage {
+    pub config: NodeConfig,
+    pub steps: Vec<(Input, Vec<Output>)>,
+    pub forge: Forge<RealKeys>,
+    pub genesis: Link,
+    pub(super) me: Node,
+    driver: Driver,
+    now: Seconds,
+}
+
+fn true_chain(forge: &Forge<RealKeys>, counts: &[usize], variant: u8) -> Vec<Block> {
+    let mut parent = forge.genesis();
+    let next = |&count: &usize| {
+        let block = forge.block(&parent, forge.of_round(&parent, 1, variant), count);
+        parent = parent.after(forge.rules, &block);
+        block
+    };
+    counts.iter().map(next).collect()
+}
+
+impl Stage {
+    pub(super) fn new(cast: Cast, rules: Rules, seed: u64) -> Self {
+        let mut forge = Forge::new(RealKeys(seed), rules, cast.seats, 5);
+        forge.registry = cast.registry.into();
+        let pinned = cast.pinned.then(|| true_chain(&forge, &[6, 6], 0)[1].hash(rules));
+        forge.network.pin = pinned.map(|hash| Pin { height: 2, hash });
+        let genesis = forge.genesis();
+        let drawn: NodeSet = [1, 2, 3, forge.late_round()].map(|round| forge.producer(&genesis, round)).into_iter().collect();
+        let bystander = (forge.seats(0) - drawn).iter().next();
+        let me = cast.leads.map(|round| forge.producer(&genesis, round)).or(bystander);
+        let me = me.expect("there are more seats than rounds");
+        let secret = forge.keys.seed(forge.key_number(me));
+        let config = NodeConfig { key: forge.key(me), secret, network: forge.network.clone() };
+        let driver = Driver::new(config.clone(), rules).expect("the key is the secret's");
+        let now = genesis.timestamp;
+        let mut stage = Self { config, steps: Vec::new(), forge, genesis, me, driver, now };
+        if cast.caught_up {
+            stage.main_blocks(0..=4);
+            stage.give(Input::Snapshot { manifest: stage.forge.snapshot() });
+        }
+        stage
+    }
+
+    pub fn give(&mut self, input: Input) {
+        let outputs = self.driver.apply(input.clone());
+        self.steps.push((input, outputs));
+    }
+
+    pub(super) fn main_blocks(&mut self, heights: std::ops::RangeInclusive<u32>) {
+        heights.for_each(|height| self.give(Input::MainBlock { block: self.forge.main_block(height) }));
+    }
+
+    pub(super) fn wait_until(&mut self, time: Seconds) {
+        let seconds = (time - self.now).try_into().expect("time does not go back");
+        self.now = time;
+        self.give(Input::Advance { seconds });
+    }
+
+    /// Waits for a round of the first height, and returns its producer's true candidate.
+    pub(super) fn round(&mut self, round: u32) -> Candidate {
+        self.wait_until(self.forge.moment(&self.genesis, round));
+        self.forge.of_round(&self.genesis, round, 0)
+    }
+
+    pub(super) fn restart(&mut self, write_lands: bool) {
+        self.give(Input::Restart { write_lands });
+    }
+
+    pub(super) fn send(&mut self, from: Node, message: Message) {
+        self.give(Input::Message { from: self.forge.key(from), bytes: Bytes(message.encode()) });
+    }
+
+    pub(super) fn relay(&mut self, message: Message) {
+        self.send(self.forge.outsider(), message);
+    }
+
+    /// From its producer, in the form that the rules use.
+    pub(super) fn propose(&mut self, candidate: &Candidate) {
+        let from = self.forge.node(&candidate.header.producer).expect("it is a test key");
+        let (round, candidate) = (self.forge.judge(&self.genesis).round_at(self.now), candidate.clone());
+        let signature = self.forge.vote(from, Phase::Cosign, 0, &candidate).signature;
+        let message = match self.forge.rules.locking {
+            true => Message::Offer { round, candidate, certificate: None },
+            false => Message::Propose { candidate, signature },
+        };
+        self.send(from, message);
+    }
+
+    /// The first seats but the node's own.
+    pub(super) fn others(&self, count: usize) -> NodeSet {
+        self.forge.seats(0).without(self.me).iter().take(count).collect()
+    }
+
+    pub(super) fn certified(&self, phase: Phase, round: u32, candidate: &Candidate) -> Certified {
+        self.forge.certified(phase, round, candidate, self.others(6))
+    }
+
+    /// True blocks with these numbers of signatures, each from its first round.
+    pub(super) fn chain(&self, counts: &[usize], variant: u8) -> Vec<Block> {
+        true_chain(&self.forge, counts, variant)
+    }
+
+    /// Waits, if it must, until none of them is from the future.
+    pub(super) fn blocks(&mut self, blocks: &[Block]) {
+        let newest = blocks.iter().map(|block| block.candidate.header.timestamp).max();
+        if let Some(newest) = newest.filter(|&newest| newest > self.now) {
+            self.wait_until(newest);
+        }
+        self.relay(Message::Blocks(blocks.into()));
+    }
+
+    /// A word or two for each output, with `; ` between steps. A message or a timer that leads
+    /// to nothing is a dash.
+    pub fn transcript(&self) -> String {
+        let step = |(input, outputs): &(Input, Vec<Output>)| match outputs.is_empty() {
+            true => matches!(input, Input::Message { .. } | Input::Wake).then(|| "-".to_owned()),
+            false => Some(outputs.iter().map(describe).collect::<Vec<_>>().join(", ")),
+        };
+        self.steps.iter().filter_map(step).collect::<Vec<_>>().join("; ")
+    }
+}
+
+fn describe(output: &Output) -> String {
+    let word = |value: serde_json::Value| value.as_str().unwrap_or_default().to_owned();
+    match output {
+        Output::Send { bytes, .. } => match Message::decode(&bytes.0).expect("a node sends messages") {
+            Message::Propose { .. } => "propose".into(),
+            Message::Offer { certificate: None, .. } => "offer".into(),
+            Message::Offer { .. } => "offer again".into(),
+            Message::Vote(vote) => format!("vote {}", word(json!(vote.phase))),
+            Message::Prepared(_) => "prepared".into(),
+            Message::Committed(_) => "committed".into(),
+            Message::Blocks(blocks) => format!("blocks {}", blocks.len()),
+            Message::Provisional(_) => "provisional block".into(),
+            Message::Fetch { height } => format!("fetch {height}"),
+        },
+        Output::Stored { height, standing, .. } => format!("stored {height} {}", word(json!(standing))),
+        Output::Floor { height } => format!("floor {height}"),
+        Output::Mismatch { reason, .. } => format!("alarm {}", word(json!(reason))),
+        Output::Refused { reason } => word(json!(reason)),
+        other => word(json!(other)["type"].take()),
+    }
+}
