@@ -6,6 +6,7 @@ mod format;
 mod messages;
 pub mod runner;
 mod signature_session;
+mod spine;
 mod timeouts;
 mod two_chain;
 
@@ -43,7 +44,8 @@ pub struct Suite {
 }
 
 /// Every protocol's.
-pub const SUITES: &[Suite] = &[signature_session::SUITE, two_chain::SUITE, timeouts::SUITE];
+pub const SUITES: &[Suite] =
+    &[signature_session::SUITE, two_chain::SUITE, timeouts::SUITE, spine::SUITE];
 
 /// The name of the JSON Schema that lies beside a protocol's vector files.
 pub const SCHEMA_FILE: &str = "schema.json";

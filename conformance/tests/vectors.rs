@@ -143,6 +143,16 @@ fn every_finding_has_its_vector_or_is_listed_here() {
         let listed: &[&str] = match name {
             // A search refutes this, so it has no trace.
             "signature-session" => &["one-session"],
+            // These take several seats.
+            "spine" => &[
+                "h1-fallback-fork",
+                "h1-fallback-fork-in-nodes",
+                "h2-lapsing-promise",
+                "h3-lost-signatures",
+                "h4-release-by-refusals",
+                "h4-split-survives",
+                "h13-abstention",
+            ],
             // Only scripts for whole nodes become vectors, and these are found in other ways.
             "two-chain" => {
                 &["lost-lock", "lost-lock-in-kernels", "lost-lock-in-nodes", "unbound-claim"]

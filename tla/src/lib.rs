@@ -14,6 +14,7 @@ mod mirrored;
 mod protocols;
 mod settings;
 mod signature_session;
+mod spine;
 mod timeouts;
 mod tlc;
 mod two_chain;

@@ -1,6 +1,6 @@
 //! The protocols that have a TLA+ module, by name.
 
-use quorate_spec::{signature_session, timeouts, two_chain};
+use quorate_spec::{signature_session, spine, timeouts, two_chain};
 use serde_json::Value as Json;
 
 use crate::{Comparison, Engine, Error, Files, Mirror, Mirrored, export_model, mirror_model};
@@ -9,6 +9,7 @@ const PROTOCOLS: &[Protocol] = &[
     Protocol::of::<signature_session::System>(),
     Protocol::of::<two_chain::System>(),
     Protocol::of::<timeouts::System>(),
+    Protocol::of::<spine::System>(),
 ];
 
 type OnProgress<'a> = &'a mut dyn FnMut(&Comparison);

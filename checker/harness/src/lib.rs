@@ -20,8 +20,12 @@ pub use report::{Checked, PropertyReport, Simulated};
 pub use trace::{ReplayError, Seed, Story, Trace};
 
 /// Every protocol.
-pub const PROTOCOLS: &[&dyn Protocol] =
-    &[&signature_session::SignatureSession, &two_chain::TwoChain, &two_chain::Timeouts, &spine::Spine];
+pub const PROTOCOLS: &[&dyn Protocol] = &[
+    &signature_session::SignatureSession,
+    &two_chain::TwoChain,
+    &two_chain::Timeouts,
+    &spine::Spine,
+];
 
 /// The protocol of that name.
 pub fn protocol(name: &str) -> Result<&'static dyn Protocol, SetupError> {

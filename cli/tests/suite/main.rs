@@ -6,6 +6,7 @@ mod conform;
 mod evidence;
 mod known_answers;
 mod real_proofs;
+mod spine;
 mod stored_files;
 mod tla;
 mod two_chain_vectors;

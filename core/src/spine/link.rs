@@ -103,8 +103,10 @@ impl Judge<'_> {
     /// SP-21: a child's cumulative difficulty. `None` if no round so far has drawn its producer.
     pub fn difficulty(&self, header: &Header) -> Option<u64> {
         // A seat comes up once in n rounds, which ends the search soon. An outsider never would.
-        let rounds = if self.parent.seats(&header.producer) { self.round_at(header.timestamp) } else { 0 };
-        let drew = |&round: &u32| self.parent.producer(&header.seed, round) == Some(header.producer);
+        let rounds =
+            if self.parent.seats(&header.producer) { self.round_at(header.timestamp) } else { 0 };
+        let drew =
+            |&round: &u32| self.parent.producer(&header.seed, round) == Some(header.producer);
         let round = (1..=rounds).rev().find(drew)?;
         Some(self.parent.difficulty.saturating_add(1_000_000 / u64::from(round)))
     }
@@ -119,8 +121,16 @@ impl Judge<'_> {
     ) -> Candidate {
         let (payload_hash, payload_length) = payload.summary();
         let (version, totals, previous) = (1, Totals::ZERO, self.parent.hash);
-        let header =
-            Header { version, timestamp, totals, payload_length, payload_hash, producer, seed, previous };
+        let header = Header {
+            version,
+            timestamp,
+            totals,
+            payload_length,
+            payload_hash,
+            producer,
+            seed,
+            previous,
+        };
         let difficulty = self.difficulty(&header).unwrap_or(0);
         Candidate { height: self.parent.height.saturating_add(1), header, difficulty, payload }
     }

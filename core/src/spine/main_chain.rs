@@ -101,7 +101,11 @@ impl MainChain {
     }
 
     /// SP-22: compares whatever the node has the means to compare.
-    pub(super) fn compare(&self, judge: &Judge, candidate: &Candidate) -> Result<Standing, Refusal> {
+    pub(super) fn compare(
+        &self,
+        judge: &Judge,
+        candidate: &Candidate,
+    ) -> Result<Standing, Refusal> {
         let Candidate { header, payload, .. } = candidate;
         let claimed = payload.checkpoint;
         let Some(own) = self.get(claimed.height).map(|block| block.checkpoint) else {
@@ -121,7 +125,10 @@ impl MainChain {
             let is_own = |own: &Manifest| {
                 *manifest == Manifest { spine_height: manifest.spine_height, ..own.clone() }
             };
-            require(self.snapshots.get(&manifest.height).is_none_or(is_own), Refusal::WrongManifest)?;
+            require(
+                self.snapshots.get(&manifest.height).is_none_or(is_own),
+                Refusal::WrongManifest,
+            )?;
         }
         Ok(Standing::Checked)
     }
@@ -129,11 +136,15 @@ impl MainChain {
     /// SP-15: a seat signs only what it has compared in full.
     pub(super) fn vouch(&self, judge: &Judge, candidate: &Candidate) -> Result<(), Refusal> {
         let standing = self.compare(judge, candidate)?;
-        let has_blocks = standing == Standing::Checked && self.get(judge.parent.reference).is_some();
+        let has_blocks =
+            standing == Standing::Checked && self.get(judge.parent.reference).is_some();
         require(has_blocks, Refusal::LacksMainBlock)?;
         let deepest = self.tip().and_then(|tip| tip.checked_sub(judge.network.params.depth));
         require(Some(candidate.payload.checkpoint.height) <= deepest, Refusal::TooShallow)?;
         let mut manifests = candidate.payload.manifests.iter();
-        require(manifests.all(|one| self.snapshots.contains_key(&one.height)), Refusal::LacksSnapshot)
+        require(
+            manifests.all(|one| self.snapshots.contains_key(&one.height)),
+            Refusal::LacksSnapshot,
+        )
     }
 }

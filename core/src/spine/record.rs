@@ -89,7 +89,10 @@ impl Record {
         let round = prepared.certificate.round;
         require(round >= self.round, Refusal::AlreadyVoted)?;
         if let Some(lock) = self.lock.as_ref().filter(|lock| lock.certificate.round == round) {
-            return require(lock.candidate.header == prepared.candidate.header, Refusal::AlreadyVoted);
+            return require(
+                lock.candidate.header == prepared.candidate.header,
+                Refusal::AlreadyVoted,
+            );
         }
         self.prepared.take_if(|_| round > self.round);
         (self.round, self.lock) = (round, Some(prepared));

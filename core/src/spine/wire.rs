@@ -94,7 +94,11 @@ impl Writer {
         self.put(&number.to_le_bytes())
     }
 
-    fn list<T>(&mut self, items: &[T], one: for<'a> fn(&'a mut Self, &T) -> &'a mut Self) -> &mut Self {
+    fn list<T>(
+        &mut self,
+        items: &[T],
+        one: for<'a> fn(&'a mut Self, &T) -> &'a mut Self,
+    ) -> &mut Self {
         items.iter().fold(self.u32(items.len() as u32), one)
     }
 

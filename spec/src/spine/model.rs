@@ -95,7 +95,9 @@ impl System {
         };
         let mut headers = match phase {
             Phase::Prepare if locking && state.healed => self.fresh(state),
-            Phase::Prepare if locking => [self.fresh(state), of_round(Phase::Prepare, true)].concat(),
+            Phase::Prepare if locking => {
+                [self.fresh(state), of_round(Phase::Prepare, true)].concat()
+            }
             Phase::Commit => of_round(Phase::Prepare, false),
             Phase::Cosign if locking => of_round(Phase::Commit, !state.healed),
             Phase::Cosign => self.fresh(state),
@@ -115,10 +117,17 @@ impl System {
     }
 
     /// `MaySign`, for a header that is open.
-    pub fn may_sign(&self, state: &State, seat: &Seat<Header>, phase: Phase, header: Header) -> bool {
+    pub fn may_sign(
+        &self,
+        state: &State,
+        seat: &Seat<Header>,
+        phase: Phase,
+        header: Header,
+    ) -> bool {
         let round = state.round.into();
         let released = |own: &Header| {
-            let refused = state.certificates.contains(&Self::certificate(state, Phase::Refuse, *own));
+            let refused =
+                state.certificates.contains(&Self::certificate(state, Phase::Refuse, *own));
             guards::is_released(self.rules, own.round < state.round, refused)
         };
         let newest_certificate = || {
@@ -145,13 +154,16 @@ impl System {
                 let seats = state.seats.iter().zip(0..);
                 let willing = seats.filter(|(seat, _)| self.may_sign(state, seat, phase, header));
                 let willing: NodeSet = willing.map(|(_, node)| node).collect();
-                let lacking = self.needed(phase, header).saturating_sub(self.support(state, phase, header));
+                let lacking =
+                    self.needed(phase, header).saturating_sub(self.support(state, phase, header));
                 let is_new = !state.certificates.contains(&Self::certificate(state, phase, header));
                 if !self.reduced {
                     actions.extend(willing.iter().map(|seat| Action::Vote(phase, header, seat)));
                 }
                 if is_new && (self.reduced || lacking == 0) {
-                    let alike = |a: Node, b: Node| state.seats[usize::from(a)] == state.seats[usize::from(b)];
+                    let alike = |a: Node, b: Node| {
+                        state.seats[usize::from(a)] == state.seats[usize::from(b)]
+                    };
                     let quorums = willing.choose(lacking, alike);
                     actions.extend(quorums.map(|seats| Action::Certify(phase, header, seats)));
                 }
@@ -195,11 +207,17 @@ impl System {
     pub fn apply(&self, state: &State, action: Action) -> State {
         let (mut next, round) = (state.clone(), state.round.into());
         match action {
-            Action::Vote(phase, header, seat) => next.seats[usize::from(seat)].sign(phase, round, header),
+            Action::Vote(phase, header, seat) => {
+                next.seats[usize::from(seat)].sign(phase, round, header)
+            }
             Action::Certify(phase, header, seats) => {
-                seats.iter().for_each(|seat| next.seats[usize::from(seat)].sign(phase, round, header));
+                seats
+                    .iter()
+                    .for_each(|seat| next.seats[usize::from(seat)].sign(phase, round, header));
                 next.certificates.insert(Self::certificate(state, phase, header));
-                next.finals.extend((phase == Phase::Cosign).then(|| [&state.chain[..], &[header]].concat()));
+                next.finals.extend(
+                    (phase == Phase::Cosign).then(|| [&state.chain[..], &[header]].concat()),
+                );
             }
             Action::NextRound | Action::Heal => {
                 next.healed = action == Action::Heal;
@@ -216,8 +234,11 @@ impl System {
             Action::Help => next.helping = true,
             Action::Retry => {
                 (next.late, next.helping, next.proposal) = (true, false, None);
-                let buried = |own: &Header| if own.round == state.round { Header::DEAD } else { *own };
-                next.seats.iter_mut().for_each(|seat| seat.signed = seat.signed.iter().map(buried).collect());
+                let buried =
+                    |own: &Header| if own.round == state.round { Header::DEAD } else { *own };
+                next.seats
+                    .iter_mut()
+                    .for_each(|seat| seat.signed = seat.signed.iter().map(buried).collect());
             }
         }
         next

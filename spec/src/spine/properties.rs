@@ -47,7 +47,8 @@ impl Checkable for System {
                 premise: |_, state: &State| state.healed,
                 goal: |_, state: &State| !state.finals.is_empty(),
             };
-            let witnesses = [FINALISED].into_iter().chain(locking.then_some(CARRIED_OVER)).collect();
+            let witnesses =
+                [FINALISED].into_iter().chain(locking.then_some(CARRIED_OVER)).collect();
             return vec![Claim { name: PROGRESS, test, witnesses, excluded: None }];
         }
         let relocks = locking && settings.rounds > 1;
@@ -58,8 +59,14 @@ impl Checkable for System {
             (CARRIED_OVER, relocks),
         ];
         let witnesses: Vec<_> = owed.into_iter().filter(|one| one.1).map(|one| one.0).collect();
-        let excluded = (self.full_bar() > settings.nodes.into()).then_some("the bar exceeds the seats");
-        let claim = |name, holds| Claim { name, test: Test::Always(holds), witnesses: witnesses.clone(), excluded };
+        let excluded =
+            (self.full_bar() > settings.nodes.into()).then_some("the bar exceeds the seats");
+        let claim = |name, holds| Claim {
+            name,
+            test: Test::Always(holds),
+            witnesses: witnesses.clone(),
+            excluded,
+        };
         vec![
             claim(AGREEMENT, |_: &Self, state: &State| state.conflict().is_none()),
             claim(FULL_BAR, |system: &Self, state: &State| system.thin_block(state).is_none()),
@@ -76,7 +83,9 @@ impl Checkable for System {
                     | mark(CARRIED_OVER, header.round < from.round)
             }
             Action::Certify(Phase::Provisional, ..) => LATE.mark,
-            Action::NextRound => mark(LOCK_HOLDS, from.seats.iter().any(|seat| seat.lock.is_some())),
+            Action::NextRound => {
+                mark(LOCK_HOLDS, from.seats.iter().any(|seat| seat.lock.is_some()))
+            }
             _ => 0,
         }
     }

@@ -120,6 +120,8 @@ impl State {
     pub fn conflict(&self) -> Option<(&[Header], &[Header])> {
         // In this order, a chain's blocks follow one another.
         let mut neighbours = self.finals.iter().zip(self.finals.iter().skip(1));
-        neighbours.find(|(one, next)| !next.starts_with(one)).map(|(one, next)| (&one[..], &next[..]))
+        neighbours
+            .find(|(one, next)| !next.starts_with(one))
+            .map(|(one, next)| (&one[..], &next[..]))
     }
 }

@@ -63,7 +63,9 @@ impl System {
             Action::NextRound => format!("Round {} begins.", from.round + 1),
             Action::Delay => "Three periods have passed without a block.".into(),
             Action::NextHeight(parent) => format!("The seats go on to the children of {parent}."),
-            Action::Heal => "Faults stop. What was in flight is lost, and a new round begins.".into(),
+            Action::Heal => {
+                "Faults stop. What was in flight is lost, and a new round begins.".into()
+            }
             Action::Propose(header, 0) => format!("An honest producer proposes {header}."),
             Action::Propose(header, round) => {
                 format!("An honest producer proposes {header} again, as prepared in round {round}.")
@@ -75,7 +77,8 @@ impl System {
 
     /// What is wrong in a state, if anything is.
     pub fn explain(&self, state: &State, name: &str) -> Option<String> {
-        let path = |path: &[Header]| path.iter().map(Header::to_string).collect::<Vec<_>>().join(" then ");
+        let path =
+            |path: &[Header]| path.iter().map(Header::to_string).collect::<Vec<_>>().join(" then ");
         match name {
             property::AGREEMENT => state.conflict().map(|(one, other)| {
                 format!("Both {} and {} are final, and they conflict.", path(one), path(other))

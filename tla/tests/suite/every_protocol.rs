@@ -2,6 +2,7 @@
 
 use crate::{
     mirror::signature_session_equals_its_module,
+    spine::{self, spine_equals_its_module},
     support,
     timeouts::{self, timeouts_equals_its_module},
     two_chain::{self, two_chain_equals_its_module},
@@ -11,10 +12,11 @@ on_both_engines!(
     signature_session_equals_its_module,
     two_chain_equals_its_module,
     timeouts_equals_its_module,
+    spine_equals_its_module,
 );
 
 #[test]
 fn has_a_test_here() {
-    let tested = [support::PROTOCOL, two_chain::PROTOCOL, timeouts::PROTOCOL];
+    let tested = [support::PROTOCOL, two_chain::PROTOCOL, timeouts::PROTOCOL, spine::PROTOCOL];
     assert_eq!(quorate_tla::protocols(), tested);
 }

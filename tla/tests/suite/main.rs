@@ -26,6 +26,7 @@ mod export;
 mod liveness;
 mod mirror;
 mod mutants;
+mod spine;
 mod support;
 mod timeouts;
 mod tlc;

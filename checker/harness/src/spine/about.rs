@@ -69,7 +69,9 @@ pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
         switches: About::switches_of::<Rules>(),
         rule_sets: About::rule_sets_of::<Rules>(),
         properties: PROPERTIES.iter().map(describe).collect(),
-        scenarios: scenarios.map(|(stage, name, meaning, settings)| Scenario::new(stage, name, meaning, settings)).into(),
+        scenarios: scenarios
+            .map(|(stage, name, meaning, settings)| Scenario::new(stage, name, meaning, settings))
+            .into(),
         rules: spine::rules(),
     }
 });

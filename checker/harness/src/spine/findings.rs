@@ -31,9 +31,20 @@ fn seen(id: &'static str, by: &'static str, deed: &'static str, fault: &'static 
 /// Five honest seats and a perfect network stall if two of them lack the snapshot, and only then.
 fn abstention_stalls() -> Method {
     Method::Scripted(Box::new(|instance| {
-        let settings = Settings { nodes: 5, byzantine: Some(0), heights: 1, rounds: 0, fallback: false, ..Settings::default() };
+        let settings = Settings {
+            nodes: 5,
+            byzantine: Some(0),
+            heights: 1,
+            rounds: 0,
+            fallback: false,
+            ..Settings::default()
+        };
         let rules = instance.typed_rules()?;
-        let stalls = |abstaining| Simulation::new(settings, rules, 0, abstaining).run(Some(PROGRESS), &Limits::default()).is_some();
+        let stalls = |abstaining| {
+            Simulation::new(settings, rules, 0, abstaining)
+                .run(Some(PROGRESS), &Limits::default())
+                .is_some()
+        };
         Ok(stalls(2) && !stalls(0))
     }))
 }
@@ -47,7 +58,11 @@ fn of_signing() -> Vec<Finding> {
         mended(
             "h1-fallback-fork",
             "provisional_fallback",
-            searched(Spec, AGREEMENT, json!({"nodes": 11, "byzantine": 1, "heights": 1, "rounds": 1})),
+            searched(
+                Spec,
+                AGREEMENT,
+                json!({"nodes": 11, "byzantine": 1, "heights": 1, "rounds": 1}),
+            ),
             "After three periods, one Byzantine seat of 11 gets two blocks stored, with 6 signatures each.",
         ),
         mended(
@@ -59,25 +74,41 @@ fn of_signing() -> Vec<Finding> {
         mended(
             "h2-lapsing-promise",
             "locking",
-            searched(Spec, AGREEMENT, json!({"nodes": 5, "byzantine": 0, "heights": 1, "rounds": 2, "fallback": false, "lapsing_promise": true})),
+            searched(
+                Spec,
+                AGREEMENT,
+                json!({"nodes": 5, "byzantine": 0, "heights": 1, "rounds": 2, "fallback": false, "lapsing_promise": true}),
+            ),
             "If a promise ends with the collection window, honest seats alone sign two blocks.",
         ),
         mended(
             "h3-lost-signatures",
             "locking",
-            searched(Spec, PROGRESS, json!({"heals": true, "nodes": 5, "byzantine": 0, "heights": 1, "rounds": 1, "fallback": false})),
+            searched(
+                Spec,
+                PROGRESS,
+                json!({"heals": true, "nodes": 5, "byzantine": 0, "heights": 1, "rounds": 1, "fallback": false}),
+            ),
             "If a promise is for ever, signatures on a dead proposal stall the spine, with no Byzantine seat.",
         ),
         mended(
             "h4-release-by-refusals",
             "locking",
-            searched(Spec, AGREEMENT, json!({"nodes": 4, "floor": 3, "heights": 1, "rounds": 2, "fallback": false, "refusals_release": true})),
+            searched(
+                Spec,
+                AGREEMENT,
+                json!({"nodes": 4, "floor": 3, "heights": 1, "rounds": 2, "fallback": false, "refusals_release": true}),
+            ),
             "If refusals release a promise, one seat that both signs and refuses gets two blocks signed.",
         ),
         mended(
             "h4-split-survives",
             "locking",
-            searched(Spec, PROGRESS, json!({"heals": true, "nodes": 4, "floor": 3, "byzantine": 0, "heights": 1, "rounds": 1, "fallback": false, "refusals_release": true})),
+            searched(
+                Spec,
+                PROGRESS,
+                json!({"heals": true, "nodes": 4, "floor": 3, "byzantine": 0, "heights": 1, "rounds": 1, "fallback": false, "refusals_release": true}),
+            ),
             "Refusals do not end the stall either: a seat that has signed may not refuse.",
         ),
         mended(
@@ -86,7 +117,12 @@ fn of_signing() -> Vec<Finding> {
             abstention_stalls(),
             "Seats that lack a snapshot abstain, the others' promises are spent, and the spine stalls.",
         ),
-        seen("h14-earlier-rounds", "locking", "vote", "A seat that was drawn once may propose in every later round."),
+        seen(
+            "h14-earlier-rounds",
+            "locking",
+            "vote",
+            "A seat that was drawn once may propose in every later round.",
+        ),
     ]
 }
 

@@ -24,7 +24,8 @@ impl Fixture {
             forge.replace_last_key();
         }
         let everyone = forge.seats(0) | forge.seats(1);
-        let honest = if settings.byzantine() == 0 { everyone } else { NodeSet::first(settings.honest()) };
+        let honest =
+            if settings.byzantine() == 0 { everyone } else { NodeSet::first(settings.honest()) };
         Self { settings, forge, honest: honest.iter().collect(), byzantine: everyone - honest }
     }
 

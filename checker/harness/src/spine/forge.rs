@@ -47,7 +47,20 @@ pub enum Flaw {
 impl Flaw {
     pub const ALL: [Self; 12] = {
         use Flaw::*;
-        [Parent, PayloadHash, Totals, TooSoon, Difficulty, Checkpoint, MerkleRoot, KeyChange, Manifest, ForeignManifest, Shallow, Stale]
+        [
+            Parent,
+            PayloadHash,
+            Totals,
+            TooSoon,
+            Difficulty,
+            Checkpoint,
+            MerkleRoot,
+            KeyChange,
+            Manifest,
+            ForeignManifest,
+            Shallow,
+            Stale,
+        ]
     };
 }
 
@@ -58,7 +71,8 @@ pub fn label(name: &str, number: u32) -> Hash {
 impl<K: Keys> Forge<K> {
     /// Beside the seats there are six keys without one.
     pub fn new(keys: K, rules: Rules, seats: u8, floor: u8) -> Self {
-        let mut holders: Vec<_> = (0..seats + 6).map(|node| (keys.public_key(node), node)).collect();
+        let mut holders: Vec<_> =
+            (0..seats + 6).map(|node| (keys.public_key(node), node)).collect();
         holders[..seats.into()].sort_unstable();
         let network = Network {
             params: Params { depth: 2, floor: floor.into(), ..Params::DEVNET },
@@ -125,7 +139,12 @@ impl<K: Keys> Forge<K> {
         let (hash, merkle_root) = (label("main", height), label("root", height));
         let registry = self.registry.iter().filter(|_| height == 1);
         MainBlock {
-            checkpoint: Checkpoint { height, hash, difficulty: u128::from(height) << 60, merkle_root },
+            checkpoint: Checkpoint {
+                height,
+                hash,
+                difficulty: u128::from(height) << 60,
+                merkle_root,
+            },
             seed: self.seed(height),
             registry: registry.map(|&(node, action)| (self.key(node), action)).collect(),
         }
@@ -148,8 +167,14 @@ impl<K: Keys> Forge<K> {
     /// What an honest producer records between these references.
     pub fn payload(&self, height: u32, parent_reference: u32, reference: u32) -> Payload {
         let is_first = parent_reference == 0 && reference > 0;
-        let change = |&(node, action)| KeyChange { main_height: 1, key: self.key(node), action, spine_height: height };
-        let mut key_changes: Vec<_> = self.registry.iter().filter(|_| is_first).map(change).collect();
+        let change = |&(node, action)| KeyChange {
+            main_height: 1,
+            key: self.key(node),
+            action,
+            spine_height: height,
+        };
+        let mut key_changes: Vec<_> =
+            self.registry.iter().filter(|_| is_first).map(change).collect();
         key_changes.sort_unstable();
         let manifests = is_first.then(|| Manifest { spine_height: height, ..self.snapshot() });
         let checkpoint = self.main_block(reference).checkpoint;
@@ -174,10 +199,21 @@ impl<K: Keys> Forge<K> {
     }
 
     /// A true candidate. Variant 1 refers to the main block before the deepest that it could.
-    pub fn candidate(&self, parent: &Link, timestamp: Seconds, producer: Node, variant: u8) -> Candidate {
+    pub fn candidate(
+        &self,
+        parent: &Link,
+        timestamp: Seconds,
+        producer: Node,
+        variant: u8,
+    ) -> Candidate {
         let height = parent.height + 1;
         let payload = self.payload(height, parent.reference, 2 * height - u32::from(variant));
-        self.judge(parent).compose(timestamp, self.key(producer), self.seed(parent.reference), payload)
+        self.judge(parent).compose(
+            timestamp,
+            self.key(producer),
+            self.seed(parent.reference),
+            payload,
+        )
     }
 
     /// That of the round's own producer.
@@ -186,7 +222,12 @@ impl<K: Keys> Forge<K> {
     }
 
     /// The candidate with another payload or timestamp, and a header to match.
-    pub fn edit(&self, parent: &Link, mut candidate: Candidate, edit: impl FnOnce(&mut Candidate)) -> Candidate {
+    pub fn edit(
+        &self,
+        parent: &Link,
+        mut candidate: Candidate,
+        edit: impl FnOnce(&mut Candidate),
+    ) -> Candidate {
         edit(&mut candidate);
         let Candidate { header, payload, .. } = candidate;
         self.judge(parent).compose(header.timestamp, header.producer, header.seed, payload)
@@ -195,22 +236,32 @@ impl<K: Keys> Forge<K> {
     pub fn spoil(&self, parent: &Link, candidate: Candidate, flaw: Flaw) -> Candidate {
         let (wrong, params, height) = (label("wrong", 0), self.network.params, candidate.height);
         let manifest = Manifest { spine_height: height, ..self.snapshot() };
-        let mut spoiled = self.edit(parent, candidate, |Candidate { header, payload, .. }| match flaw {
-            Flaw::TooSoon => header.timestamp = parent.timestamp + i64::from(params.period - params.tolerance) - 1,
-            Flaw::Stale => header.timestamp -= i64::from(params.collection_window) + 1,
-            Flaw::Checkpoint => payload.checkpoint.hash = wrong,
-            Flaw::MerkleRoot => payload.checkpoint.merkle_root = wrong,
-            Flaw::Shallow => payload.checkpoint = self.main_block(2 * height + 1).checkpoint,
-            Flaw::KeyChange => payload.key_changes.push(KeyChange {
-                main_height: payload.checkpoint.height,
-                key: self.key(self.outsider()),
-                action: KeyAction::Add,
-                spine_height: height,
-            }),
-            Flaw::Manifest => payload.manifests = vec![with_own_id(Manifest { chunk_hashes: vec![wrong], ..manifest })],
-            Flaw::ForeignManifest => payload.manifests = vec![with_own_id(Manifest { genesis: Some(wrong), ..manifest })],
-            _ => {}
-        });
+        let mut spoiled =
+            self.edit(parent, candidate, |Candidate { header, payload, .. }| match flaw {
+                Flaw::TooSoon => {
+                    header.timestamp =
+                        parent.timestamp + i64::from(params.period - params.tolerance) - 1
+                }
+                Flaw::Stale => header.timestamp -= i64::from(params.collection_window) + 1,
+                Flaw::Checkpoint => payload.checkpoint.hash = wrong,
+                Flaw::MerkleRoot => payload.checkpoint.merkle_root = wrong,
+                Flaw::Shallow => payload.checkpoint = self.main_block(2 * height + 1).checkpoint,
+                Flaw::KeyChange => payload.key_changes.push(KeyChange {
+                    main_height: payload.checkpoint.height,
+                    key: self.key(self.outsider()),
+                    action: KeyAction::Add,
+                    spine_height: height,
+                }),
+                Flaw::Manifest => {
+                    payload.manifests =
+                        vec![with_own_id(Manifest { chunk_hashes: vec![wrong], ..manifest })]
+                }
+                Flaw::ForeignManifest => {
+                    payload.manifests =
+                        vec![with_own_id(Manifest { genesis: Some(wrong), ..manifest })]
+                }
+                _ => {}
+            });
         match flaw {
             Flaw::Parent => spoiled.header.previous = wrong,
             Flaw::PayloadHash => spoiled.header.payload_hash = wrong,
@@ -235,7 +286,13 @@ impl<K: Keys> Forge<K> {
         Vote { phase, round, digest: candidate.header.digest(), signature }
     }
 
-    pub fn signatures(&self, phase: Phase, round: u32, candidate: &Candidate, signers: NodeSet) -> Signatures {
+    pub fn signatures(
+        &self,
+        phase: Phase,
+        round: u32,
+        candidate: &Candidate,
+        signers: NodeSet,
+    ) -> Signatures {
         let message = self.message(phase, round, candidate);
         let entry = |node| (self.key(node), self.sign(node, &message, Spelling::Plain));
         Signatures(signers.iter().map(entry).collect())
@@ -244,16 +301,27 @@ impl<K: Keys> Forge<K> {
     /// The candidate's producer, and the first other seats of the parent's list.
     pub fn quorum(&self, parent: &Link, candidate: &Candidate, count: usize) -> NodeSet {
         let producer = self.node(&candidate.header.producer);
-        let others = parent.seats.iter().filter_map(|key| self.node(key)).filter(|&node| Some(node) != producer);
+        let others = parent
+            .seats
+            .iter()
+            .filter_map(|key| self.node(key))
+            .filter(|&node| Some(node) != producer);
         producer.into_iter().chain(others).take(count).collect()
     }
 
     pub fn block(&self, parent: &Link, candidate: Candidate, count: usize) -> Block {
-        let signatures = self.signatures(Phase::Cosign, 0, &candidate, self.quorum(parent, &candidate, count));
+        let signatures =
+            self.signatures(Phase::Cosign, 0, &candidate, self.quorum(parent, &candidate, count));
         Block { candidate, signatures }
     }
 
-    pub fn certified(&self, phase: Phase, round: u32, candidate: &Candidate, signers: NodeSet) -> Certified {
+    pub fn certified(
+        &self,
+        phase: Phase,
+        round: u32,
+        candidate: &Candidate,
+        signers: NodeSet,
+    ) -> Certified {
         let signatures = self.signatures(phase, round, candidate, signers);
         Certified { candidate: candidate.clone(), certificate: Certificate { round, signatures } }
     }

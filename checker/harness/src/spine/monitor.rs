@@ -74,7 +74,10 @@ fn ensure(condition: bool, fault: &'static str) -> Result<(), &'static str> {
 
 impl Sight<'_> {
     /// Each candidate that came or went with this header, and any certificate beside it.
-    fn showings(&self, header: &Header) -> impl Iterator<Item = (&Candidate, Option<(Phase, &Certificate)>)> {
+    fn showings(
+        &self,
+        header: &Header,
+    ) -> impl Iterator<Item = (&Candidate, Option<(Phase, &Certificate)>)> {
         let sent = self.outputs.iter().filter_map(|output| match output {
             Output::Send { message, .. } => Some(message),
             _ => None,
@@ -85,8 +88,12 @@ impl Sight<'_> {
             Message::Offer { candidate, certificate, .. } => {
                 Some((candidate, certificate.as_ref().map(|one| (Phase::Prepare, one))))
             }
-            Message::Prepared(Certified { candidate, certificate }) => Some((candidate, Some((Phase::Prepare, certificate)))),
-            Message::Committed(Certified { candidate, certificate }) => Some((candidate, Some((Phase::Commit, certificate)))),
+            Message::Prepared(Certified { candidate, certificate }) => {
+                Some((candidate, Some((Phase::Prepare, certificate))))
+            }
+            Message::Committed(Certified { candidate, certificate }) => {
+                Some((candidate, Some((Phase::Commit, certificate))))
+            }
             _ => None,
         });
         showings.filter(move |(candidate, _)| candidate.header == *header)
@@ -95,9 +102,14 @@ impl Sight<'_> {
     /// The distinct seats of the parent's list whose signatures verify.
     fn support(&self, parent: &Link, ballot: Ballot, signatures: &Signatures) -> usize {
         let forge = &self.fixture.forge;
-        let (seats, message) = (forge.seats(parent.reference), ballot.message(forge.network.main_genesis));
-        let valid = signatures.0.iter().filter(|(key, one)| forge.keys.verify(Strictness::Strict, key, &message, one));
-        let signers = valid.filter_map(|(key, _)| forge.node(key)).filter(|&node| seats.contains(node));
+        let (seats, message) =
+            (forge.seats(parent.reference), ballot.message(forge.network.main_genesis));
+        let valid = signatures
+            .0
+            .iter()
+            .filter(|(key, one)| forge.keys.verify(Strictness::Strict, key, &message, one));
+        let signers =
+            valid.filter_map(|(key, _)| forge.node(key)).filter(|&node| seats.contains(node));
         signers.collect::<NodeSet>().len()
     }
 
@@ -105,14 +117,21 @@ impl Sight<'_> {
     fn certified(&self, parent: &Link, phase: Phase, ballot: Ballot) -> u32 {
         let certificates = self.showings(&ballot.header).filter_map(|(_, certificate)| certificate);
         let valid = certificates.filter(|&(kind, Certificate { round, signatures })| {
-            let support = self.support(parent, Ballot { phase, round: *round, ..ballot }, signatures);
+            let support =
+                self.support(parent, Ballot { phase, round: *round, ..ballot }, signatures);
             let is_own_round = ballot.phase == Phase::Prepare && *round >= ballot.round;
-            kind == phase && !is_own_round && support >= self.fixture.bar(parent, ballot.header.timestamp)
+            kind == phase
+                && !is_own_round
+                && support >= self.fixture.bar(parent, ballot.header.timestamp)
         });
         valid.map(|(_, certificate)| certificate.round).max().unwrap_or(0)
     }
 
-    fn is_true(&self, parent: &Link, Candidate { height, header, payload, .. }: &Candidate) -> bool {
+    fn is_true(
+        &self,
+        parent: &Link,
+        Candidate { height, header, payload, .. }: &Candidate,
+    ) -> bool {
         let forge = &self.fixture.forge;
         let truth = forge.payload(*height, parent.reference, payload.checkpoint.height);
         payload.summary() == (header.payload_hash, header.payload_length)
@@ -130,11 +149,16 @@ impl Sight<'_> {
         let mut rounds = (if forge.rules.locking { last } else { 1 }..=last).rev();
         let drawn = rounds.any(|round| forge.key(forge.producer(parent, round)) == header.producer);
         ensure(drawn, "It signs for a producer that was not drawn (SP-11).")?;
-        let is_deep = |one: &Candidate| one.payload.checkpoint.height + forge.network.params.depth <= self.main_tip;
+        let is_deep = |one: &Candidate| {
+            one.payload.checkpoint.height + forge.network.params.depth <= self.main_tip
+        };
         // A producer that may not co-sign its own late header shows it to nobody.
         let mut shown = self.showings(header).map(|(candidate, _)| candidate).peekable();
         let is_unsent = shown.peek().is_none() && self.received.is_none();
-        ensure(is_unsent || shown.any(|one| self.is_true(parent, one) && is_deep(one)), "It signs content that it has not checked (SP-15).")
+        ensure(
+            is_unsent || shown.any(|one| self.is_true(parent, one) && is_deep(one)),
+            "It signs content that it has not checked (SP-15).",
+        )
     }
 }
 
@@ -165,8 +189,10 @@ impl Monitor {
         for output in sight.outputs {
             let judged = match output {
                 Output::Sign { request, message } => {
-                    let is_as_named = *message == request.ballot.message(sight.fixture.forge.network.main_genesis);
-                    ensure(is_as_named, "It signs other bytes than it names (SP-26).").and_then(|()| self.signs(sight, request.ballot))
+                    let is_as_named = *message
+                        == request.ballot.message(sight.fixture.forge.network.main_genesis);
+                    ensure(is_as_named, "It signs other bytes than it names (SP-26).")
+                        .and_then(|()| self.signs(sight, request.ballot))
                 }
                 Output::Store { block, .. } => self.stores(sight, block),
                 Output::Provisional(block) => self.reports(sight, block),
@@ -175,7 +201,9 @@ impl Monitor {
                     Ok(0)
                 }
                 Output::Send { to: None, message: Message::Blocks(_) } => Ok(SEALED.mark),
-                Output::Refused(Refusal::Promised | Refusal::AlreadyVoted) => Ok(SECOND_REFUSED.mark),
+                Output::Refused(Refusal::Promised | Refusal::AlreadyVoted) => {
+                    Ok(SECOND_REFUSED.mark)
+                }
                 Output::Refused(Refusal::Locked) => Ok(LOCK_HOLDS.mark),
                 Output::Refused(Refusal::Outsider) if self.links.len() > 1 => Ok(OUTSIDER.mark),
                 _ => Ok(0),
@@ -211,7 +239,8 @@ impl Monitor {
         if height > self.height {
             (self.height, self.seat, self.refusals) = (height, Seat::default(), BTreeSet::new());
         }
-        let is_in_round = rules.locking && round == fixture.forge.judge(&parent).round_at(sight.now);
+        let is_in_round =
+            rules.locking && round == fixture.forge.judge(&parent).round_at(sight.now);
         let mut marks = 0;
         match phase {
             Phase::Prepare => {
@@ -221,10 +250,12 @@ impl Monitor {
                 }
                 let may = is_in_round && guards::may_prepare(&self.seat, round, &header, certified);
                 ensure(may, "It prepares against its lock or its last vote (SP-18).")?;
-                marks = self.seat.lock.filter(|lock| lock.1 != header).map_or(0, |_| LOCK_YIELDS.mark);
+                marks =
+                    self.seat.lock.filter(|lock| lock.1 != header).map_or(0, |_| LOCK_YIELDS.mark);
             }
             Phase::Commit => {
-                let is_prepared = is_in_round && sight.certified(&parent, Phase::Prepare, ballot) == round;
+                let is_prepared =
+                    is_in_round && sight.certified(&parent, Phase::Prepare, ballot) == round;
                 let may = is_prepared && guards::may_commit(&self.seat, round, &header);
                 ensure(may, "It commits without this round's prepare certificate (SP-18).")?;
             }
@@ -236,14 +267,28 @@ impl Monitor {
                     sight.check_vetted(&parent, &header)?;
                 }
                 let released = |own: &Header| {
-                    let refusers = self.refusals.iter().filter(|(refused, _)| refused == own).count();
-                    let needed = guards::refusals_needed(parent.seats.len(), fixture.bar(&parent, own.timestamp));
+                    let refusers =
+                        self.refusals.iter().filter(|(refused, _)| refused == own).count();
+                    let needed = guards::refusals_needed(
+                        parent.seats.len(),
+                        fixture.bar(&parent, own.timestamp),
+                    );
                     let age = sight.now - own.timestamp;
-                    guards::is_released(rules, age > 0 && !guards::is_fresh(age), refusers >= needed)
+                    guards::is_released(
+                        rules,
+                        age > 0 && !guards::is_fresh(age),
+                        refusers >= needed,
+                    )
                 };
-                ensure(guards::may_cosign(&self.seat, &header, released), "It breaks its promise (SP-16).")?;
+                ensure(
+                    guards::may_cosign(&self.seat, &header, released),
+                    "It breaks its promise (SP-16).",
+                )?;
             }
-            _ => ensure(guards::may_refuse(rules, &self.seat), "It refuses after it has signed (SP-17).")?,
+            _ => ensure(
+                guards::may_refuse(rules, &self.seat),
+                "It refuses after it has signed (SP-17).",
+            )?,
         }
         self.seat.sign(abstract_phase(phase), round, header);
         Ok(marks)
@@ -258,20 +303,37 @@ impl Monitor {
         let parent = parent.ok_or("It stores a block without its parent (SP-19).")?;
         let undone = self.links.split_off(height as usize);
         self.links.push(parent.after(rules, block));
-        let support = sight.support(&parent, Ballot { phase: Phase::Cosign, height, round: 0, header }, signatures);
+        let support = sight.support(
+            &parent,
+            Ballot { phase: Phase::Cosign, height, round: 0, header },
+            signatures,
+        );
         let is_thin = support < fixture.full_bar(&parent);
         self.stored_thin |= is_thin;
         ensure(undone.is_empty() || !rules.final_checkpoints, "It undoes a block (SP-23).")?;
-        ensure(support >= fixture.bar(&parent, header.timestamp), "It stores a block below the bar (SP-20).")?;
+        ensure(
+            support >= fixture.bar(&parent, header.timestamp),
+            "It stores a block below the bar (SP-20).",
+        )?;
         ensure(sight.is_true(&parent, candidate), "It stores false content (SP-22).")?;
         let is_last = height == u32::from(fixture.settings.heights);
         Ok(if is_thin { LATE.mark } else { 0 } | if is_last { FINISHED.mark } else { 0 })
     }
 
-    fn reports(&self, sight: &Sight, Block { candidate, signatures }: &Block) -> Result<Marks, &'static str> {
+    fn reports(
+        &self,
+        sight: &Sight,
+        Block { candidate, signatures }: &Block,
+    ) -> Result<Marks, &'static str> {
         let (&Candidate { height, header, .. }, parent) = (candidate, self.tip());
-        let support = sight.support(parent, Ballot { phase: Phase::Provisional, height, round: 0, header }, signatures);
-        let is_due = sight.fixture.is_late(parent, header.timestamp) && support >= sight.fixture.fallback_bar(parent);
-        ensure(is_due, "It reports a provisional block that is early or too thin (SP-9).").map(|()| LATE.mark)
+        let support = sight.support(
+            parent,
+            Ballot { phase: Phase::Provisional, height, round: 0, header },
+            signatures,
+        );
+        let is_due = sight.fixture.is_late(parent, header.timestamp)
+            && support >= sight.fixture.fallback_bar(parent);
+        ensure(is_due, "It reports a provisional block that is early or too thin (SP-9).")
+            .map(|()| LATE.mark)
     }
 }

@@ -67,10 +67,12 @@ pub(super) struct Simulation {
 impl Simulation {
     /// `abstaining` seats lack the snapshot. The first round's producer is not among them.
     pub(super) fn new(settings: Settings, rules: Rules, seed: u64, abstaining: usize) -> Self {
-        let (fixture, mut random) = (Fixture::new(settings, rules), ChaCha8Rng::seed_from_u64(seed));
+        let (fixture, mut random) =
+            (Fixture::new(settings, rules), ChaCha8Rng::seed_from_u64(seed));
         let front = fixture.forge.genesis();
         let first = fixture.forge.producer(&front, 1);
-        let lacking: Vec<_> = fixture.honest.iter().filter(|&&node| node != first).take(abstaining).collect();
+        let lacking: Vec<_> =
+            fixture.honest.iter().filter(|&&node| node != first).take(abstaining).collect();
         let twins = fixture.byzantine.iter().flat_map(|node| [node, node]);
         let members = fixture.honest.iter().copied().chain(twins).map(|node| Member {
             station: Station::new(&fixture, node, !lacking.contains(&&node)),
@@ -116,8 +118,10 @@ impl Simulation {
     fn begin_height(&mut self) {
         let (Fixture { settings, forge, .. }, random) = (&self.fixture, &mut self.random);
         let is_faulty = settings.rounds > 0;
-        let first = if settings.fallback && random.random_bool(0.25) { forge.late_round() } else { 1 };
-        let start = |round| self.now.max(self.front.timestamp + forge.network.params.round_start(round));
+        let first =
+            if settings.fallback && random.random_bool(0.25) { forge.late_round() } else { 1 };
+        let start =
+            |round| self.now.max(self.front.timestamp + forge.network.params.round_start(round));
         self.blackout_until = if first > 1 { start(first) } else { 0 };
         self.heals_at = if is_faulty { start(first + u32::from(settings.rounds)) } else { 0 };
         self.loss = [0.0, 0.05, 0.2, 0.5][random.random_range(0..4)];
@@ -148,9 +152,16 @@ impl Simulation {
             if station.id == sender || to.is_some_and(|to| to != station.id) || is_cut {
                 continue;
             }
-            let copies = if is_healed { 1 } else if self.random.random_bool(self.loss) { 0 } else { 1 + u8::from(self.random.random_bool(0.1)) };
+            let copies = if is_healed {
+                1
+            } else if self.random.random_bool(self.loss) {
+                0
+            } else {
+                1 + u8::from(self.random.random_bool(0.1))
+            };
             for _ in 0..copies {
-                let longest = if !is_healed && self.random.random_bool(self.loss) { 150 } else { DELAY };
+                let longest =
+                    if !is_healed && self.random.random_bool(self.loss) { 150 } else { DELAY };
                 let at = self.now + self.random.random_range(0..=longest);
                 self.schedule(at, index, Event::Message(sender, message.clone()));
             }
@@ -173,7 +184,8 @@ impl Simulation {
         let (is_honest, skew) = (member.is_honest, member.skew);
         let outputs = member.station.give(&self.fixture, clock, received, true).outputs;
         self.steps += 1;
-        self.digest.update([self.now, index as i64, outputs.len() as i64].map(i64::to_le_bytes).concat());
+        self.digest
+            .update([self.now, index as i64, outputs.len() as i64].map(i64::to_le_bytes).concat());
         for output in outputs {
             match output {
                 Output::SetTimer(at) => self.set_timer(index, (at / 1_000).cast_signed() - skew),
@@ -183,10 +195,12 @@ impl Simulation {
                 Output::Sign { request, .. } => {
                     let (ballot, digest) = (request.ballot, request.ballot.header.digest());
                     let verb = abstract_phase(ballot.phase).verb();
-                    self.diary.push(format!("{name} {verb}s {digest:.6} at height {}.", ballot.height));
+                    self.diary
+                        .push(format!("{name} {verb}s {digest:.6} at height {}.", ballot.height));
                 }
                 Output::Store { block, .. } if is_honest => {
-                    let (digest, count) = (block.candidate.header.digest(), block.signatures.0.len());
+                    let (digest, count) =
+                        (block.candidate.header.digest(), block.signatures.0.len());
                     self.diary.push(format!("{name} stores {digest:.6}, with {count} signatures."));
                     self.completions += 1;
                 }
@@ -205,16 +219,25 @@ impl Simulation {
     }
 
     /// Runs until every honest node has every block. Returns the property that failed, and how.
-    pub(super) fn run(&mut self, watched: Option<&str>, limits: &Limits) -> Option<(&'static str, String)> {
+    pub(super) fn run(
+        &mut self,
+        watched: Option<&str>,
+        limits: &Limits,
+    ) -> Option<(&'static str, String)> {
         let is_watched = |name: &&str| watched.is_none_or(|watched| watched == *name);
-        let (heights, params) = (self.fixture.settings.heights.into(), self.fixture.forge.network.params);
+        let (heights, params) =
+            (self.fixture.settings.heights.into(), self.fixture.forge.network.params);
         while self.honest().any(|station| station.monitor.tip().height < heights)
             && limits.cut_short().is_none()
             && let Some(((at, _), (member, event))) = self.queue.pop_first()
         {
             let due = self.heals_at.max(self.front.timestamp + i64::from(params.period));
-            if at > due + i64::from(PATIENCE_ROUNDS * params.round_gap) || self.front.height > heights + 2 {
-                let stall = format!("Some honest node lacks a block {PATIENCE_ROUNDS} rounds after the network healed.");
+            if at > due + i64::from(PATIENCE_ROUNDS * params.round_gap)
+                || self.front.height > heights + 2
+            {
+                let stall = format!(
+                    "Some honest node lacks a block {PATIENCE_ROUNDS} rounds after the network healed."
+                );
                 return Some((PROGRESS, stall)).filter(|(name, _)| is_watched(name));
             }
             self.now = at;
@@ -223,7 +246,9 @@ impl Simulation {
             let monitor = &self.members[member].station.monitor;
             if monitor.accepted.len() > before || monitor.fault.is_some() {
                 let mut watched = [REFINEMENT, AGREEMENT, FULL_BAR].into_iter().filter(is_watched);
-                if let Some(failed) = watched.find_map(|name| Some((name, violation(self.honest(), name)?))) {
+                if let Some(failed) =
+                    watched.find_map(|name| Some((name, violation(self.honest(), name)?)))
+                {
                     return Some(failed);
                 }
             }
@@ -231,18 +256,33 @@ impl Simulation {
         None
     }
 
-    pub(super) fn report(mut self, instance: &Instance, seed: u64, watched: Option<&str>, limits: &Limits) -> Simulated {
+    pub(super) fn report(
+        mut self,
+        instance: &Instance,
+        seed: u64,
+        watched: Option<&str>,
+        limits: &Limits,
+    ) -> Simulated {
         let violation = self.run(watched, limits).map(|(name, _)| Trace {
             seed: Some(Seed(seed)),
             ..Trace::new(instance, name, (), &[(); 0], None)
         });
         let Self { steps, completions, digest, .. } = self;
-        Simulated { steps, completions, digest: digest.finalize().into(), violation, stop: limits.cut_short() }
+        Simulated {
+            steps,
+            completions,
+            digest: digest.finalize().into(),
+            violation,
+            stop: limits.cut_short(),
+        }
     }
 
     pub(super) fn retell(mut self, property: &str) -> Story {
         let violation = self.run(Some(property), &Limits::default()).map(|(_, how)| how);
-        let opening = format!("Byzantine: {}. Headers are named by their hashes.", names::nodes(self.fixture.byzantine));
+        let opening = format!(
+            "Byzantine: {}. Headers are named by their hashes.",
+            names::nodes(self.fixture.byzantine)
+        );
         Story { opening, steps: self.diary, loop_from: None, violation }
     }
 }

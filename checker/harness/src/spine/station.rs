@@ -39,9 +39,16 @@ pub(super) struct Deeds {
 impl Station {
     pub(super) fn new(fixture: &Fixture, id: Node, has_snapshot: bool) -> Self {
         let (forge, disk) = (&fixture.forge, Record::default());
-        let node = spine::Node::new(forge.network.clone(), forge.rules, forge.key(id), forge.keys, disk.clone());
+        let node = spine::Node::new(
+            forge.network.clone(),
+            forge.rules,
+            forge.key(id),
+            forge.keys,
+            disk.clone(),
+        );
         let monitor = Monitor::new(forge.genesis());
-        let mut station = Self { id, node, monitor, disk, main_tip: forge.main_tip(1), has_snapshot };
+        let mut station =
+            Self { id, node, monitor, disk, main_tip: forge.main_tip(1), has_snapshot };
         station.restart(fixture, forge.network.genesis_time);
         station
     }
@@ -54,14 +61,22 @@ impl Station {
     pub(super) fn restart(&mut self, fixture: &Fixture, now: Seconds) -> Marks {
         let forge = &fixture.forge;
         let blocks = self.node.chain().stored().iter().map(|stored| stored.block.clone()).collect();
-        self.node = spine::Node::new(forge.network.clone(), forge.rules, forge.key(self.id), forge.keys, self.disk.clone());
+        self.node = spine::Node::new(
+            forge.network.clone(),
+            forge.rules,
+            forge.key(self.id),
+            forge.keys,
+            self.disk.clone(),
+        );
         let main = (0..=self.main_tip).map(|height| Input::MainBlock(forge.main_block(height)));
         let snapshot = self.has_snapshot.then(|| Input::Snapshot(forge.snapshot()));
         for input in main.chain(snapshot).chain([Input::Blocks(blocks)]) {
             self.step(now, input);
         }
         if self.node.chain().tip() != self.monitor.tip() {
-            self.monitor.fault.get_or_insert("It does not take back its own blocks after a restart.");
+            self.monitor
+                .fault
+                .get_or_insert("It does not take back its own blocks after a restart.");
         }
         if self.monitor.has_voted() { RESTARTED.mark } else { 0 }
     }
@@ -83,7 +98,9 @@ impl Station {
         received: Option<(PublicKey, Message)>,
         disk_works: bool,
     ) -> Deeds {
-        let first = received.clone().map_or(Input::Timer, |(from, message)| Input::Message { from, message });
+        let first = received
+            .clone()
+            .map_or(Input::Timer, |(from, message)| Input::Message { from, message });
         let (mut inputs, mut outputs) = (VecDeque::from([first]), Vec::new());
         let (mut writing, mut failed) = (None, false);
         while let Some(input) = inputs.pop_front() {
@@ -99,8 +116,12 @@ impl Station {
                         inputs.push_back(Input::Persisted { durable: disk_works });
                     }
                     Output::Sign { request, message } => {
-                        if (writing.is_some() || failed) && request.ballot.phase != Phase::Provisional {
-                            self.monitor.fault.get_or_insert("It signs before its record is written (SP-16).");
+                        if (writing.is_some() || failed)
+                            && request.ballot.phase != Phase::Provisional
+                        {
+                            self.monitor
+                                .fault
+                                .get_or_insert("It signs before its record is written (SP-16).");
                         }
                         let signature = fixture.forge.sign(self.id, message, Spelling::Plain);
                         inputs.push_back(Input::Signed { request: *request, signature });
@@ -110,7 +131,13 @@ impl Station {
                 outputs.push(output);
             }
         }
-        let sight = Sight { fixture, now, main_tip: self.main_tip, received: received.as_ref(), outputs: &outputs };
+        let sight = Sight {
+            fixture,
+            now,
+            main_tip: self.main_tip,
+            received: received.as_ref(),
+            outputs: &outputs,
+        };
         let marks = self.monitor.watch(&sight);
         let restarted = if failed { self.restart(fixture, now) } else { 0 };
         Deeds { outputs, marks: marks | restarted }
@@ -125,12 +152,17 @@ pub(super) fn violation<'a>(
     let name = |station: &Station| quorate_spec::names::node(station.id);
     match property {
         AGREEMENT => {
-            let accepted = |station: &'a Station| station.monitor.accepted.iter().map(move |block| (*block, station));
+            let accepted = |station: &'a Station| {
+                station.monitor.accepted.iter().map(move |block| (*block, station))
+            };
             let mut all: Vec<_> = stations.flat_map(accepted).collect();
             all.sort_by_key(|(block, _)| *block);
-            let pair = all.windows(2).find(|pair| pair[0].0.0 == pair[1].0.0 && pair[0].0 != pair[1].0)?;
+            let pair =
+                all.windows(2).find(|pair| pair[0].0.0 == pair[1].0.0 && pair[0].0 != pair[1].0)?;
             let (height, one, other) = (pair[0].0.0, name(pair[0].1), name(pair[1].1));
-            Some(format!("{one} and {other} have taken different blocks as valid at height {height}."))
+            Some(format!(
+                "{one} and {other} have taken different blocks as valid at height {height}."
+            ))
         }
         FULL_BAR => stations.find(|station| station.monitor.stored_thin).map(|station| {
             format!("{} has stored a block with fewer signatures than the full bar.", name(station))

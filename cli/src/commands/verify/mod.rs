@@ -2,6 +2,7 @@ mod block_proof;
 mod chain_file;
 mod finality;
 mod proof_cells;
+mod spine_block;
 
 use miette::Result;
 use quorate_core::RuleSet;
@@ -15,12 +16,15 @@ pub enum Artefact {
     BlockProof(block_proof::Arguments),
     /// Check a 2-chain finality proof, and print the blocks that it proves final
     Finality(finality::Arguments),
+    /// Check a spine block's signatures against a signer list
+    SpineBlock(spine_block::Arguments),
 }
 
 pub fn run(artefact: &Artefact, printer: Printer) -> Result<Exit> {
     match artefact {
         Artefact::BlockProof(arguments) => block_proof::run(arguments, printer),
         Artefact::Finality(arguments) => finality::run(arguments, printer),
+        Artefact::SpineBlock(arguments) => spine_block::run(arguments, printer),
     }
 }
 

@@ -27,7 +27,9 @@ plain_data! {
 }
 
 /// Something that happens to a node.
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+#[derive(
+    Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize, schemars::JsonSchema,
+)]
 #[serde(tag = "type", rename_all = "snake_case", deny_unknown_fields)]
 #[allow(missing_docs)]
 pub enum Input {
@@ -151,7 +153,8 @@ impl Driver {
         let NodeConfig { key, network, .. } = self.config.clone();
         self.node = Node::new(network, self.rules, key, Dalek, self.record.clone());
         self.storage = StorageMode::Work;
-        for input in self.told.iter().cloned().chain([machine::Input::Blocks(self.blocks.clone())]) {
+        for input in self.told.iter().cloned().chain([machine::Input::Blocks(self.blocks.clone())])
+        {
             self.node.step(self.now, input);
         }
     }
@@ -189,7 +192,9 @@ impl Driver {
                 inputs.push_back(machine::Input::Signed { request, signature });
             }
             SetTimer(_) => {}
-            Send { to, message } => return Some(Output::Send { to, bytes: Bytes(message.encode()) }),
+            Send { to, message } => {
+                return Some(Output::Send { to, bytes: Bytes(message.encode()) });
+            }
             Store { block, standing } => {
                 let (height, hash) = (block.candidate.height, block.hash(self.rules));
                 self.blocks.retain(|kept| kept.candidate.height < height);

@@ -102,7 +102,9 @@ impl Function {
                 match Signatures::decode(&field.0).map(count) {
                     None => Answer::Rejected { rejected: Refusal::Malformed, entry: None },
                     Some(Ok(count)) => Answer::Number { number: Some(count) },
-                    Some(Err(bad)) => Answer::Rejected { rejected: bad.reason, entry: Some(bad.index) },
+                    Some(Err(bad)) => {
+                        Answer::Rejected { rejected: bad.reason, entry: Some(bad.index) }
+                    }
                 }
             }
         }

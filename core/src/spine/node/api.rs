@@ -30,11 +30,19 @@ pub enum Input {
     SnapshotDropped(u32),
     /// The spine blocks that the host had stored before a restart, after its main blocks.
     Blocks(Vec<Block>),
-    Message { from: PublicKey, message: Message },
+    Message {
+        from: PublicKey,
+        message: Message,
+    },
     /// The time of the last [`Output::SetTimer`] has come. Give one to start the node, too.
     Timer,
-    Persisted { durable: bool },
-    Signed { request: Request, signature: Signature },
+    Persisted {
+        durable: bool,
+    },
+    Signed {
+        request: Request,
+        signature: Signature,
+    },
 }
 
 /// What a [`Node`](super::Node) asks for, or reports.
@@ -44,13 +52,22 @@ pub enum Output {
     /// Write this in place of the last record, and answer with [`Input::Persisted`].
     Persist(Record),
     /// Sign the bytes with the node's Ed25519 key, and answer with [`Input::Signed`].
-    Sign { request: Request, message: Vec<u8> },
+    Sign {
+        request: Request,
+        message: Vec<u8>,
+    },
     /// To one peer, or with `None` to all others.
-    Send { to: Option<PublicKey>, message: Message },
+    Send {
+        to: Option<PublicKey>,
+        message: Message,
+    },
     /// Replaces the last timer.
     SetTimer(Millis),
     /// Store this block, and drop any that are stored at or above its height.
-    Store { block: Block, standing: Standing },
+    Store {
+        block: Block,
+        standing: Standing,
+    },
     /// SP-9: a late block that a majority vouches for. It finalises nothing.
     Provisional(Block),
     /// The finality floor has moved to this main height.

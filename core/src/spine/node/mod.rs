@@ -10,10 +10,8 @@ pub use api::{Input, Output, Request};
 
 use self::producer::Collection;
 use super::{
-    Alarm, Block, Candidate, Certified, Chain, Judge, MAX_BRANCH, MainChain, Message, Network,
-    Phase, Record, Refusal, Rules, Seconds,
-    Change, chain::check_block,
-    refusal::require,
+    Alarm, Block, Candidate, Certified, Chain, Change, Judge, MAX_BRANCH, MainChain, Message,
+    Network, Phase, Record, Refusal, Rules, Seconds, chain::check_block, refusal::require,
 };
 use crate::{
     Machine, Millis,
@@ -71,7 +69,13 @@ impl Step {
 
 impl<V: Verifier> Node<V> {
     /// A node with this key, which need not have a seat, and the record that it last wrote.
-    pub fn new(network: Network, rules: Rules, key: PublicKey, verifier: V, record: Record) -> Self {
+    pub fn new(
+        network: Network,
+        rules: Rules,
+        key: PublicKey,
+        verifier: V,
+        record: Record,
+    ) -> Self {
         Self {
             key,
             verifier,
@@ -108,7 +112,9 @@ impl<V: Verifier> Node<V> {
                 self.main.jump_to(block)?;
                 self.settle(step);
             }
-            Input::Snapshot(manifest) => drop(self.main.snapshots.insert(manifest.height, manifest)),
+            Input::Snapshot(manifest) => {
+                drop(self.main.snapshots.insert(manifest.height, manifest))
+            }
             Input::SnapshotDropped(height) => drop(self.main.snapshots.remove(&height)),
             Input::Blocks(blocks) => self.store(step, &blocks)?,
             Input::Message { from, message } => self.receive(step, from, message)?,
@@ -123,7 +129,12 @@ impl<V: Verifier> Node<V> {
         Ok(())
     }
 
-    fn receive(&mut self, step: &mut Step, from: PublicKey, message: Message) -> Result<(), Refusal> {
+    fn receive(
+        &mut self,
+        step: &mut Step,
+        from: PublicKey,
+        message: Message,
+    ) -> Result<(), Refusal> {
         let rules = self.chain.rules;
         match message {
             Message::Propose { candidate, signature } if !rules.locking => {
@@ -158,7 +169,12 @@ impl<V: Verifier> Node<V> {
     }
 
     /// SP-27: whichever of the two is behind gets to catch up.
-    fn place(&self, step: &mut Step, from: PublicKey, candidate: &Candidate) -> Result<(), Refusal> {
+    fn place(
+        &self,
+        step: &mut Step,
+        from: PublicKey,
+        candidate: &Candidate,
+    ) -> Result<(), Refusal> {
         if candidate.height < self.next_height() {
             self.serve(step, from, candidate.height);
         } else if !self.judge().is_child(candidate) {
@@ -182,7 +198,12 @@ impl<V: Verifier> Node<V> {
         }
     }
 
-    fn on_blocks(&mut self, step: &mut Step, from: PublicKey, blocks: &[Block]) -> Result<(), Refusal> {
+    fn on_blocks(
+        &mut self,
+        step: &mut Step,
+        from: PublicKey,
+        blocks: &[Block],
+    ) -> Result<(), Refusal> {
         let tip = self.chain.tip().hash;
         let stored = self.store(step, blocks);
         if let (Err(Refusal::UnknownParent), Some(first)) = (stored, blocks.first()) {

@@ -107,7 +107,8 @@ impl<V: Verifier> Node<V> {
     /// SP-12.
     fn payload(&self) -> Result<Payload, Refusal> {
         let judge = self.judge();
-        let reference = judge.network.params.reference(judge.parent.reference, self.main.tip().unwrap_or(0));
+        let reference =
+            judge.network.params.reference(judge.parent.reference, self.main.tip().unwrap_or(0));
         let checkpoint = self.main.get(reference).ok_or(Refusal::LacksMainBlock)?.checkpoint;
         let stored = self.chain.stored().iter();
         let published = stored.flat_map(|stored| &stored.block.candidate.payload.manifests);
@@ -131,7 +132,12 @@ impl<V: Verifier> Node<V> {
     }
 
     /// SP-28.
-    pub(super) fn on_vote(&mut self, step: &mut Step, from: PublicKey, vote: Vote) -> Result<(), Refusal> {
+    pub(super) fn on_vote(
+        &mut self,
+        step: &mut Step,
+        from: PublicKey,
+        vote: Vote,
+    ) -> Result<(), Refusal> {
         let (judge, Vote { phase, digest, signature, .. }) = (self.judge(), vote);
         let open = self.contest.collection.as_ref().filter(|open| step.now <= open.until);
         let open = open.ok_or(Refusal::Unexpected)?;
@@ -141,7 +147,10 @@ impl<V: Verifier> Node<V> {
             Phase::Provisional => (judge.rules.provisional_fallback && judge.is_late(header), 0),
             Phase::Cosign | Phase::Refuse => (true, 0),
         };
-        require(is_wanted && (vote.round, digest) == (round, header.digest()), Refusal::Unexpected)?;
+        require(
+            is_wanted && (vote.round, digest) == (round, header.digest()),
+            Refusal::Unexpected,
+        )?;
         self.verify(&from, &judge.ballot(phase, round, header), &signature)?;
 
         let bar = judge.bar(phase, header);
@@ -154,8 +163,13 @@ impl<V: Verifier> Node<V> {
         let candidate = open.candidate.clone();
         let message = match phase {
             Phase::Prepare | Phase::Commit => {
-                let certified = Certified { candidate, certificate: Certificate { round, signatures } };
-                if phase == Phase::Prepare { Message::Prepared(certified) } else { Message::Committed(certified) }
+                let certified =
+                    Certified { candidate, certificate: Certificate { round, signatures } };
+                if phase == Phase::Prepare {
+                    Message::Prepared(certified)
+                } else {
+                    Message::Committed(certified)
+                }
             }
             Phase::Provisional => Message::Provisional(Block { candidate, signatures }),
             Phase::Cosign | Phase::Refuse => Message::Blocks(vec![Block { candidate, signatures }]),

@@ -58,13 +58,18 @@ impl<V: Verifier> Node<V> {
 
     /// SP-18. A seat that locked on an old round's certificate could hide the lock from this
     /// round's producer, so such a certificate only tells a producer what to propose.
-    pub(super) fn on_prepared(&mut self, step: &mut Step, mut prepared: Certified) -> Result<(), Refusal> {
+    pub(super) fn on_prepared(
+        &mut self,
+        step: &mut Step,
+        mut prepared: Certified,
+    ) -> Result<(), Refusal> {
         self.check_certified(Phase::Prepare, &mut prepared.candidate, &prepared.certificate)?;
         let (judge, header) = (self.judge(), prepared.candidate.header);
         let (round, current) = (prepared.certificate.round, judge.round_at(step.now));
         let producer = |round| judge.parent.producer(&header.seed, round);
         if round == current {
-            let (ballot, collector) = (judge.ballot(Phase::Commit, round, &header), producer(round));
+            let (ballot, collector) =
+                (judge.ballot(Phase::Commit, round, &header), producer(round));
             return self.cast(step, ballot, collector, |record| record.commit(prepared));
         }
         require(round < current, Refusal::WrongRound)?;
@@ -78,7 +83,11 @@ impl<V: Verifier> Node<V> {
     }
 
     /// SP-18.
-    pub(super) fn on_committed(&mut self, step: &mut Step, mut committed: Certified) -> Result<(), Refusal> {
+    pub(super) fn on_committed(
+        &mut self,
+        step: &mut Step,
+        mut committed: Certified,
+    ) -> Result<(), Refusal> {
         self.check_certified(Phase::Commit, &mut committed.candidate, &committed.certificate)?;
         let header = &committed.candidate.header;
         let collector = self.chain.tip().producer(&header.seed, committed.certificate.round);
@@ -88,7 +97,8 @@ impl<V: Verifier> Node<V> {
     /// SP-17.
     pub(super) fn on_refusal(&mut self, from: PublicKey, vote: Vote) -> Result<(), Refusal> {
         let promised = self.votes.record().promise_at(self.next_height());
-        let promised = promised.filter(|own| self.chain.rules.refusals_release && own.digest() == vote.digest);
+        let promised =
+            promised.filter(|own| self.chain.rules.refusals_release && own.digest() == vote.digest);
         let ballot = self.judge().ballot(Phase::Refuse, 0, promised.ok_or(Refusal::Unexpected)?);
         self.verify(&from, &ballot, &vote.signature)?;
         self.contest.refusals.take_if(|(digest, _)| *digest != vote.digest);
@@ -123,7 +133,8 @@ impl<V: Verifier> Node<V> {
     }
 
     fn has_expired(&self, step: &Step, header: &Header) -> bool {
-        step.now.saturating_sub(header.timestamp) > self.chain.network.params.collection_window.into()
+        step.now.saturating_sub(header.timestamp)
+            > self.chain.network.params.collection_window.into()
     }
 
     /// SP-17, `Released`.
@@ -210,6 +221,9 @@ impl<V: Verifier> Node<V> {
     ) -> Result<(), Refusal> {
         require(self.chain.tip().seats(seat), Refusal::Outsider)?;
         let message = ballot.message(self.chain.network.main_genesis);
-        require(self.verifier.verify(Strictness::Strict, seat, &message, signature), Refusal::BadSignature)
+        require(
+            self.verifier.verify(Strictness::Strict, seat, &message, signature),
+            Refusal::BadSignature,
+        )
     }
 }

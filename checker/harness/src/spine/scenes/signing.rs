@@ -21,12 +21,16 @@ pub(super) const SCENES: &[Scene] = &[
             for flaw in Flaw::ALL {
                 stage.propose(&stage.forge.spoil(&stage.genesis, candidate.clone(), flaw));
             }
-            let undrawn = stage.forge.candidate(&stage.genesis, candidate.header.timestamp, stage.me, 0);
+            let undrawn =
+                stage.forge.candidate(&stage.genesis, candidate.header.timestamp, stage.me, 0);
             stage.propose(&undrawn);
             let reseeded = (1..).map(|height| stage.forge.seed(height));
-            let mut reseeded = reseeded.filter(|seed| stage.genesis.producer(seed, 1) == Some(candidate.header.producer));
+            let mut reseeded = reseeded
+                .filter(|seed| stage.genesis.producer(seed, 1) == Some(candidate.header.producer));
             let seed = reseeded.next().expect("some seed draws the same seat");
-            stage.propose(&stage.forge.edit(&stage.genesis, candidate.clone(), |one| one.header.seed = seed));
+            stage.propose(
+                &stage.forge.edit(&stage.genesis, candidate.clone(), |one| one.header.seed = seed),
+            );
             stage.propose(&candidate);
         },
     },
@@ -154,7 +158,8 @@ pub(super) const SCENES: &[Scene] = &[
             votes(stage, phase, &own, 1);
             let (round, outsider) = (u32::from(phase == Phase::Prepare), stage.forge.outsider());
             let foreign = Message::Vote(stage.forge.vote(outsider, phase, round, &own));
-            let fifth = (stage.others(5) - stage.others(4)).iter().next().expect("there are 8 seats");
+            let fifth =
+                (stage.others(5) - stage.others(4)).iter().next().expect("there are 8 seats");
             stage.send(outsider, foreign.clone());
             stage.send(fifth, foreign);
             stage.wait_until(own.header.timestamp + 61);
@@ -191,7 +196,8 @@ pub(super) const SCENES: &[Scene] = &[
         covers: &[11],
         cast: SEAT,
         script: |stage| {
-            let (timestamp, earlier) = (stage.round(2).header.timestamp, stage.forge.producer(&stage.genesis, 1));
+            let (timestamp, earlier) =
+                (stage.round(2).header.timestamp, stage.forge.producer(&stage.genesis, 1));
             assert_ne!(earlier, stage.forge.producer(&stage.genesis, 2), "the rounds must differ");
             stage.propose(&stage.forge.candidate(&stage.genesis, timestamp, earlier, 0));
         },
@@ -212,7 +218,12 @@ fn offer_again(stage: &mut Stage, round: u32, Certified { candidate, certificate
 
 fn locks(stage: &mut Stage) {
     let (first, twin) = (stage.round(1), stage.forge.of_round(&stage.genesis, 1, 1));
-    stage.relay(Message::Prepared(stage.forge.certified(Phase::Prepare, 1, &first, stage.others(5))));
+    stage.relay(Message::Prepared(stage.forge.certified(
+        Phase::Prepare,
+        1,
+        &first,
+        stage.others(5),
+    )));
     stage.relay(Message::Prepared(stage.certified(Phase::Prepare, 1, &first)));
     stage.restart(false);
     let second = stage.round(2);

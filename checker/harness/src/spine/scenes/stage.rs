@@ -21,7 +21,8 @@ pub struct Cast {
     pub(super) caught_up: bool,
 }
 
-pub(super) const SEAT: Cast = Cast { seats: 8, leads: None, registry: &[], pinned: false, caught_up: true };
+pub(super) const SEAT: Cast =
+    Cast { seats: 8, leads: None, registry: &[], pinned: false, caught_up: true };
 
 /// One node, and all that has happened to it.
 pub struct Stage {
@@ -51,7 +52,10 @@ impl Stage {
         let pinned = cast.pinned.then(|| true_chain(&forge, &[6, 6], 0)[1].hash(rules));
         forge.network.pin = pinned.map(|hash| Pin { height: 2, hash });
         let genesis = forge.genesis();
-        let drawn: NodeSet = [1, 2, 3, forge.late_round()].map(|round| forge.producer(&genesis, round)).into_iter().collect();
+        let drawn: NodeSet = [1, 2, 3, forge.late_round()]
+            .map(|round| forge.producer(&genesis, round))
+            .into_iter()
+            .collect();
         let bystander = (forge.seats(0) - drawn).iter().next();
         let me = cast.leads.map(|round| forge.producer(&genesis, round)).or(bystander);
         let me = me.expect("there are more seats than rounds");
@@ -73,7 +77,9 @@ impl Stage {
     }
 
     pub(super) fn main_blocks(&mut self, heights: std::ops::RangeInclusive<u32>) {
-        heights.for_each(|height| self.give(Input::MainBlock { block: self.forge.main_block(height) }));
+        heights.for_each(|height| {
+            self.give(Input::MainBlock { block: self.forge.main_block(height) })
+        });
     }
 
     pub(super) fn wait_until(&mut self, time: Seconds) {
@@ -103,7 +109,8 @@ impl Stage {
     /// From its producer, in the form that the rules use.
     pub(super) fn propose(&mut self, candidate: &Candidate) {
         let from = self.forge.node(&candidate.header.producer).expect("it is a test key");
-        let (round, candidate) = (self.forge.judge(&self.genesis).round_at(self.now), candidate.clone());
+        let (round, candidate) =
+            (self.forge.judge(&self.genesis).round_at(self.now), candidate.clone());
         let signature = self.forge.vote(from, Phase::Cosign, 0, &candidate).signature;
         let message = match self.forge.rules.locking {
             true => Message::Offer { round, candidate, certificate: None },
@@ -149,18 +156,22 @@ impl Stage {
 fn describe(output: &Output) -> String {
     let word = |value: serde_json::Value| value.as_str().unwrap_or_default().to_owned();
     match output {
-        Output::Send { bytes, .. } => match Message::decode(&bytes.0).expect("a node sends messages") {
-            Message::Propose { .. } => "propose".into(),
-            Message::Offer { certificate: None, .. } => "offer".into(),
-            Message::Offer { .. } => "offer again".into(),
-            Message::Vote(vote) => format!("vote {}", word(json!(vote.phase))),
-            Message::Prepared(_) => "prepared".into(),
-            Message::Committed(_) => "committed".into(),
-            Message::Blocks(blocks) => format!("blocks {}", blocks.len()),
-            Message::Provisional(_) => "provisional block".into(),
-            Message::Fetch { height } => format!("fetch {height}"),
-        },
-        Output::Stored { height, standing, .. } => format!("stored {height} {}", word(json!(standing))),
+        Output::Send { bytes, .. } => {
+            match Message::decode(&bytes.0).expect("a node sends messages") {
+                Message::Propose { .. } => "propose".into(),
+                Message::Offer { certificate: None, .. } => "offer".into(),
+                Message::Offer { .. } => "offer again".into(),
+                Message::Vote(vote) => format!("vote {}", word(json!(vote.phase))),
+                Message::Prepared(_) => "prepared".into(),
+                Message::Committed(_) => "committed".into(),
+                Message::Blocks(blocks) => format!("blocks {}", blocks.len()),
+                Message::Provisional(_) => "provisional block".into(),
+                Message::Fetch { height } => format!("fetch {height}"),
+            }
+        }
+        Output::Stored { height, standing, .. } => {
+            format!("stored {height} {}", word(json!(standing)))
+        }
         Output::Floor { height } => format!("floor {height}"),
         Output::Mismatch { reason, .. } => format!("alarm {}", word(json!(reason))),
         Output::Refused { reason } => word(json!(reason)),

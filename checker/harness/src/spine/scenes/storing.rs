@@ -24,7 +24,12 @@ pub(super) const SCENES: &[Scene] = &[
         script: |stage| {
             let [thin, whole] = [5, 7].map(|count| stage.chain(&[count], 0).remove(0));
             let (candidate, outsider) = (whole.candidate.clone(), stage.forge.outsider());
-            let foreign = stage.forge.signatures(Phase::Cosign, 0, &candidate, [outsider].into_iter().collect());
+            let foreign = stage.forge.signatures(
+                Phase::Cosign,
+                0,
+                &candidate,
+                [outsider].into_iter().collect(),
+            );
             let mut spoiled = [thin.clone(), thin.clone(), thin, whole.clone(), whole];
             spoiled[1].signatures.0.extend_from_within(..1);
             spoiled[2].signatures.0.extend(foreign.0);
@@ -45,7 +50,9 @@ pub(super) const SCENES: &[Scene] = &[
             stage.blocks(&[flawed(stage, Flaw::Manifest)]);
             let parent = stage.genesis.after(stage.forge.rules, &flawed(stage, Flaw::Manifest));
             let earlier = stage.forge.main_block(1).checkpoint;
-            let child = stage.forge.edit(&parent, stage.forge.of_round(&parent, 1, 0), |one| one.payload.checkpoint = earlier);
+            let child = stage.forge.edit(&parent, stage.forge.of_round(&parent, 1, 0), |one| {
+                one.payload.checkpoint = earlier
+            });
             stage.blocks(&[stage.forge.block(&parent, child, 6)]);
         },
     },
@@ -55,8 +62,13 @@ pub(super) const SCENES: &[Scene] = &[
         covers: &[19],
         cast: SEAT,
         script: |stage| {
-            let (earliest, producer) = (stage.genesis.timestamp + 3_450, stage.forge.producer(&stage.genesis, 1));
-            let block = stage.forge.block(&stage.genesis, stage.forge.candidate(&stage.genesis, earliest, producer, 0), 6);
+            let (earliest, producer) =
+                (stage.genesis.timestamp + 3_450, stage.forge.producer(&stage.genesis, 1));
+            let block = stage.forge.block(
+                &stage.genesis,
+                stage.forge.candidate(&stage.genesis, earliest, producer, 0),
+                6,
+            );
             for early in [151, 150] {
                 stage.wait_until(earliest - early);
                 stage.relay(Message::Blocks(vec![block.clone()]));
@@ -72,8 +84,14 @@ pub(super) const SCENES: &[Scene] = &[
             stage.round(stage.forge.late_round());
             for (gap, count) in [(10_799, 5), (10_800, 4), (10_800, 5)] {
                 let (forge, genesis) = (&stage.forge, &stage.genesis);
-                let candidate = forge.candidate(genesis, genesis.timestamp + gap, forge.producer(genesis, 1), 0);
-                let signatures = forge.signatures(Phase::Provisional, 0, &candidate, stage.others(count));
+                let candidate = forge.candidate(
+                    genesis,
+                    genesis.timestamp + gap,
+                    forge.producer(genesis, 1),
+                    0,
+                );
+                let signatures =
+                    forge.signatures(Phase::Provisional, 0, &candidate, stage.others(count));
                 let block = forge.block(genesis, candidate.clone(), count);
                 stage.relay(Message::Provisional(Block { candidate, signatures }));
                 stage.blocks(&[block]);
@@ -156,13 +174,17 @@ pub(super) const SCENES: &[Scene] = &[
         covers: &[3, 13],
         cast: Cast { registry: &[(7, Remove), (8, Add)], ..SEAT },
         script: |stage| {
-            let [first, second] = <[_; 2]>::try_from(stage.chain(&[6, 6], 0)).expect("there are two");
+            let [first, second] =
+                <[_; 2]>::try_from(stage.chain(&[6, 6], 0)).expect("there are two");
             stage.blocks(&[first]);
-            let producer = stage.forge.node(&second.candidate.header.producer).expect("it is a test key");
-            let others = (0..7).filter(|&node| node != producer).take(if producer == 8 { 5 } else { 4 });
+            let producer =
+                stage.forge.node(&second.candidate.header.producer).expect("it is a test key");
+            let others =
+                (0..7).filter(|&node| node != producer).take(if producer == 8 { 5 } else { 4 });
             for last in [7, 8] {
                 let signers = others.clone().chain([producer, last]).collect();
-                let signatures = stage.forge.signatures(Phase::Cosign, 0, &second.candidate, signers);
+                let signatures =
+                    stage.forge.signatures(Phase::Cosign, 0, &second.candidate, signers);
                 stage.blocks(&[Block { signatures, ..second.clone() }]);
             }
         },
@@ -215,7 +237,9 @@ pub(super) const SCENES: &[Scene] = &[
         purpose: "One of five keys is removed, and the other four sign the next block.",
         covers: &[7],
         cast: Cast { seats: 5, registry: &[(4, Remove)], ..SEAT },
-        script: |stage| stage.chain(&[5, 4], 0).into_iter().for_each(|block| stage.blocks(&[block])),
+        script: |stage| {
+            stage.chain(&[5, 4], 0).into_iter().for_each(|block| stage.blocks(&[block]))
+        },
     },
     Scene {
         id: "finding/h15-unframed-payload",
@@ -224,7 +248,8 @@ pub(super) const SCENES: &[Scene] = &[
         cast: Cast { registry: &[(8, Add), (9, Add), (10, Add), (11, Add), (12, Add)], ..BEHIND },
         script: |stage| {
             let candidate = stage.forge.of_round(&stage.genesis, 1, 0);
-            let candidate = stage.forge.edit(&stage.genesis, candidate, |one| one.payload.manifests.clear());
+            let candidate =
+                stage.forge.edit(&stage.genesis, candidate, |one| one.payload.manifests.clear());
             let mut block = stage.forge.block(&stage.genesis, candidate, 6);
             reframe(&mut block.candidate);
             stage.blocks(&[block]);

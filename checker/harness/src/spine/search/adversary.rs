@@ -32,7 +32,9 @@ impl Adversary<'_> {
 
     /// The round's producer if that is Byzantine, and otherwise a seat that speaks out of turn.
     fn mouthpiece(&self) -> Option<Node> {
-        Some(self.world.producer).filter(|&one| self.seats().contains(one)).or(self.seats().iter().next())
+        Some(self.world.producer)
+            .filter(|&one| self.seats().contains(one))
+            .or(self.seats().iter().next())
     }
 
     fn needs_no_help(&self) -> bool {
@@ -43,18 +45,29 @@ impl Adversary<'_> {
     fn fresh(&self) -> Vec<Draft> {
         let Some(producer) = self.mouthpiece() else { return Vec::new() };
         let first = Draft { round: self.world.round, producer, variant: 0, flaw: None };
-        let both = !self.reduced || self.needs_no_help() || self.world.votes.keys().any(|one| one.draft == first);
+        let both = !self.reduced
+            || self.needs_no_help()
+            || self.world.votes.keys().any(|one| one.draft == first);
         [first].into_iter().chain(both.then_some(Draft { variant: 1, ..first })).collect()
     }
 
     /// Everything that has been voted on, with all the signatures that there are for it.
     pub(super) fn proofs(&self) -> Vec<Proof> {
-        let mut votes: Vec<_> = self.world.votes.iter().map(|(subject, voters)| (*subject, *voters)).collect();
+        let mut votes: Vec<_> =
+            self.world.votes.iter().map(|(subject, voters)| (*subject, *voters)).collect();
         for draft in self.fresh().into_iter().filter(|_| self.needs_no_help()) {
-            let phases = [(Phase::Prepare, draft.round), (Phase::Commit, draft.round), (Phase::Cosign, 0), (Phase::Provisional, 0)];
-            votes.extend(phases.map(|(phase, round)| (Subject { phase, round, draft }, NodeSet::EMPTY)));
+            let phases = [
+                (Phase::Prepare, draft.round),
+                (Phase::Commit, draft.round),
+                (Phase::Cosign, 0),
+                (Phase::Provisional, 0),
+            ];
+            votes.extend(
+                phases.map(|(phase, round)| (Subject { phase, round, draft }, NodeSet::EMPTY)),
+            );
         }
-        let proof = |(subject, voters)| Proof { subject, signers: voters | self.seats(), padding: None };
+        let proof =
+            |(subject, voters)| Proof { subject, signers: voters | self.seats(), padding: None };
         votes.into_iter().map(proof).collect()
     }
 
@@ -65,23 +78,34 @@ impl Adversary<'_> {
     /// The proof itself, and if it is one short, each way to pad it.
     fn padded(&self, proof: Proof) -> impl Iterator<Item = Proof> {
         let is_one_short = proof.signers.len() + 1 == self.needed(proof.subject);
-        let paddings = [Padding::Repeated, Padding::Outsider, Padding::Forged].into_iter().filter(move |_| is_one_short);
-        [proof].into_iter().chain(paddings.map(move |padding| Proof { padding: Some(padding), ..proof }))
+        let paddings = [Padding::Repeated, Padding::Outsider, Padding::Forged]
+            .into_iter()
+            .filter(move |_| is_one_short);
+        [proof]
+            .into_iter()
+            .chain(paddings.map(move |padding| Proof { padding: Some(padding), ..proof }))
     }
 
     pub(super) fn moves(&self) -> Vec<Move> {
         let (proofs, round) = (self.proofs(), self.world.round);
         let mut moves = vec![Move::Wake];
         moves.extend(&self.world.broadcasts);
-        let mut drafts: Vec<_> = proofs.iter().map(|proof| proof.subject.draft).chain(self.fresh()).collect();
+        let mut drafts: Vec<_> =
+            proofs.iter().map(|proof| proof.subject.draft).chain(self.fresh()).collect();
         drafts.sort_unstable();
         drafts.dedup();
         let first = self.fresh().first().copied();
-        drafts.extend(first.into_iter().flat_map(|first| Flaw::ALL.map(|flaw| Draft { flaw: Some(flaw), ..first })));
+        drafts.extend(
+            first
+                .into_iter()
+                .flat_map(|first| Flaw::ALL.map(|flaw| Draft { flaw: Some(flaw), ..first })),
+        );
 
         for draft in drafts {
-            let cosigners = self.world.votes.get(&Subject { phase: Phase::Cosign, round: 0, draft });
-            let is_signed = (cosigners.copied().unwrap_or_default() | self.seats()).contains(draft.producer);
+            let cosigners =
+                self.world.votes.get(&Subject { phase: Phase::Cosign, round: 0, draft });
+            let is_signed =
+                (cosigners.copied().unwrap_or_default() | self.seats()).contains(draft.producer);
             // The other rule set's kind of message is refused unread, so its flaws add nothing.
             let (is_sound, locking) = (draft.flaw.is_none(), self.fixture.forge.rules.locking);
             moves.extend((is_signed && (is_sound || !locking)).then_some(Move::Propose(draft)));
@@ -90,8 +114,14 @@ impl Adversary<'_> {
             if Some(draft) == first {
                 moves.push(Move::Offer { from, round: round + 1, draft, proof: None });
             }
-            let prepares = proofs.iter().filter(|one| is_sound && one.subject.phase == Phase::Prepare);
-            moves.extend(prepares.map(|&proof| Move::Offer { from, round, draft, proof: Some(proof) }));
+            let prepares =
+                proofs.iter().filter(|one| is_sound && one.subject.phase == Phase::Prepare);
+            moves.extend(prepares.map(|&proof| Move::Offer {
+                from,
+                round,
+                draft,
+                proof: Some(proof),
+            }));
         }
         for proof in proofs {
             let phase = proof.subject.phase;
@@ -101,7 +131,9 @@ impl Adversary<'_> {
             }
             // Signatures of one phase, passed off as those of the next.
             let next = if phase == Phase::Prepare { Phase::Commit } else { Phase::Cosign };
-            moves.extend((next != phase && self.is_enough(&proof)).then_some(Move::Bundle(next, proof)));
+            moves.extend(
+                (next != phase && self.is_enough(&proof)).then_some(Move::Bundle(next, proof)),
+            );
         }
         moves
     }

@@ -7,8 +7,13 @@ use crate::spine::monitor::*;
 impl Checkable for Nodes {
     fn claims(&self) -> Vec<Claim<Self>> {
         let fixture = self.fixture();
-        let (settings, rules, genesis) = (fixture.settings, fixture.forge.rules, fixture.forge.genesis());
-        let (bar, honest, liars) = (fixture.full_bar(&genesis), usize::from(settings.honest()), usize::from(settings.byzantine()));
+        let (settings, rules, genesis) =
+            (fixture.settings, fixture.forge.rules, fixture.forge.genesis());
+        let (bar, honest, liars) = (
+            fixture.full_bar(&genesis),
+            usize::from(settings.honest()),
+            usize::from(settings.byzantine()),
+        );
         let is_contested = liars > 0 && liars < bar;
         let relocks = rules.locking && is_contested && settings.rounds > 1;
         let falls_back = rules.provisional_fallback || fixture.fallback_bar(&genesis) < bar;
@@ -29,11 +34,20 @@ impl Checkable for Nodes {
             () if bar > honest + liars => Some("the bar exceeds the seats"),
             () => None,
         };
-        let claim = |name, holds| Claim { name, test: Test::Always(holds), witnesses: witnesses.clone(), excluded };
+        let claim = |name, holds| Claim {
+            name,
+            test: Test::Always(holds),
+            witnesses: witnesses.clone(),
+            excluded,
+        };
         vec![
-            claim(AGREEMENT, |nodes: &Self, world: &World| nodes.explain(world, AGREEMENT).is_none()),
+            claim(AGREEMENT, |nodes: &Self, world: &World| {
+                nodes.explain(world, AGREEMENT).is_none()
+            }),
             claim(FULL_BAR, |nodes: &Self, world: &World| nodes.explain(world, FULL_BAR).is_none()),
-            claim(REFINEMENT, |nodes: &Self, world: &World| nodes.explain(world, REFINEMENT).is_none()),
+            claim(REFINEMENT, |nodes: &Self, world: &World| {
+                nodes.explain(world, REFINEMENT).is_none()
+            }),
         ]
     }
 

@@ -80,7 +80,9 @@ impl Locals {
             Move::Votes(proof) => proof.subject.phase != Phase::Refuse,
             _ => given == Move::Wake,
         };
-        let is_idle = effect.votes.is_empty() && effect.broadcasts.is_empty() && station.monitor == before.monitor;
+        let is_idle = effect.votes.is_empty()
+            && effect.broadcasts.is_empty()
+            && station.monitor == before.monitor;
         if !(can_wait && is_idle) && station != *before {
             effect.next = self.number(station);
         }
@@ -90,18 +92,34 @@ impl Locals {
 
 impl Effect {
     fn note(&mut self, workshop: &Workshop, from: u8, output: &Output) {
-        let subject = |phase, round, header| Some(Subject { phase, round, draft: workshop.draft(header)? });
+        let subject =
+            |phase, round, header| Some(Subject { phase, round, draft: workshop.draft(header)? });
         match output {
             Output::Sign { request, .. } => {
-                self.votes.extend(subject(request.ballot.phase, request.ballot.round, &request.ballot.header));
+                self.votes.extend(subject(
+                    request.ballot.phase,
+                    request.ballot.round,
+                    &request.ballot.header,
+                ));
             }
             Output::Store { .. } => self.stored = true,
-            Output::Send { to: None, message: Message::Offer { round, candidate, certificate } } => {
+            Output::Send {
+                to: None,
+                message: Message::Offer { round, candidate, certificate },
+            } => {
                 let proof = certificate.as_ref().and_then(|one| {
-                    Some(workshop.proof(subject(Phase::Prepare, one.round, &candidate.header)?, &one.signatures))
+                    Some(workshop.proof(
+                        subject(Phase::Prepare, one.round, &candidate.header)?,
+                        &one.signatures,
+                    ))
                 });
                 let draft = workshop.draft(&candidate.header);
-                self.broadcasts.extend(draft.map(|draft| Move::Offer { from, round: *round, draft, proof }));
+                self.broadcasts.extend(draft.map(|draft| Move::Offer {
+                    from,
+                    round: *round,
+                    draft,
+                    proof,
+                }));
             }
             Output::Send { to: None, message: Message::Blocks(blocks) } => {
                 for block in blocks {

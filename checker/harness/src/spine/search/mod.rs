@@ -78,7 +78,12 @@ impl Nodes {
     }
 
     fn adversary<'a>(&'a self, world: &'a World) -> Adversary<'a> {
-        Adversary { fixture: self.fixture(), world, parent: self.parent(world), reduced: self.reduced }
+        Adversary {
+            fixture: self.fixture(),
+            world,
+            parent: self.parent(world),
+            reduced: self.reduced,
+        }
     }
 
     fn effect(&self, world: &World, id: LocalId, given: Move, disk_works: bool) -> Arc<Effect> {
@@ -93,15 +98,19 @@ impl Nodes {
             Action::GiveWithoutDisk(node, given) => (Some(node), given, false),
             Action::GiveAll(given) => (None, given, true),
         };
-        let places = (0..world.stations.len()).filter(|&place| only.is_none_or(|node| node == self.fixture().honest[place]));
-        places.map(|place| (place, self.effect(world, world.stations[place], given, disk_works))).collect()
+        let places = (0..world.stations.len())
+            .filter(|&place| only.is_none_or(|node| node == self.fixture().honest[place]));
+        places
+            .map(|place| (place, self.effect(world, world.stations[place], given, disk_works)))
+            .collect()
     }
 
     /// Votes beyond the full bar give the adversary nothing new.
     fn wants_vote(&self, world: &World, subject: &Subject, node: Node) -> bool {
         let voters = world.votes.get(subject).copied().unwrap_or_default();
         let adversary = self.adversary(world);
-        let is_full = || (voters | adversary.seats()).len() >= self.fixture().full_bar(adversary.parent);
+        let is_full =
+            || (voters | adversary.seats()).len() >= self.fixture().full_bar(adversary.parent);
         !voters.contains(node) && (voters.is_empty() || !self.reduced || !is_full())
     }
 
@@ -114,8 +123,13 @@ impl Nodes {
 
     fn producers(&self, world: &World) -> impl Iterator<Item = Node> {
         let adversary = self.adversary(world);
-        let (byzantine, seats) = (adversary.seats(), self.fixture().forge.seats(adversary.parent.reference));
-        let (liars, others) = if self.reduced { (1, usize::from(world.honest_producers) + 1) } else { (usize::MAX, usize::MAX) };
+        let (byzantine, seats) =
+            (adversary.seats(), self.fixture().forge.seats(adversary.parent.reference));
+        let (liars, others) = if self.reduced {
+            (1, usize::from(world.honest_producers) + 1)
+        } else {
+            (usize::MAX, usize::MAX)
+        };
         byzantine.iter().take(liars).chain((seats - byzantine).iter().take(others))
     }
 
@@ -124,14 +138,19 @@ impl Nodes {
         world.rounds_used += 1;
         let is_late = fixture.settings.fallback && world.rounds_used == fixture.settings.rounds;
         let first = (world.round + 1).max(if is_late { fixture.forge.late_round() } else { 0 });
-        let drawn = (first..u32::MAX).find(|&round| fixture.forge.producer(parent, round) == producer);
+        let drawn =
+            (first..u32::MAX).find(|&round| fixture.forge.producer(parent, round) == producer);
         (world.round, world.producer) = (drawn.expect("every seat comes up"), producer);
-        world.honest_producers += u8::from(fixture.honest.get(usize::from(world.honest_producers)) == Some(&producer));
+        world.honest_producers +=
+            u8::from(fixture.honest.get(usize::from(world.honest_producers)) == Some(&producer));
         world.broadcasts.retain(|sent| matches!(sent, Move::Bundle(..)));
         if self.reduced {
             // Nobody signs for a past round, so what is short of the bar now stays short.
             let adversary = self.adversary(world);
-            let dead = adversary.proofs().into_iter().filter(|one| one.subject.round > 0 && !adversary.is_enough(one));
+            let dead = adversary
+                .proofs()
+                .into_iter()
+                .filter(|one| one.subject.round > 0 && !adversary.is_enough(one));
             for proof in dead.collect::<Vec<_>>() {
                 world.votes.remove(&proof.subject);
             }
@@ -141,25 +160,44 @@ impl Nodes {
     /// Once all have stored one block, the main chain grows and the next height begins.
     fn settle(&self, world: World) -> World {
         let (fixture, tip) = (self.fixture(), self.locals.station(world.stations[0]).monitor.tip());
-        let is_settled = tip.height == world.height && self.stations(&world).all(|one| one.monitor.tip() == tip);
+        let is_settled =
+            tip.height == world.height && self.stations(&world).all(|one| one.monitor.tip() == tip);
         if !is_settled || world.height == u32::from(fixture.settings.heights) {
             return world;
         }
-        let (now, height) = (fixture.forge.moment(self.parent(&world), world.round), world.height + 1);
+        let (now, height) =
+            (fixture.forge.moment(self.parent(&world), world.round), world.height + 1);
         let grown = self.stations(&world).cloned().map(|mut station| {
             station.grow_main(fixture, now, height);
             self.locals.number(station)
         });
-        let round = if now < fixture.forge.moment(tip, 1) { 0 } else { fixture.forge.judge(tip).round_at(now) };
-        World { stations: grown.collect(), height, round, restarts: world.restarts, ..World::default() }
+        let round = if now < fixture.forge.moment(tip, 1) {
+            0
+        } else {
+            fixture.forge.judge(tip).round_at(now)
+        };
+        World {
+            stations: grown.collect(),
+            height,
+            round,
+            restarts: world.restarts,
+            ..World::default()
+        }
     }
 
     /// While only one header has this bundle, it goes to all at once: to co-sign or to store
     /// only keeps a node from other things, so it can as well come last.
     fn goes_to_all(&self, world: &World, given: Move) -> bool {
-        let Move::Bundle(phase @ (Phase::Commit | Phase::Cosign), proof) = given else { return false };
+        let Move::Bundle(phase @ (Phase::Commit | Phase::Cosign), proof) = given else {
+            return false;
+        };
         let adversary = self.adversary(world);
-        let rivals = || adversary.proofs().into_iter().filter(|one| one.subject.phase == phase && adversary.is_enough(one));
+        let rivals = || {
+            adversary
+                .proofs()
+                .into_iter()
+                .filter(|one| one.subject.phase == phase && adversary.is_enough(one))
+        };
         self.reduced
             && phase == proof.subject.phase
             && adversary.is_enough(&proof)
@@ -168,14 +206,27 @@ impl Nodes {
 
     pub(super) fn introduce(&self) -> String {
         let Fixture { honest, byzantine, .. } = self.fixture();
-        format!("Honest: {}. Byzantine: {}.", names::nodes(honest.iter().copied().collect()), names::nodes(*byzantine))
+        format!(
+            "Honest: {}. Byzantine: {}.",
+            names::nodes(honest.iter().copied().collect()),
+            names::nodes(*byzantine)
+        )
     }
 
     pub(super) fn tell(&self, from: &World, action: &Action, to: &World) -> String {
         let mut told = match *action {
             Action::Draw(node) => {
-                let late = if to.round >= self.fixture().forge.late_round() { ", three periods late" } else { "" };
-                format!("Round {} of height {} draws {}{late}.", to.round, to.height, names::node(node))
+                let late = if to.round >= self.fixture().forge.late_round() {
+                    ", three periods late"
+                } else {
+                    ""
+                };
+                format!(
+                    "Round {} of height {} draws {}{late}.",
+                    to.round,
+                    to.height,
+                    names::node(node)
+                )
             }
             Action::Give(node, given) => format!("{} {}.", names::node(node), given.tell()),
             Action::GiveWithoutDisk(node, given) => {
@@ -185,7 +236,10 @@ impl Nodes {
         };
         for (place, effect) in self.effects(from, *action) {
             let name = names::node(self.fixture().honest[place]);
-            let votes = effect.votes.iter().map(|one| format!(" {name} {}s {}.", abstract_phase(one.phase).verb(), one.draft));
+            let votes = effect
+                .votes
+                .iter()
+                .map(|one| format!(" {name} {}s {}.", abstract_phase(one.phase).verb(), one.draft));
             told.extend(votes.chain(effect.stored.then(|| format!(" {name} stores it."))));
         }
         told
@@ -202,7 +256,8 @@ impl Model for Nodes {
 
     fn init_states(&self) -> Vec<World> {
         let fixture = self.fixture();
-        let stations = fixture.honest.iter().map(|&id| self.locals.number(Station::new(fixture, id, true)));
+        let stations =
+            fixture.honest.iter().map(|&id| self.locals.number(Station::new(fixture, id, true)));
         vec![World { stations: stations.collect(), height: 1, ..World::default() }]
     }
 
@@ -211,7 +266,8 @@ impl Model for Nodes {
         if honest.is_empty() {
             return;
         }
-        let is_open = self.stations(world).any(|station| station.monitor.tip().height < world.height);
+        let is_open =
+            self.stations(world).any(|station| station.monitor.tip().height < world.height);
         if is_open && world.rounds_used < settings.rounds {
             actions.extend(self.producers(world).map(Action::Draw));
         }
@@ -231,7 +287,9 @@ impl Model for Nodes {
             }
             changes
         };
-        for given in self.adversary(world).moves().into_iter().chain(may_restart.then_some(Move::Restart)) {
+        for given in
+            self.adversary(world).moves().into_iter().chain(may_restart.then_some(Move::Restart))
+        {
             if self.goes_to_all(world, given) {
                 consider(Action::GiveAll(given));
                 continue;
@@ -258,10 +316,12 @@ impl Model for Nodes {
                     *voters = voters.with(node);
                 }
             }
-            next.broadcasts.extend(effect.broadcasts.iter().filter(|sent| !world.broadcasts.contains(sent)));
+            next.broadcasts
+                .extend(effect.broadcasts.iter().filter(|sent| !world.broadcasts.contains(sent)));
         }
         // A restart that changes nothing is not worth one of the few.
-        let restarts = matches!(action, Action::Give(_, Move::Restart) | Action::GiveWithoutDisk(..));
+        let restarts =
+            matches!(action, Action::Give(_, Move::Restart) | Action::GiveWithoutDisk(..));
         next.restarts += u8::from(restarts && next != *world);
         Some(self.settle(next))
     }

@@ -52,7 +52,12 @@ pub enum Move {
     Wake,
     Restart,
     Propose(Draft),
-    Offer { from: Node, round: u32, draft: Draft, proof: Option<Proof> },
+    Offer {
+        from: Node,
+        round: u32,
+        draft: Draft,
+        proof: Option<Proof>,
+    },
     /// One by one, with a forged, an outsider's and a repeated vote among them.
     Votes(Proof),
     /// As the certificate or block that they make, passed off as of this phase.
@@ -75,7 +80,8 @@ impl Workshop<'_> {
     /// `None` for a header that no honest seat may sign.
     pub(super) fn draft(&self, header: &Header) -> Option<Draft> {
         let forge = &self.fixture.forge;
-        let (round, producer) = (forge.judge(self.parent).round_at(header.timestamp), forge.node(&header.producer)?);
+        let (round, producer) =
+            (forge.judge(self.parent).round_at(header.timestamp), forge.node(&header.producer)?);
         let mut drafts = (0..2).map(|variant| Draft { round, producer, variant, flaw: None });
         drafts.find(|&draft| self.candidate(draft).header == *header)
     }
@@ -91,13 +97,16 @@ impl Workshop<'_> {
         let seats = forge.seats(self.parent.reference);
         let extra = padding.and_then(|padding| match padding {
             Padding::Repeated => Some((signers.iter().next()?, Spelling::Plain)),
-            Padding::Outsider => {
-                Some(((self.fixture.byzantine - seats).iter().next().unwrap_or(forge.outsider()), Spelling::Plain))
-            }
+            Padding::Outsider => Some((
+                (self.fixture.byzantine - seats).iter().next().unwrap_or(forge.outsider()),
+                Spelling::Plain,
+            )),
             Padding::Forged => Some(((seats - signers).iter().next()?, Spelling::Broken)),
         });
         let message = forge.message(subject.phase, subject.round, &candidate);
-        signatures.0.extend(extra.map(|(node, spelling)| (forge.key(node), forge.sign(node, &message, spelling))));
+        signatures.0.extend(
+            extra.map(|(node, spelling)| (forge.key(node), forge.sign(node, &message, spelling))),
+        );
         signatures
     }
 
@@ -117,25 +126,35 @@ impl Workshop<'_> {
                 relayed(Message::Propose { candidate, signature })
             }
             Move::Offer { from, round, draft, proof } => {
-                let (candidate, certificate) = (self.candidate(draft), proof.map(|one| self.certificate(one)));
+                let (candidate, certificate) =
+                    (self.candidate(draft), proof.map(|one| self.certificate(one)));
                 vec![(forge.key(from), Message::Offer { round, candidate, certificate })]
             }
             Move::Votes(proof) => {
                 let Subject { phase, round, draft } = proof.subject;
                 let vote = forge.vote(forge.outsider(), phase, round, &self.candidate(draft));
                 let paddings = [Padding::Forged, Padding::Outsider, Padding::Repeated];
-                let padded = paddings.map(|one| self.signatures(Proof { padding: Some(one), ..proof }).0.pop());
+                let padded = paddings
+                    .map(|one| self.signatures(Proof { padding: Some(one), ..proof }).0.pop());
                 let entries = padded.into_iter().flatten().chain(self.signatures(proof).0);
-                let vote = |signature| Message::Vote(quorate_core::spine::Vote { signature, ..vote });
+                let vote =
+                    |signature| Message::Vote(quorate_core::spine::Vote { signature, ..vote });
                 entries.map(|(from, signature)| (from, vote(signature))).collect()
             }
             Move::Bundle(phase, proof) => {
-                let (candidate, certificate) = (self.candidate(proof.subject.draft), self.certificate(proof));
+                let (candidate, certificate) =
+                    (self.candidate(proof.subject.draft), self.certificate(proof));
                 relayed(match phase {
                     Phase::Prepare => Message::Prepared(Certified { candidate, certificate }),
                     Phase::Commit => Message::Committed(Certified { candidate, certificate }),
-                    Phase::Provisional => Message::Provisional(Block { candidate, signatures: certificate.signatures }),
-                    _ => Message::Blocks(vec![Block { candidate, signatures: certificate.signatures }]),
+                    Phase::Provisional => Message::Provisional(Block {
+                        candidate,
+                        signatures: certificate.signatures,
+                    }),
+                    _ => Message::Blocks(vec![Block {
+                        candidate,
+                        signatures: certificate.signatures,
+                    }]),
                 })
             }
         }
@@ -173,7 +192,9 @@ impl Move {
                 format!("is offered {draft} by {}{proof}", names::node(from))
             }
             Self::Votes(proof) => format!("collects {proof}"),
-            Self::Bundle(Phase::Cosign | Phase::Provisional, proof) => format!("gets a block with {proof}"),
+            Self::Bundle(Phase::Cosign | Phase::Provisional, proof) => {
+                format!("gets a block with {proof}")
+            }
             Self::Bundle(_, proof) => format!("gets a certificate with {proof}"),
         }
     }

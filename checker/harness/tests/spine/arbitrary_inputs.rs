@@ -1,0 +1,61 @@
+//! The scenes' inputs in any order, with damaged bytes among them.
+
+use std::collections::BTreeSet;
+
+use proptest::{
+    collection::vec,
+    prelude::*,
+    sample::Index,
+    test_runner::{Config, RngSeed, TestRunner},
+};
+use quorate_core::{
+    json::spine::{Driver, Input, Output, StorageMode},
+    spine::{Message, Phase, Rules},
+};
+use quorate_harness::spine::scenes;
+
+#[test]
+fn no_order_of_inputs_brings_a_panic_or_a_second_vote() {
+    for rules in [Rules::HARDENED, Rules::DOCUMENTED] {
+        let stages = ["edge/durable-vote", "edge/locks", "edge/second-round"]
+            .map(|id| scenes::named(id).play(rules, 0));
+        let (setup, config) = (&stages[0].steps[..7], stages[0].config.clone());
+        let inputs =
+            stages.iter().flat_map(|stage| &stage.steps[7..]).map(|(input, _)| input.clone());
+        let inputs: Vec<_> = inputs.chain([Input::Storage { mode: StorageMode::Work }]).collect();
+        let voted = std::cell::Cell::new(0);
+        let seeded = Config {
+            cases: 48,
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..Config::default()
+        };
+        let picks = vec((any::<Index>(), proptest::option::weighted(0.2, any::<Index>())), 0..40);
+        let outcome = TestRunner::new(seeded).run(&picks, |picks| {
+            let mut driver = Driver::new(config.clone(), rules).unwrap();
+            setup.iter().for_each(|(input, _)| drop(driver.apply(input.clone())));
+            let mut votes = BTreeSet::new();
+            for (pick, damage) in picks {
+                let mut input = pick.get(&inputs).clone();
+                if let (Input::Message { bytes, .. }, Some(damage)) = (&mut input, damage) {
+                    *damage.get_mut(&mut bytes.0) ^= 0x80;
+                }
+                for output in driver.apply(input) {
+                    if let Output::Send { bytes, .. } = output
+                        && let Some(Message::Vote(vote)) = Message::decode(&bytes.0)
+                        && vote.phase != Phase::Provisional
+                    {
+                        votes.insert((vote.phase, vote.round, vote.digest));
+                    }
+                }
+            }
+            let occasions: BTreeSet<_> =
+                votes.iter().map(|(phase, round, _)| (phase, round)).collect();
+            prop_assert_eq!(occasions.len(), votes.len());
+            voted.set(voted.get() + votes.len());
+            Ok(())
+        });
+        outcome.unwrap();
+        assert!(voted.get() > 20, "only {} votes were cast", voted.get());
+    }
+}

@@ -1,0 +1,200 @@
+//! What a real node must do in each scene, under `hardened` and then under `documented`.
+
+use quorate_core::{
+    json::spine::Output,
+    spine::{Message, Rules},
+};
+use quorate_harness::spine::scenes;
+
+#[track_caller]
+fn under(rules: Rules, scene: &str, expected: &str) {
+    assert_eq!(scenes::named(scene).play(rules, 0).transcript(), expected, "{rules:?}");
+}
+
+#[track_caller]
+fn differs(scene: &str, hardened: &str, documented: &str) {
+    under(Rules::HARDENED, scene, hardened);
+    under(Rules::DOCUMENTED, scene, documented);
+}
+
+/// A seat's first vote is a prepare under `hardened`, and a co-signature under `documented`.
+#[track_caller]
+fn both(scene: &str, expected: &str) {
+    differs(
+        scene,
+        &expected.replace("VOTE", "vote prepare"),
+        &expected.replace("VOTE", "vote cosign"),
+    );
+}
+
+const FLAWS: &str = "unknown_parent; wrong_payload; has_transactions; too_soon; wrong_difficulty; \
+    wrong_checkpoint; wrong_merkle_root; wrong_key_changes; wrong_manifest; foreign_manifest";
+
+#[test]
+fn a_seat_refuses_every_flaw() {
+    both(
+        "edge/flawed-proposals",
+        &format!("malformed; {FLAWS}; too_shallow; stale; not_drawn; wrong_seed; VOTE"),
+    );
+}
+
+#[test]
+fn freshness_has_exact_edges() {
+    both("edge/freshness", "stale; VOTE; VOTE; stale");
+}
+
+#[test]
+fn a_seat_abstains_until_it_can_compare() {
+    both("edge/abstention", "lacks_main_block; too_shallow; lacks_snapshot; VOTE; lacks_snapshot");
+}
+
+#[test]
+fn a_vote_is_written_before_it_is_signed() {
+    differs(
+        "edge/durable-vote",
+        "storage_failed; -; already_voted; vote prepare",
+        "storage_failed; -; promised; vote cosign",
+    );
+}
+
+#[test]
+fn only_a_switch_releases_a_promise() {
+    let (scene, stale) = ("edge/second-round", "edge/stale-proposal");
+    let thrice = |step: &str| [step; 3].join("; ");
+    under(
+        Rules::DOCUMENTED,
+        scene,
+        &format!("vote cosign; {}; promised", thrice("promised; unexpected")),
+    );
+    both(stale, "stale");
+    let lapsing = Rules { lapsing_promise: true, ..Rules::DOCUMENTED };
+    under(
+        lapsing,
+        scene,
+        &format!("vote cosign; {}; vote cosign", thrice("vote cosign; unexpected")),
+    );
+    let refusing = Rules { refusals_release: true, ..Rules::DOCUMENTED };
+    under(refusing, scene, &format!("vote cosign; {}; vote cosign", thrice("promised; -")));
+    under(refusing, stale, "vote refuse");
+}
+
+#[test]
+fn a_lock_yields_only_to_a_newer_certificate() {
+    let expected = "below_bar; vote commit; prepared; locked; locked; wrong_round; vote prepare; \
+        bad_signature; vote cosign; promised";
+    under(Rules::HARDENED, "edge/locks", expected);
+}
+
+#[test]
+fn a_certified_header_can_always_finish() {
+    under(Rules::HARDENED, "edge/certified-without-snapshot", "lacks_snapshot; vote prepare");
+    differs("edge/proposes-the-lock", "-; offer again", "unexpected; propose");
+}
+
+#[test]
+fn a_producer_seals_once_at_the_bar() {
+    let sealed = "-; -; -; -; blocks 1, stored 1 checked, floor 2; unexpected";
+    differs(
+        "edge/produces",
+        &format!("-; offer; -; -; -; -; prepared; -; -; -; -; committed; {sealed}"),
+        &format!("-; propose; {sealed}"),
+    );
+    let ignored = "-; -; -; -; -; outsider; bad_signature; unexpected";
+    differs("edge/collection-ends", &format!("offer; {ignored}"), &format!("propose; {ignored}"));
+
+    let stage = scenes::named("edge/produces").play(Rules::HARDENED, 0);
+    let block =
+        stage.steps.iter().flat_map(|(_, outputs)| outputs).find_map(|output| match output {
+            Output::Send { bytes, .. } => match Message::decode(&bytes.0)? {
+                Message::Blocks(mut blocks) => blocks.pop(),
+                _ => None,
+            },
+            _ => None,
+        });
+    let block = block.unwrap();
+    assert_eq!(block.candidate, stage.forge.of_round(&stage.genesis, 1, 0));
+    assert!(block.signatures.0.is_sorted() && block.signatures.0.len() == 6);
+}
+
+#[test]
+fn the_fallback_begins_after_three_periods() {
+    differs(
+        "edge/fallback",
+        "not_late; below_bar; below_bar; below_bar; provisional; below_bar",
+        "unexpected; below_bar; unexpected; below_bar; unexpected; stored 1 checked, floor 2",
+    );
+    differs(
+        "edge/late-proposals",
+        "vote provisional, vote prepare; already_voted, vote provisional",
+        "vote cosign; promised",
+    );
+}
+
+#[test]
+fn every_entry_of_the_field_must_count() {
+    let spoiled = "below_bar; repeated_signer; outsider; bad_signature";
+    differs(
+        "edge/signature-field",
+        &format!("{spoiled}; stored 1 checked, floor 2"),
+        &format!("{spoiled}; producer_missing"),
+    );
+}
+
+#[test]
+fn a_full_bar_does_not_excuse_false_content() {
+    both("edge/false-content", &format!("{FLAWS}; stored 1 checked, floor 2; reference_goes_back"));
+}
+
+#[test]
+fn a_block_may_come_just_the_tolerance_early() {
+    both("edge/earliest-block", "from_the_future; stored 1 checked, floor 2");
+}
+
+#[test]
+fn a_block_stored_ahead_is_checked_later() {
+    both("edge/ahead", "stored 1 ahead; floor 2");
+    both("edge/ahead-and-false", "stored 1 ahead; alarm wrong_key_changes; halted");
+    both("edge/after-a-snapshot", "stored 1 ahead, stored 2 ahead; floor 4");
+}
+
+#[test]
+fn the_main_chain_never_forks_below_the_floor() {
+    both("edge/floor", "stored 1 checked, floor 2; below_floor; main_gap");
+    differs(
+        "finding/h6-floor-falls",
+        "stored 1 checked, floor 2; conflict; halted",
+        "stored 1 checked, floor 2; stored 1 checked, floor 1",
+    );
+}
+
+#[test]
+fn a_rival_is_weighed_before_anything_is_undone() {
+    differs(
+        "edge/fork-choice",
+        "stored 1 checked, floor 2; bad_signature; conflict; halted; halted; halted",
+        "stored 1 checked, floor 2; bad_signature; lighter; wrong_difficulty; blocks 1; \
+         stored 1 checked, stored 2 checked, floor 3",
+    );
+}
+
+#[test]
+fn the_pin_outweighs_signatures() {
+    both(
+        "edge/pin",
+        "stored 1 checked; against_pin; stored 1 checked, stored 2 checked, floor 4; against_pin",
+    );
+}
+
+#[test]
+fn a_replaced_key_stops_counting() {
+    both("edge/replaced-key", "stored 1 checked, floor 2; outsider; stored 2 checked, floor 4");
+}
+
+#[test]
+fn nodes_fetch_and_serve_blocks() {
+    both(
+        "edge/catching-up",
+        "fetch 1, unknown_parent; fetch 1; stored 1 checked, stored 2 checked, floor 4; blocks 1; \
+         blocks 2, unknown_parent",
+    );
+}
