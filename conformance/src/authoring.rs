@@ -78,6 +78,18 @@ impl<F> Call<F> {
     }
 }
 
+/// Calls that share a purpose, each with its name.
+pub(crate) fn group<N: ToString, F>(
+    basis: Basis,
+    rules: &'static [u8],
+    purpose: &'static str,
+    calls: impl IntoIterator<Item = (N, F)>,
+) -> Vec<Call<F>> {
+    let call =
+        |(name, function): (N, F)| Call { name: name.to_string(), purpose, rules, basis, function };
+    calls.into_iter().map(call).collect()
+}
+
 /// Answers each call under each rule set. `prefix` is that of the protocol's rule numbers.
 pub(crate) fn call_cases<F: Clone + Serialize, A: PartialEq, R: RuleSet, T: PartialEq>(
     calls: Vec<Call<F>>,

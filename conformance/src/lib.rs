@@ -2,6 +2,7 @@
 
 pub mod adapter;
 mod authoring;
+mod fast_sync;
 mod format;
 mod messages;
 pub mod runner;
@@ -45,7 +46,7 @@ pub struct Suite {
 
 /// Every protocol's.
 pub const SUITES: &[Suite] =
-    &[signature_session::SUITE, two_chain::SUITE, timeouts::SUITE, spine::SUITE];
+    &[signature_session::SUITE, two_chain::SUITE, timeouts::SUITE, spine::SUITE, fast_sync::SUITE];
 
 /// The name of the JSON Schema that lies beside a protocol's vector files.
 pub const SCHEMA_FILE: &str = "schema.json";

@@ -143,6 +143,7 @@ fn every_finding_has_its_vector_or_is_listed_here() {
         let listed: &[&str] = match name {
             // A search refutes this, so it has no trace.
             "signature-session" => &["one-session"],
+            "fast-sync" => &[],
             // These take several seats.
             "spine" => &[
                 "h1-fallback-fork",

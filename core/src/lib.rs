@@ -9,6 +9,7 @@ extern crate alloc;
 pub mod bytes;
 pub mod decimal;
 pub mod ed25519;
+pub mod fast_sync;
 #[cfg(feature = "json")]
 pub mod json;
 mod machine;

@@ -2,6 +2,7 @@
 //! guard functions, and the whole system as a small abstract model with its properties.
 #![warn(missing_docs)]
 
+pub mod fast_sync;
 mod map;
 pub mod names;
 mod node_set;

@@ -9,6 +9,7 @@
 mod engine;
 mod error;
 mod export;
+mod fast_sync;
 mod mirror;
 mod mirrored;
 mod protocols;

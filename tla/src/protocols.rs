@@ -1,6 +1,6 @@
 //! The protocols that have a TLA+ module, by name.
 
-use quorate_spec::{signature_session, spine, timeouts, two_chain};
+use quorate_spec::{fast_sync, signature_session, spine, timeouts, two_chain};
 use serde_json::Value as Json;
 
 use crate::{Comparison, Engine, Error, Files, Mirror, Mirrored, export_model, mirror_model};
@@ -10,6 +10,7 @@ const PROTOCOLS: &[Protocol] = &[
     Protocol::of::<two_chain::System>(),
     Protocol::of::<timeouts::System>(),
     Protocol::of::<spine::System>(),
+    Protocol::of::<fast_sync::System>(),
 ];
 
 type OnProgress<'a> = &'a mut dyn FnMut(&Comparison);

@@ -1,6 +1,7 @@
 //! Real machines under an adversary, with refinement, simulation and findings, and the list of
 //! protocols through which every command reaches them.
 
+pub mod fast_sync;
 mod finding;
 mod instance;
 mod keys;
@@ -25,6 +26,7 @@ pub const PROTOCOLS: &[&dyn Protocol] = &[
     &two_chain::TwoChain,
     &two_chain::Timeouts,
     &spine::Spine,
+    &fast_sync::FastSync,
 ];
 
 /// The protocol of that name.

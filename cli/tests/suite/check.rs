@@ -167,8 +167,8 @@ fn every_finding_comes_out_as_listed() {
     let findings = items(&report["findings"]);
     let mends: BTreeSet<_> =
         findings.iter().filter_map(|finding| finding["mend"]["switch"].as_str()).collect();
-    let abouts =
-        ["signature-session", "two-chain"].map(|name| desk.run_with("list --json", &[name]).json());
+    let abouts = ["signature-session", "two-chain", "spine", "fast-sync"]
+        .map(|name| desk.run_with("list --json", &[name]).json());
     for switch in abouts.iter().flat_map(|about| items(&about["switches"])) {
         let earned = mends.contains(switch["name"].as_str().unwrap());
         assert!(earned || !items(&switch["on_in"]).contains(&json!("hardened")), "{switch}");

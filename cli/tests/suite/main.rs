@@ -4,6 +4,7 @@ mod bad_input;
 mod check;
 mod conform;
 mod evidence;
+mod fast_sync;
 mod known_answers;
 mod real_proofs;
 mod spine;

@@ -9,25 +9,11 @@ use quorate_harness::{RealKeys, Spelling, spine::Forge};
 use quorate_spec::spine::Settings;
 
 use crate::{
-    Basis::{self, OwnChoice, Source, UnconfirmedBytes},
-    authoring,
+    Basis::{OwnChoice, Source, UnconfirmedBytes},
+    authoring::{self, group},
 };
 
 type Call = authoring::Call<Function>;
-
-/// Cases that share a purpose.
-fn group<N: ToString>(
-    basis: Basis,
-    rules: &'static [u8],
-    purpose: &'static str,
-    calls: impl IntoIterator<Item = (N, Function)>,
-) -> Vec<Call> {
-    let call = |(name, function): (N, _)| Call {
-        basis,
-        ..Call::new(&name.to_string(), purpose, rules, function)
-    };
-    calls.into_iter().map(call).collect()
-}
 
 pub(super) fn all(seed: u64, settings: Settings) -> Vec<Call> {
     let mut forge = Forge::new(RealKeys(seed), Rules::HARDENED, 4, 3);

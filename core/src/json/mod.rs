@@ -1,6 +1,7 @@
 //! The machines as seen from outside, in the JSON of the conformance vectors: calls, messages,
 //! time and restarts. This is what `quorate adapter` serves.
 
+pub mod fast_sync;
 pub mod signature_session;
 pub mod spine;
 pub mod two_chain;
@@ -27,8 +28,13 @@ pub struct Facade {
 }
 
 /// Every protocol.
-pub const FACADES: &[Facade] =
-    &[signature_session::FACADE, two_chain::FACADE, two_chain::TIMEOUTS_FACADE, spine::FACADE];
+pub const FACADES: &[Facade] = &[
+    signature_session::FACADE,
+    two_chain::FACADE,
+    two_chain::TIMEOUTS_FACADE,
+    spine::FACADE,
+    fast_sync::FACADE,
+];
 
 /// A node on a virtual clock.
 pub trait Running {

@@ -1,6 +1,7 @@
 //! The work of `quorate tla mirror`, as one test for each protocol so that they run side by side.
 
 use crate::{
+    fast_sync::{self, fast_sync_equals_its_module},
     mirror::signature_session_equals_its_module,
     spine::{self, spine_equals_its_module},
     support,
@@ -13,10 +14,17 @@ on_both_engines!(
     two_chain_equals_its_module,
     timeouts_equals_its_module,
     spine_equals_its_module,
+    fast_sync_equals_its_module,
 );
 
 #[test]
 fn has_a_test_here() {
-    let tested = [support::PROTOCOL, two_chain::PROTOCOL, timeouts::PROTOCOL, spine::PROTOCOL];
+    let tested = [
+        support::PROTOCOL,
+        two_chain::PROTOCOL,
+        timeouts::PROTOCOL,
+        spine::PROTOCOL,
+        fast_sync::PROTOCOL,
+    ];
     assert_eq!(quorate_tla::protocols(), tested);
 }

@@ -23,6 +23,7 @@ mod altered;
 mod embedded;
 mod every_protocol;
 mod export;
+mod fast_sync;
 mod liveness;
 mod mirror;
 mod mutants;

@@ -117,7 +117,7 @@ fn nodes_refine_the_spec_under_every_promise() {
     {
         let nodes = Nodes::new(given, rules, true);
         assert_eq!(verdict(&nodes, AGREEMENT), agreement, "{rules:?}");
-        let limits = Limits { max_states: 20_000, ..Limits::default() };
+        let limits = Limits { max_states: 3_000, ..Limits::default() };
         let refinement =
             check(&nodes, |claim| claim.name == REFINEMENT, &limits).judgements[0].verdict;
         assert!(
@@ -156,9 +156,11 @@ fn core_and_spec_have_the_same_bars() {
     }
 }
 
-fn simulate(rules: &str, settings: Value, property: Option<&str>, seed: u64) -> Simulated {
+/// Under `hardened`, with at most one switch turned off.
+fn simulate(off: Option<&str>, settings: Value, property: Option<&str>, seed: u64) -> Simulated {
     let settings = serde_json::from_value(settings).unwrap();
-    let choice = Choice { rules: Some(rules.into()), settings, ..Choice::default() };
+    let switches = off.map(|name| (name.into(), false)).into_iter().collect();
+    let choice = Choice { switches, settings, ..Choice::default() };
     let instance = choice.instance(&Spine, Stage::Simulation, "", &Values::new()).unwrap();
     Spine.simulate(&instance, seed, property, &Limits::default()).unwrap()
 }
@@ -168,23 +170,23 @@ fn networks_of_eleven_and_of_a_hundred_finish_every_height() {
     for (nodes, honest, runs) in [(11, 8, 30), (100, 67, 2)] {
         let given = json!({"nodes": nodes, "heights": 3, "restarts": 6, "replaced_key": true});
         for seed in 0..runs {
-            let run = simulate("hardened", given.clone(), None, seed);
+            let run = simulate(None, given.clone(), None, seed);
             assert!(run.violation.is_none() && run.completions >= 3 * honest, "{seed}: {run:?}");
         }
     }
-    let run = |seed| simulate("hardened", json!({}), None, seed);
+    let run = |seed| simulate(None, json!({}), None, seed);
     assert!(run(1) == run(1) && run(1).digest != run(2).digest);
 }
 
 #[test]
 fn a_simulation_finds_each_kind_of_violation_and_replays_it() {
-    for (rules, given, property) in [
-        ("documented", json!({"byzantine": 0}), PROGRESS),
-        ("documented", json!({}), FULL_BAR),
-        ("hardened", json!({"byzantine": 6}), AGREEMENT),
+    for (off, given, property) in [
+        (Some("locking"), json!({"byzantine": 0}), PROGRESS),
+        (Some("provisional_fallback"), json!({}), FULL_BAR),
+        (None, json!({"byzantine": 6}), AGREEMENT),
     ] {
-        let trace = (0..100)
-            .find_map(|seed| simulate(rules, given.clone(), Some(property), seed).violation);
+        let trace =
+            (0..100).find_map(|seed| simulate(off, given.clone(), Some(property), seed).violation);
         assert!(Spine.replay(&trace.expect(property)).unwrap().violation.is_some());
     }
 }

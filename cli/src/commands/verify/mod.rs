@@ -2,6 +2,7 @@ mod block_proof;
 mod chain_file;
 mod finality;
 mod proof_cells;
+mod snapshot;
 mod spine_block;
 
 use miette::Result;
@@ -18,6 +19,8 @@ pub enum Artefact {
     Finality(finality::Arguments),
     /// Check a spine block's signatures against a signer list
     SpineBlock(spine_block::Arguments),
+    /// Check a snapshot, or a folder of its chunks, against a manifest
+    Snapshot(snapshot::Arguments),
 }
 
 pub fn run(artefact: &Artefact, printer: Printer) -> Result<Exit> {
@@ -25,6 +28,7 @@ pub fn run(artefact: &Artefact, printer: Printer) -> Result<Exit> {
         Artefact::BlockProof(arguments) => block_proof::run(arguments, printer),
         Artefact::Finality(arguments) => finality::run(arguments, printer),
         Artefact::SpineBlock(arguments) => spine_block::run(arguments, printer),
+        Artefact::Snapshot(arguments) => snapshot::run(arguments, printer),
     }
 }
 

@@ -105,13 +105,21 @@ impl Nodes {
             .collect()
     }
 
-    /// Votes beyond the full bar give the adversary nothing new.
+    /// Votes beyond the highest bar that counts them give the adversary nothing new. Nor do a
+    /// second header's provisional votes, since a provisional block changes no node.
     fn wants_vote(&self, world: &World, subject: &Subject, node: Node) -> bool {
-        let voters = world.votes.get(subject).copied().unwrap_or_default();
-        let adversary = self.adversary(world);
-        let is_full =
-            || (voters | adversary.seats()).len() >= self.fixture().full_bar(adversary.parent);
-        !voters.contains(node) && (voters.is_empty() || !self.reduced || !is_full())
+        let (voters, adversary) = (world.votes.get(subject), self.adversary(world));
+        let is_provisional = |subject: &Subject| subject.phase == Phase::Provisional;
+        match voters {
+            _ if !self.reduced => voters.is_none_or(|voters| !voters.contains(node)),
+            None => !is_provisional(subject) || !world.votes.keys().any(is_provisional),
+            Some(&voters) => {
+                let bar =
+                    if is_provisional(subject) { Fixture::fallback_bar } else { Fixture::full_bar };
+                !voters.contains(node)
+                    && (voters | adversary.seats()).len() < bar(self.fixture(), adversary.parent)
+            }
+        }
     }
 
     fn changes(&self, world: &World, place: usize, effect: &Effect) -> bool {

@@ -1,0 +1,58 @@
+use std::sync::LazyLock;
+
+use quorate_checker::Kind;
+use quorate_spec::{
+    Level,
+    fast_sync::{self, PROPERTIES, Rules, SETTINGS, property::*},
+};
+use serde_json::json;
+
+use crate::{
+    About, Property, Scenario,
+    Stage::{Core, Simulation, Spec},
+};
+
+pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
+    let (join, forged, wide) = (
+        "Four peers, one lying, with timeouts, a failing disk and a crash.",
+        "The forger holds a full bar of keys, so only the poll can stop it.",
+        "Seven peers, two lying, so the widened poll is full.",
+    );
+    let scenarios = vec![
+        Scenario::new(Spec, "join", join, json!({})),
+        Scenario::new(Spec, "forged", forged, json!({"stolen_keys": 8})),
+        Scenario::new(Spec, "wide", wide, json!({"nodes": 7})),
+        Scenario::new(Core, "join", join, json!({})),
+        Scenario::new(Core, "forged", forged, json!({"stolen_keys": 8, "chunks": 2, "faults": 1})),
+        Scenario::new(
+            Core,
+            "wide",
+            wide,
+            json!({"nodes": 7, "chunks": 1, "faults": 1, "restarts": 0}),
+        ),
+        Scenario::new(
+            Simulation,
+            "download",
+            "Eleven peers and sixteen slices.",
+            json!({"nodes": 11, "byzantine": 2, "chunks": 40, "slices": 16, "faults": 4}),
+        ),
+    ];
+    let properties = PROPERTIES.iter().map(|&(name, meaning)| Property {
+        name,
+        meaning,
+        kind: if name == FINISHES { Kind::Liveness } else { Kind::Safety },
+        levels: if name == REFINEMENT { &[Level::Core] } else { &[Level::Spec, Level::Core] },
+    });
+    About {
+        name: "fast-sync",
+        summary: "A new node downloads a snapshot that the spine names, and checks it with peers.",
+        rules: fast_sync::rules(),
+        rule_sets: About::rule_sets_of::<Rules>(),
+        switches: About::switches_of::<Rules>(),
+        settings: SETTINGS,
+        spec_only: &["atomic"],
+        search_only: &[],
+        scenarios,
+        properties: properties.collect(),
+    }
+});

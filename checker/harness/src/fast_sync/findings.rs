@@ -1,0 +1,74 @@
+//! What is known to fail in fast sync.
+
+use quorate_spec::{Level::Core, fast_sync::property::*};
+use serde_json::{Value, json};
+
+use super::scenes;
+use crate::{Finding, MendIs, Method, instance::values};
+
+fn searched(property: &'static str, settings: Value) -> Method {
+    let mut settings = values(settings);
+    settings.extend(values(json!({"chunks": 1, "restarts": 0})));
+    Method::Searched { level: Core, property, settings }
+}
+
+/// The fault shows if the joiner adopts the forged snapshot in this scene.
+fn adopts(scene: &'static str) -> Method {
+    Method::Scripted(Box::new(move |instance| {
+        Ok(scenes::named(scene).play(instance.typed_rules()?, 0).host.live.is_some())
+    }))
+}
+
+pub(super) fn all() -> Vec<Finding> {
+    let mended = [
+        (
+            "h7-fallback-keys",
+            "Six keys of eleven date a block three periods late, and publish a false snapshot in it.",
+            searched(NAMED_STATE, json!({"byzantine": 2, "faults": 0})),
+            "hardened_spine",
+        ),
+        (
+            "h7-retired-keys",
+            "Without a pin, keys that left the list long ago sign a history of their own.",
+            adopts("finding/h7-retired-keys"),
+            "pin_required",
+        ),
+        (
+            "h10-predictable-sample",
+            "The forger varies its file until the sample misses the false row, and honest peers agree.",
+            searched(TRUE_STATE, json!({"stolen_keys": 8, "faults": 0})),
+            "whole_file_poll",
+        ),
+        (
+            "h11-silence",
+            "Even a poll that would catch the forgery passes if the honest peers are kept silent.",
+            searched(TRUE_STATE, json!({"stolen_keys": 8, "faults": 1, "whole_file_poll": true})),
+            "silence_waits",
+        ),
+        (
+            "h11-forged-voters",
+            "The forged block removes the honest peers from the list, so they are not asked.",
+            adopts("finding/h11-forged-voters"),
+            "pin_required",
+        ),
+    ];
+    let literal = Finding {
+        id: "h12-literal-table",
+        fault: "By the manual's words, one liar among the first three peers forces a full replay.",
+        method: searched(NO_NEEDLESS_REPLAY, json!({"faults": 0})),
+        shows_under: &[],
+        mend: Some(("literal_table", false)),
+        mend_is: MendIs::Both,
+    };
+    let finding = |(id, fault, method, by)| Finding {
+        id,
+        fault,
+        method,
+        mend: Some((by, true)),
+        shows_under: &["documented"],
+        mend_is: MendIs::Both,
+    };
+    let mut all: Vec<_> = mended.into_iter().map(finding).collect();
+    all.push(literal);
+    all
+}
