@@ -27,26 +27,17 @@ impl Mirrored for System {
     }
 
     fn bounds(rules: Rules) -> Result<Vec<Bound<Self>>, Error> {
-        // The documented bar of three seats is 3, and that of four is as low as the hardened one.
-        let nodes = if rules.capped_bar { 3 } else { 4 };
-        Bound::all(
-            rules,
-            [
-                (
-                    "overlap",
-                    json!({"nodes": 3, "byzantine": 1, "floor": 2, "heights": 1, "rounds": 1}),
-                ),
-                (
-                    "recovery",
-                    json!({"nodes": nodes, "byzantine": 1, "floor": 2, "rounds": 1, "heals": true, "fallback": false}),
-                ),
-            ],
-        )
+        // With `locking`, the fallback multiplies the states, and is left to the sample.
+        let overlap = json!({"nodes": 3, "byzantine": 1, "floor": 2, "heights": 1, "rounds": 1, "fallback": !rules.locking});
+        let recovery =
+            json!({"nodes": 4, "floor": 2, "rounds": 1, "heals": true, "fallback": false});
+        Bound::all(rules, [("overlap", overlap), ("recovery", recovery)])
     }
 
     fn large_bounds(rules: Rules) -> Result<Vec<Bound<Self>>, Error> {
-        // No rule set releases a promise, so one sample has both ways switched on.
-        let rules = Rules { lapsing_promise: rules.locking, refusals_release: true, ..rules };
+        // No rule set releases a promise, so each sample has one way to do so switched on.
+        let rules =
+            Rules { lapsing_promise: rules.locking, refusals_release: !rules.locking, ..rules };
         Bound::all(
             rules,
             [("rounds", json!({"nodes": 5, "byzantine": 2, "floor": 3, "rounds": 3}))],

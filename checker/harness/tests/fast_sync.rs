@@ -8,7 +8,7 @@ use proptest::{
 };
 use quorate_checker::{Checkable, Limits, Verdict, check, count_by_equality};
 use quorate_core::{
-    Machine,
+    Machine, RuleSet,
     ed25519::Dalek,
     fast_sync::{Input, Joiner, Output, holders},
 };
@@ -196,6 +196,17 @@ fn each_property_fails_where_it_should_at_both_levels() {
         );
         assert_eq!(violated(&system), expected, "{system:?}");
         assert_eq!(violated(&Machines::new(system)), expected, "{system:?}");
+    }
+}
+
+#[test]
+fn a_joiner_with_one_switch_wrong_does_not_refine_the_spec() {
+    for switch in ["hardened_spine", "whole_file_poll", "silence_waits", "literal_table"] {
+        let mut machines = Machines::new(system(json!({"chunks": 1}), Rules::HARDENED));
+        machines.joiner_rules =
+            Rules::HARDENED.with_switch(switch, switch == "literal_table").unwrap();
+        let outcome = check(&machines, |claim| claim.name == REFINEMENT, &Limits::default());
+        assert_eq!(outcome.judgements[0].verdict, Verdict::Violated, "{switch}");
     }
 }
 

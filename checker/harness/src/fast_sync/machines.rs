@@ -14,7 +14,7 @@ use quorate_core::{
     spine::Block,
 };
 use quorate_spec::fast_sync::{
-    Action, Answer, Live, Phase, Reply, State, System, guards, property::REFINEMENT,
+    Action, Answer, Live, Phase, Reply, Rules, State, System, guards, property::REFINEMENT,
 };
 
 use super::rig::{Host, Rig, Snapshot};
@@ -26,6 +26,8 @@ const BEST_HEIGHT: u32 = 4;
 #[derive(Clone)]
 pub struct Machines {
     pub(super) system: System,
+    /// What the real joiner runs. If they are not the spec's, `refinement` must notice.
+    pub joiner_rules: Rules,
     fixed: Arc<Fixed>,
 }
 
@@ -63,7 +65,11 @@ impl Machines {
                 snapshot,
             },
         );
-        Self { system, fixed: Arc::new(Fixed { order: rig.order(settings.nodes), rig, offers }) }
+        Self {
+            system,
+            joiner_rules: system.rules,
+            fixed: Arc::new(Fixed { order: rig.order(settings.nodes), rig, offers }),
+        }
     }
 
     fn offer(&self, view: &State) -> &Offer {
@@ -75,7 +81,7 @@ impl Machines {
     }
 
     fn new_joiner(&self) -> Joiner<SymbolicKeys> {
-        Joiner::new(self.fixed.rig.config(), self.system.rules, SymbolicKeys)
+        Joiner::new(self.fixed.rig.config(), self.joiner_rules, SymbolicKeys)
     }
 
     fn step(&self, joiner: &mut Joiner<SymbolicKeys>, input: Input) -> Vec<Output> {

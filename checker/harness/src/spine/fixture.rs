@@ -12,6 +12,8 @@ use crate::SymbolicKeys;
 pub(super) struct Fixture {
     pub(super) settings: Settings,
     pub(super) forge: Forge<SymbolicKeys>,
+    /// What the nodes run. The monitor goes by the forge's rules.
+    pub(super) node_rules: Rules,
     /// A replaced key and its successor are on the same side.
     pub(super) honest: Vec<Node>,
     pub(super) byzantine: NodeSet,
@@ -26,7 +28,13 @@ impl Fixture {
         let everyone = forge.seats(0) | forge.seats(1);
         let honest =
             if settings.byzantine() == 0 { everyone } else { NodeSet::first(settings.honest()) };
-        Self { settings, forge, honest: honest.iter().collect(), byzantine: everyone - honest }
+        Self {
+            settings,
+            forge,
+            node_rules: rules,
+            honest: honest.iter().collect(),
+            byzantine: everyone - honest,
+        }
     }
 
     pub(super) fn is_late(&self, parent: &Link, timestamp: Seconds) -> bool {

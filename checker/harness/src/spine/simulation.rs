@@ -29,7 +29,7 @@ const DELAY: Seconds = 3;
 
 enum Event {
     Timer,
-    Message(Node, Message),
+    Message(Node, Box<Message>),
     Restart,
 }
 
@@ -163,7 +163,7 @@ impl Simulation {
                 let longest =
                     if !is_healed && self.random.random_bool(self.loss) { 150 } else { DELAY };
                 let at = self.now + self.random.random_range(0..=longest);
-                self.schedule(at, index, Event::Message(sender, message.clone()));
+                self.schedule(at, index, Event::Message(sender, message.clone().into()));
             }
         }
     }
@@ -174,7 +174,7 @@ impl Simulation {
         let received = match event {
             Event::Timer if member.timer != self.now => return,
             Event::Timer => None,
-            Event::Message(from, message) => Some((forge.key(from), message)),
+            Event::Message(from, message) => Some((forge.key(from), *message)),
             Event::Restart => {
                 member.station.restart(&self.fixture, clock);
                 self.diary.push(format!("{name} restarts."));

@@ -41,7 +41,7 @@ impl Station {
         let (forge, disk) = (&fixture.forge, Record::default());
         let node = spine::Node::new(
             forge.network.clone(),
-            forge.rules,
+            fixture.node_rules,
             forge.key(id),
             forge.keys,
             disk.clone(),
@@ -63,7 +63,7 @@ impl Station {
         let blocks = self.node.chain().stored().iter().map(|stored| stored.block.clone()).collect();
         self.node = spine::Node::new(
             forge.network.clone(),
-            forge.rules,
+            fixture.node_rules,
             forge.key(self.id),
             forge.keys,
             self.disk.clone(),

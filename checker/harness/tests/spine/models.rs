@@ -128,6 +128,25 @@ fn nodes_refine_the_spec_under_every_promise() {
 }
 
 #[test]
+fn the_monitor_notices_nodes_that_run_other_rules() {
+    let given =
+        settings(json!({"nodes": 4, "floor": 2, "heights": 1, "rounds": 2, "fallback": false}));
+    let late = Settings { nodes: 5, rounds: 1, fallback: true, ..given };
+    let finalising = Rules { provisional_fallback: true, ..Rules::DOCUMENTED };
+    let locking = Rules { locking: true, ..Rules::DOCUMENTED };
+    for (settings, rules, node_rules) in [
+        (given, Rules::DOCUMENTED, LAPSING),
+        (given, Rules::DOCUMENTED, REFUSING),
+        (Settings { rounds: 1, ..given }, locking, Rules::DOCUMENTED),
+        (late, finalising, Rules::DOCUMENTED),
+    ] {
+        let nodes = Nodes::straying(settings, rules, node_rules);
+        assert_eq!(verdict(&nodes, REFINEMENT), Violated, "{node_rules:?} for {rules:?}");
+    }
+    assert_eq!(verdict(&Nodes::new(late, Rules::DOCUMENTED, true), FULL_BAR), Violated);
+}
+
+#[test]
 fn no_two_spine_states_share_a_fingerprint() {
     fn compare(model: &impl Checkable) {
         assert_eq!(check(model, |_| true, &Limits::default()).states, count_by_equality(model));

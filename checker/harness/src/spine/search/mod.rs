@@ -64,6 +64,12 @@ impl Nodes {
         Self { locals: Arc::new(Locals::new(Fixture::new(settings, rules))), reduced }
     }
 
+    /// Nodes that run other rules than they are held to, which `refinement` must notice.
+    pub fn straying(settings: Settings, rules: Rules, node_rules: Rules) -> Self {
+        let fixture = Fixture { node_rules, ..Fixture::new(settings, rules) };
+        Self { locals: Arc::new(Locals::new(fixture)), reduced: true }
+    }
+
     fn fixture(&self) -> &Fixture {
         &self.locals.fixture
     }
