@@ -2,6 +2,7 @@
 
 pub mod adapter;
 mod authoring;
+mod commit_reveal;
 mod fast_sync;
 mod format;
 mod messages;
@@ -45,8 +46,14 @@ pub struct Suite {
 }
 
 /// Every protocol's.
-pub const SUITES: &[Suite] =
-    &[signature_session::SUITE, two_chain::SUITE, timeouts::SUITE, spine::SUITE, fast_sync::SUITE];
+pub const SUITES: &[Suite] = &[
+    signature_session::SUITE,
+    two_chain::SUITE,
+    timeouts::SUITE,
+    commit_reveal::SUITE,
+    spine::SUITE,
+    fast_sync::SUITE,
+];
 
 /// The name of the JSON Schema that lies beside a protocol's vector files.
 pub const SCHEMA_FILE: &str = "schema.json";

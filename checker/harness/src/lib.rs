@@ -1,6 +1,7 @@
 //! Real machines under an adversary, with refinement, simulation and findings, and the list of
 //! protocols through which every command reaches them.
 
+pub mod commit_reveal;
 pub mod fast_sync;
 mod finding;
 mod instance;
@@ -25,6 +26,7 @@ pub const PROTOCOLS: &[&dyn Protocol] = &[
     &signature_session::SignatureSession,
     &two_chain::TwoChain,
     &two_chain::Timeouts,
+    &commit_reveal::CommitReveal,
     &spine::Spine,
     &fast_sync::FastSync,
 ];

@@ -1,6 +1,7 @@
 //! The machines as seen from outside, in the JSON of the conformance vectors: calls, messages,
 //! time and restarts. This is what `quorate adapter` serves.
 
+pub mod commit_reveal;
 pub mod fast_sync;
 pub mod signature_session;
 pub mod spine;
@@ -32,6 +33,7 @@ pub const FACADES: &[Facade] = &[
     signature_session::FACADE,
     two_chain::FACADE,
     two_chain::TIMEOUTS_FACADE,
+    commit_reveal::FACADE,
     spine::FACADE,
     fast_sync::FACADE,
 ];

@@ -1,6 +1,7 @@
 //! The work of `quorate tla mirror`, as one test for each protocol so that they run side by side.
 
 use crate::{
+    commit_reveal::{self, commit_reveal_equals_its_module},
     fast_sync::{self, fast_sync_equals_its_module},
     mirror::signature_session_equals_its_module,
     spine::{self, spine_equals_its_module},
@@ -13,6 +14,7 @@ on_both_engines!(
     signature_session_equals_its_module,
     two_chain_equals_its_module,
     timeouts_equals_its_module,
+    commit_reveal_equals_its_module,
     spine_equals_its_module,
     fast_sync_equals_its_module,
 );
@@ -23,6 +25,7 @@ fn has_a_test_here() {
         support::PROTOCOL,
         two_chain::PROTOCOL,
         timeouts::PROTOCOL,
+        commit_reveal::PROTOCOL,
         spine::PROTOCOL,
         fast_sync::PROTOCOL,
     ];

@@ -1,11 +1,9 @@
 //! 2-chain finality and its timeouts: two protocols that share one set of real machines.
 
 mod about;
-mod candidates;
 mod cluster;
 mod findings;
 mod host;
-mod kernel_claims;
 mod kernels;
 mod monitor;
 mod plan;
@@ -23,7 +21,7 @@ use std::sync::Arc;
 use quorate_checker::Limits;
 use quorate_spec::{
     NodeSet,
-    two_chain::{Settings, System},
+    two_chain::{Rules, Settings, System},
 };
 
 pub use cluster::{Cluster, FINALITY_IN_TIME, Heard};
@@ -85,6 +83,11 @@ fn placements(bounds: &Bounds) -> Result<Arc<[Roles]>, SetupError> {
     Ok(placements)
 }
 
+/// A kernel that does not vote for its own blocks differs from the others by its place.
+fn nodes_are_alike(rules: Rules, options: &CheckOptions) -> bool {
+    options.symmetry && rules.producer_votes
+}
+
 fn search_schedules(
     instance: &Instance,
     menu: Menu,
@@ -102,6 +105,13 @@ fn search_schedules(
     Ok(checked)
 }
 
+fn require_progress(bounds: &Bounds) -> Result<(), SetupError> {
+    let message = "the honest nodes are fewer than a quorum, so no run could break \
+                   `finality_in_time`; lower `byzantine` or `crashed`, or name another `--property`";
+    let key = if bounds.byzantine > 0 { "byzantine" } else { "crashed" };
+    bounds.owe_progress().then_some(()).ok_or_else(|| SetupError::new(key, message.into()))
+}
+
 fn simulate(
     about: &About,
     instance: &Instance,
@@ -109,17 +119,14 @@ fn simulate(
     watched: Option<&str>,
     limits: &Limits,
 ) -> Result<Simulated, SetupError> {
+    let bounds: Bounds = instance.typed_settings()?;
+    if watched == Some(FINALITY_IN_TIME) {
+        require_progress(&bounds)?;
+    }
     let properties = about.properties.iter().map(|property| property.name);
     let properties: Vec<_> =
         properties.filter(|name| watched.is_none_or(|one| one == *name)).collect();
-    Ok(simulation::simulate(
-        instance,
-        instance.typed_settings()?,
-        instance.typed_rules()?,
-        seed,
-        &properties,
-        limits,
-    ))
+    Ok(simulation::simulate(instance, bounds, instance.typed_rules()?, seed, &properties, limits))
 }
 
 fn roles_of(trace: &Trace, bounds: &Bounds) -> Result<Roles, ReplayError> {
@@ -150,21 +157,32 @@ impl Protocol for TwoChain {
     }
 
     fn too_large_for_core(&self, instance: &Instance, options: &CheckOptions) -> bool {
-        instance.typed_settings().is_ok_and(
-            |Bounds { nodes, byzantine, rounds, restarts, whole_nodes, .. }| match whole_nodes {
-                true => (u32::from(nodes) + u32::from(byzantine) - 1) * rounds + 4 * restarts > 16,
-                false => {
-                    !(nodes <= 4 && rounds + restarts.min(3) <= 5 && byzantine <= 1
-                        || rounds <= 2 && (nodes <= 4 || options.symmetry && nodes <= 21))
-                }
-            },
-        )
+        let (Ok(bounds), Ok(rules)) = (instance.typed_settings(), instance.typed_rules()) else {
+            return false;
+        };
+        let Bounds { nodes, byzantine, rounds, restarts, whole_nodes, .. } = bounds;
+        let fits = if whole_nodes {
+            (u32::from(nodes) + u32::from(byzantine) - 1) * rounds + 4 * restarts <= 16
+                && placements(&bounds).is_ok()
+        } else {
+            let most_nodes = if nodes_are_alike(rules, options) { 21 } else { 4 };
+            nodes <= 4 && rounds + restarts.min(3) <= 5 && byzantine <= 1
+                || rounds <= 2 && nodes <= most_nodes
+        };
+        !fits
     }
 
     fn check(&self, instance: &Instance, options: &CheckOptions) -> Result<Checked, SetupError> {
         let (bounds, rules) = (search_bounds(instance)?, instance.typed_rules()?);
         let mut checked = Checked::default();
         if instance.stage == Stage::Spec {
+            if !options.symmetry && bounds.nodes > MAX_UNREDUCED {
+                let message = format!(
+                    "without the reductions every set of voters is tried, so `nodes` must be at \
+                     most {MAX_UNREDUCED}"
+                );
+                return Err(SetupError::new("nodes", message));
+            }
             let system = System::new(spec_settings(&bounds), rules, options.symmetry)?;
             checked.add(instance, options.search(&system), |_| ());
         } else if bounds.whole_nodes {
@@ -174,7 +192,7 @@ impl Protocol for TwoChain {
                 NodeSet::first(bounds.nodes - bounds.crashed),
                 NodeSet::first(spec_settings(&bounds).honest()),
             );
-            let placements = match options.symmetry && rules.producer_votes {
+            let placements = match nodes_are_alike(rules, options) {
                 true => {
                     [Roles { byzantine: running - honest, crashed: bounds.everyone() - running }]
                         .into()
@@ -220,7 +238,7 @@ impl Protocol for TwoChain {
                     reduced: bounds.nodes > MAX_UNREDUCED,
                 };
                 let opening = |state: &kernels::State| story::introduce(&state.testnet.0);
-                trace.tell_on(&kernels, opening, kernel_claims::tell, |state| {
+                trace.tell_on(&kernels, opening, kernels::tell, |state| {
                     state.explain(&trace.property)
                 })
             }

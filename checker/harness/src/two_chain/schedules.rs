@@ -11,7 +11,7 @@ use quorate_spec::{NodeSet, two_chain::property::*};
 use super::{
     Bounds, Cluster, FINALITY_IN_TIME, FINALITY_ONLY_GROWS, Faults, Forged, Plan, Ploy, Roles,
     Testnet,
-    monitor::{FINALISED, RESTARTED, TIMED_OUT, VOTED},
+    monitor::{CERTIFIED, FINALISED, RESTARTED, TIMED_OUT, VOTED},
     ploys,
 };
 use crate::SymbolicKeys;
@@ -141,7 +141,7 @@ impl Model for Schedules {
         } else if self.menu == Menu::Healing
             && cluster.final_everywhere() <= self.bounds.rounds
             && cluster.explain(FINALITY_IN_TIME).is_none()
-            && cluster.testnet.honest().len() >= cluster.testnet.chain.quorum()
+            && self.bounds.owe_progress()
         {
             vec![Faults::default()]
         } else {
@@ -176,53 +176,95 @@ impl Checkable for Schedules {
         let quorum =
             Testnet::new(SymbolicKeys, self.bounds, self.rules, Roles::default()).chain.quorum();
         let voters = usize::from(nodes - crashed - if healing { byzantine } else { 0 });
-        let excluded = |finality: bool| match () {
+        let excluded = |needed: &[Witness]| match () {
             _ if byzantine + crashed == nodes => Some("there is no honest node"),
             _ if voters < quorum => Some("too few nodes vote for a quorum"),
-            _ if finality && !healing && voters == quorum && !self.rules.producer_votes => {
+            _ if !needed.is_empty()
+                && !healing
+                && voters == quorum
+                && !self.rules.producer_votes =>
+            {
                 Some("too few nodes vote for a quorum")
             }
             // Without `follow_highest_qc`, a node sees a 2-chain only when the next block comes.
-            _ if finality && !healing && rounds < 3 + 2 * u32::from(crashed) => {
+            _ if needed.contains(&FINALISED) && !healing && rounds < 3 + 2 * u32::from(crashed) => {
                 Some("there are too few rounds for finality")
             }
             _ => None,
         };
+        // The calm rounds that follow give a timeout its time.
+        let can_stall = if healing { rounds > 0 || byzantine + crashed > 0 } else { rounds >= 2 };
         let signing = [
             (VOTED, true),
-            (TIMED_OUT, rounds >= 2 && nodes > 1 && quorum > 1),
+            (TIMED_OUT, can_stall && nodes > 1 && quorum > 1),
             (RESTARTED, restarts > 0 && rounds >= 2),
         ];
         let signing: Vec<Witness> =
             signing.into_iter().filter(|(_, owed)| *owed).map(|(witness, _)| witness).collect();
+        let witnesses = |needed: &[Witness]| match needed {
+            [FINALISED] => needed.to_vec(),
+            _ => [needed, &signing].concat(),
+        };
         macro_rules! claim {
-            ($name:expr, $finality:expr) => {
+            ($name:expr, $needed:expr) => {
                 Claim {
                     name: $name,
                     test: Test::Always(|_, state: &State| state.cluster.explain($name).is_none()),
-                    witnesses: if $finality { vec![FINALISED] } else { signing.clone() },
-                    excluded: excluded($finality),
+                    witnesses: witnesses(&$needed),
+                    excluded: excluded(&$needed),
                 }
             };
         }
         match self.menu {
-            Menu::Healing => vec![claim!(FINALITY_IN_TIME, true), claim!(REFINEMENT, false)],
+            Menu::Healing => vec![claim!(FINALITY_IN_TIME, [FINALISED]), claim!(REFINEMENT, [])],
             Menu::Twins => vec![
-                claim!(AGREEMENT, true),
-                claim!(ONE_QC_PER_ROUND, false),
-                claim!(TWO_CHAINS_ONLY, true),
-                claim!(FINALITY_ONLY_GROWS, true),
-                claim!(NO_EQUIVOCATION, false),
-                claim!(REFINEMENT, false),
+                claim!(AGREEMENT, [FINALISED]),
+                claim!(ONE_QC_PER_ROUND, [CERTIFIED]),
+                claim!(TWO_CHAINS_ONLY, [FINALISED]),
+                claim!(FINALITY_ONLY_GROWS, [FINALISED]),
+                claim!(NO_EQUIVOCATION, []),
+                claim!(REFINEMENT, []),
             ],
         }
     }
 
     fn witnessed(&self, _: &State, _: &Plan, to: &State) -> Marks {
-        to.marks
+        let certified = to.cluster.pool.of_round(to.cluster.round).any(|known| known.certified);
+        to.marks | if certified { CERTIFIED.mark } else { 0 }
     }
 
     fn spare_states(&self) -> u64 {
         10_000
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use quorate_checker::{Limits, check, count_by_equality};
+
+    use super::*;
+
+    fn schedules(menu: Menu, bounds: Bounds) -> Schedules {
+        let placements = bounds.placements().take(1).collect();
+        Schedules { bounds, rules: Rules::HARDENED, menu, placements }
+    }
+
+    #[test]
+    fn no_two_states_share_a_fingerprint() {
+        let bounds = Bounds { rounds: 2, ..Bounds::default() };
+        let calm = Bounds { byzantine: 0, crashed: 1, rounds: 1, ..bounds };
+        for model in [schedules(Menu::Twins, bounds), schedules(Menu::Healing, calm)] {
+            assert_eq!(
+                check(&model, |_| true, &Limits::default()).states,
+                count_by_equality(&model)
+            );
+        }
+    }
+
+    #[test]
+    fn the_pacing_is_not_refined_without_a_timeout() {
+        let claims = schedules(Menu::Healing, Bounds { rounds: 1, ..Bounds::default() }).claims();
+        let refinement = claims.iter().find(|claim| claim.name == REFINEMENT).unwrap();
+        assert!(refinement.witnesses.contains(&TIMED_OUT));
     }
 }

@@ -4,7 +4,10 @@ use quorate_checker::{Limits, Verdict};
 use quorate_core::{RuleSet, two_chain::Rules};
 use quorate_harness::{
     CheckOptions, Checked, Choice, Instance, Protocol, Stage, SymbolicKeys, Values,
-    two_chain::{Timeouts, TwoChain, scripts},
+    two_chain::{
+        Faults, Timeouts, TwoChain,
+        scripts::{self, Script, on},
+    },
 };
 use serde_json::{Value, json};
 
@@ -54,6 +57,61 @@ fn too_many_byzantine_nodes_fork_real_kernels_and_are_proven_guilty() {
 }
 
 #[test]
+fn one_qc_per_round_does_not_hold_for_want_of_any_qc() {
+    for whole_nodes in [false, true] {
+        let settings = json!({"nodes": 3, "byzantine": 0, "rounds": 2, "whole_nodes": whole_nodes});
+        for (rules, verdict) in
+            [("hardened", Verdict::Holds), ("documented", Verdict::NotApplicable)]
+        {
+            let verdicts = verdicts(&search(rules, settings.clone(), true));
+            assert!(verdicts.contains(&("one_qc_per_round", verdict)), "{rules} {verdicts:?}");
+        }
+    }
+}
+
+#[test]
+fn a_second_qc_is_noticed_however_old_its_round() {
+    let stalled = Script::new(4, &[0, 1, 2], &[]).faulty(19, Faults::default());
+    let explain = |twins| {
+        let script = stalled.clone().forging(Faults::default(), &vec![on(4, 0, None); twins]);
+        script.play(SymbolicKeys, Rules::HARDENED).explain("one_qc_per_round")
+    };
+    assert_eq!([1, 2].map(explain), [None, Some("Round 4 has two certified blocks.".into())]);
+}
+
+#[test]
+fn a_plan_with_more_twins_than_can_be_named_is_cut_short() {
+    let script = Script::new(4, &[1], &[]).forging(Faults::default(), &[on(1, 0, None); 300]);
+    let cluster = script.play(SymbolicKeys, Rules::HARDENED);
+    assert_eq!(cluster.pool.newest().filter(|known| known.label.round == 1).count(), 255);
+}
+
+#[test]
+fn a_search_that_would_be_refused_counts_as_too_large() {
+    for (rules, settings) in [
+        ("documented", json!({"nodes": 21, "byzantine": 9, "rounds": 2})),
+        ("hardened", json!({"nodes": 13, "rounds": 1, "whole_nodes": true})),
+    ] {
+        let (instance, options) =
+            (instance(&TwoChain, Stage::Core, rules, settings), CheckOptions::default());
+        assert!(TwoChain.check(&instance, &options).is_err());
+        assert!(TwoChain.too_large_for_core(&instance, &options), "{instance:?}");
+    }
+}
+
+#[test]
+fn a_step_with_too_many_sets_of_nodes_is_refused() {
+    let refusal = |protocol: &dyn Protocol, rules, symmetry| {
+        let instance = instance(protocol, Stage::Spec, rules, json!({"nodes": 64, "byzantine": 0}));
+        protocol
+            .check(&instance, &CheckOptions { symmetry, ..CheckOptions::default() })
+            .unwrap_err()
+    };
+    assert!(refusal(&TwoChain, "hardened", false).message.contains("at most 12"));
+    assert!(refusal(&Timeouts, "documented", true).message.contains("`reshuffle`"));
+}
+
+#[test]
 fn two_twins_fork_whole_nodes() {
     let settings =
         json!({"nodes": 3, "byzantine": 1, "quorum": 2, "rounds": 4, "whole_nodes": true});
@@ -98,6 +156,29 @@ fn split_claims_stall_the_documented_rules_too() {
     assert!(
         sign.shows(&script.play(SymbolicKeys, Rules { producer_votes: true, ..Rules::DOCUMENTED }))
     );
+}
+
+#[test]
+fn a_run_shorter_than_the_deadline_still_shows_a_stall() {
+    let settings = json!({"nodes": 4, "byzantine": 0, "crashed": 1, "rounds": 3});
+    let run = |rules| {
+        let instance = instance(&Timeouts, Stage::Simulation, rules, settings.clone());
+        Timeouts.simulate(&instance, 0, None, &Limits::default()).unwrap()
+    };
+    assert_eq!(run("documented").violation.unwrap().property, "finality_in_time");
+    let mended = run("hardened");
+    assert!(mended.violation.is_none() && mended.steps > 3 && mended.completions > 0);
+}
+
+#[test]
+fn progress_is_not_simulated_where_none_is_owed() {
+    let runs = |protocol: &dyn Protocol, property| {
+        let settings = json!({"nodes": 4, "byzantine": 2, "rounds": 5});
+        let instance = instance(protocol, Stage::Simulation, "hardened", settings);
+        protocol.simulate(&instance, 0, property, &Limits::default()).is_ok()
+    };
+    assert!(!runs(&Timeouts, None) && !runs(&TwoChain, Some("finality_in_time")));
+    assert!(runs(&Timeouts, Some("refinement")) && runs(&TwoChain, None));
 }
 
 #[test]
