@@ -49,7 +49,9 @@ impl Checkable for System {
             };
             let witnesses =
                 [FINALISED].into_iter().chain(locking.then_some(CARRIED_OVER)).collect();
-            return vec![Claim { name: PROGRESS, test, witnesses, excluded: None }];
+            let too_few = usize::from(settings.honest()) < self.full_bar();
+            let excluded = too_few.then_some("the honest seats are fewer than the full bar");
+            return vec![Claim { name: PROGRESS, test, witnesses, excluded }];
         }
         let relocks = locking && settings.rounds > 1;
         let owed = [

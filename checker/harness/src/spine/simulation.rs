@@ -238,7 +238,9 @@ impl Simulation {
                 let stall = format!(
                     "Some honest node lacks a block {PATIENCE_ROUNDS} rounds after the network healed."
                 );
-                return Some((PROGRESS, stall)).filter(|(name, _)| is_watched(name));
+                let is_owed = usize::from(self.fixture.settings.honest())
+                    >= self.fixture.full_bar(&self.front);
+                return (is_owed && is_watched(&PROGRESS)).then_some((PROGRESS, stall));
             }
             self.now = at;
             let before = self.members[member].station.monitor.accepted.len();

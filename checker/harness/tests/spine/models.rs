@@ -45,7 +45,7 @@ fn a_provisional_parent_would_break_agreement() {
 
 #[test]
 fn progress_needs_a_full_bar_of_honest_seats() {
-    for (byzantine, expected) in [(1, Holds), (2, Violated)] {
+    for (byzantine, expected) in [(1, Holds), (2, NotApplicable)] {
         let given =
             json!({"heals": true, "nodes": 4, "floor": 3, "byzantine": byzantine, "rounds": 1});
         assert_eq!(of_spec(given, Rules::HARDENED, PROGRESS), expected);
