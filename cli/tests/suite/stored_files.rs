@@ -79,3 +79,14 @@ fn a_damaged_trace_names_its_fault() {
         .exits(2)
         .says("is it truncated?");
 }
+
+#[test]
+fn a_spine_block_and_a_manifest_of_version_1_are_read() {
+    let desk = Desk::new();
+    for name in ["spine-block", "spine-signers", "manifest"] {
+        desk.write(name, stored(&format!("v1-{name}.json")));
+    }
+    desk.run("verify spine-block spine-block --signers spine-signers").exits(0).says("3 of 3");
+    desk.write("state", "a state of three chunks");
+    desk.run("verify snapshot state --manifest manifest --chunk-size 8").exits(0);
+}

@@ -24,7 +24,7 @@ pub(super) fn all() -> Vec<Finding> {
         (
             "h7-fallback-keys",
             "Six keys of eleven date a block three periods late, and publish a false snapshot in it.",
-            searched(NAMED_STATE, json!({"byzantine": 2, "faults": 0})),
+            searched(NAMED_STATE, json!({"byzantine": 2, "faults": 1})),
             "hardened_spine",
         ),
         (

@@ -16,7 +16,9 @@ const MOST_STEPS: usize = 50_000;
 fn weight(action: &Action) -> u32 {
     match action {
         Action::Restart { .. } | Action::Chunk { reply: Reply::Missing, .. } => 1,
-        Action::Work { succeeds: false } | Action::Timeout => 5,
+        Action::Chunk { reply: Reply::False, .. }
+        | Action::Work { succeeds: false }
+        | Action::Timeout => 5,
         _ => 30,
     }
 }

@@ -23,8 +23,9 @@ use crate::{Instance, Seed, Simulated, Story, Trace};
 /// After healing, with a third of the seats silent, this many all have a silent producer once
 /// in 10^19 times.
 const PATIENCE_ROUNDS: u32 = 40;
-/// Of clocks and of healthy links, in seconds. Both fit within `lock_wait`.
+/// Of clocks, timers and healthy links. Together they fit within `lock_wait`.
 const SKEW: Seconds = 4;
+const LATENESS: Seconds = 2;
 const DELAY: Seconds = 3;
 
 enum Event {
@@ -111,7 +112,9 @@ impl Simulation {
     }
 
     fn set_timer(&mut self, member: usize, at: Seconds) {
-        self.members[member].timer = at.max(self.now);
+        // Twins that woke at the same instant would propose the same header.
+        let at = at.max(self.now) + self.random.random_range(0..=LATENESS);
+        self.members[member].timer = at;
         self.schedule(at, member, Event::Timer);
     }
 
@@ -127,7 +130,9 @@ impl Simulation {
         self.loss = [0.0, 0.05, 0.2, 0.5][random.random_range(0..4)];
         (self.is_partitioned, self.byzantine_are_silent) = (random.random(), random.random());
         for (member, index) in self.members.iter_mut().zip(0..) {
-            member.side = if member.is_honest { random.random() } else { index % 2 == 0 };
+            // A partition outlasts a block, so that the other side can finish its own.
+            let moves = random.random_bool(if self.front.height == 0 { 0.5 } else { 0.1 });
+            member.side = if member.is_honest { member.side != moves } else { index % 2 == 0 };
             member.station.grow_main(&self.fixture, self.now, self.front.height + 1);
         }
         let (from, count) = (start(first), random.random_range(0..=self.restarts));

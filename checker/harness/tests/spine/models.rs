@@ -116,10 +116,11 @@ fn nodes_refine_the_spec_under_every_promise() {
         [(Rules::DOCUMENTED, Holds), (LAPSING, Violated), (REFUSING, Violated)]
     {
         let nodes = Nodes::new(given, rules, true);
-        assert_eq!(verdict(&nodes, AGREEMENT), agreement, "{rules:?}");
         let limits = Limits { max_states: 3_000, ..Limits::default() };
-        let refinement =
-            check(&nodes, |claim| claim.name == REFINEMENT, &limits).judgements[0].verdict;
+        let judge = |name| check(&nodes, |claim| claim.name == name, &limits).judgements[0].verdict;
+        assert_eq!(judge(AGREEMENT), agreement, "{rules:?}");
+        // A broken promise has too many states to search them all.
+        let refinement = judge(REFINEMENT);
         assert!(
             refinement == Holds || refinement == Incomplete && agreement == Violated,
             "{rules:?}"
