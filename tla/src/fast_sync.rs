@@ -23,11 +23,11 @@ impl Mirrored for System {
     }
 
     fn bounds(rules: Rules) -> Result<Vec<Bound<Self>>, Error> {
-        Bound::all(rules, [("join", json!({"faults": 1}))])
+        let forged = json!({"nodes": 3, "byzantine": 2, "stolen_keys": 8, "chunks": 1, "faults": 1, "restarts": 0});
+        Bound::all(rules, [("join", json!({"faults": 1})), ("forged", forged)])
     }
 
-    /// With all that `join` leaves out: a full poll, a full bar of stolen keys, and both faults
-    /// that no rule set has.
+    /// With a full poll, and with the two faults that no rule set has.
     fn large_bounds(rules: Rules) -> Result<Vec<Bound<Self>>, Error> {
         let given =
             json!({"nodes": 8, "stolen_keys": 8, "chunks": 1, "atomic": !rules.silence_waits});

@@ -38,10 +38,10 @@ impl Mirrored for System {
         // No rule set releases a promise, so each sample has one way to do so switched on.
         let rules =
             Rules { lapsing_promise: rules.locking, refusals_release: !rules.locking, ..rules };
-        Bound::all(
-            rules,
-            [("rounds", json!({"nodes": 5, "byzantine": 2, "floor": 3, "rounds": 3}))],
-        )
+        let rounds = ("rounds", json!({"nodes": 5, "byzantine": 2, "floor": 3, "rounds": 3}));
+        // Byzantine seats alone make certificates here, so random runs soon meet rival locks.
+        let locks = json!({"nodes": 3, "byzantine": 2, "floor": 2, "heights": 1, "rounds": 4, "fallback": false});
+        Bound::all(rules, [rounds].into_iter().chain(rules.locking.then_some(("locks", locks))))
     }
 
     fn rules_out(rules: Rules, action: &str) -> bool {

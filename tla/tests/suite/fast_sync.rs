@@ -17,6 +17,7 @@ pub fn fast_sync_equals_its_module(engine: &dyn Engine) {
         ["hardened", "documented"].map(|rules| is_violated(&report, rules, "join", NAMED_STATE));
     assert_eq!(violated, [false, true]);
     assert!(!is_violated(&report, "hardened", "join", FINISHES));
+    assert!(is_violated(&report, "hardened", "forged", FINISHES));
 }
 
 fn a_planted_fault_shows(engine: &dyn Engine) {

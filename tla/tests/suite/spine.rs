@@ -9,7 +9,7 @@ use crate::support::{Edited, is_violated, mirrored, shipped};
 
 pub const PROTOCOL: &str = "spine";
 
-on_both_engines!(a_planted_fault_shows, the_shipped_model_holds);
+on_both_engines!(planted_faults_in_the_lock_show, the_shipped_model_holds);
 
 pub fn spine_equals_its_module(engine: &dyn Engine) {
     let report = mirrored(PROTOCOL, engine);
@@ -20,11 +20,13 @@ pub fn spine_equals_its_module(engine: &dyn Engine) {
     }
 }
 
-fn a_planted_fault_shows(engine: &dyn Engine) {
-    let bound = System::large_bounds(Rules::HARDENED).unwrap().remove(0);
-    let edited = Edited { engine, old: r"r > lock.round)", new: r"r >= lock.round)" };
-    let difference = compare_sample("hardened", &bound, &edited).unwrap().difference;
-    assert!(difference.unwrap().summary.contains("`Vote`"));
+fn planted_faults_in_the_lock_show(engine: &dyn Engine) {
+    let bound = System::large_bounds(Rules::HARDENED).unwrap().remove(1);
+    for new in ["r >= lock.round)", "r > lock.round + 1)"] {
+        let edited = Edited { engine, old: "r > lock.round)", new };
+        let difference = compare_sample("hardened", &bound, &edited).unwrap().difference;
+        assert!(difference.expect(new).summary.contains("`Vote`"));
+    }
 }
 
 fn the_shipped_model_holds(engine: &dyn Engine) {
