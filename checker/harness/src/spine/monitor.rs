@@ -316,6 +316,9 @@ impl Monitor {
             "It stores a block below the bar (SP-20).",
         )?;
         ensure(sight.is_true(&parent, candidate), "It stores false content (SP-22).")?;
+        let seats = self.tip().seats.iter().filter_map(|key| fixture.forge.node(key));
+        let is_listed = seats.collect::<NodeSet>() == fixture.forge.seats(self.tip().reference);
+        ensure(is_listed, "Its signer list is not the registry's (SP-13).")?;
         let is_last = height == u32::from(fixture.settings.heights);
         Ok(if is_thin { LATE.mark } else { 0 } | if is_last { FINISHED.mark } else { 0 })
     }
