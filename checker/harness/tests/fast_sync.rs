@@ -110,7 +110,8 @@ fn silence_passes_only_the_documented_poll() {
 fn an_older_snapshot_comes_from_its_holders() {
     both(
         "edge/restore",
-        "refused no_manifest; request_chunk 0, request_chunk 1; request_chunk 0; save_chunk 1; save_chunk 0, hash_file; stage; restored 100",
+        "refused no_manifest; request_chunk 0, request_chunk 1; request_chunk 0; \
+         save_chunk 1; save_chunk 0, hash_file; stage; restored 100",
     );
     let stage = scenes::named("edge/restore").play(Rules::HARDENED, 0);
     let requests =

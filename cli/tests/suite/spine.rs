@@ -84,7 +84,7 @@ fn spine_files_are_read_as_people_save_them() {
 #[test]
 fn the_documented_spine_forks_and_stalls_in_a_story() {
     let desk = Desk::new();
-    desk.run("check spine --rules documented --level spec --property agreement --set nodes=11 --set heights=2 --set byzantine=1")
+    desk.run("check spine --rules documented --level spec --property agreement --set byzantine=1")
         .exits(1)
         .says("Three periods have passed")
         .says("gathers 6 signatures");

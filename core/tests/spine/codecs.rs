@@ -29,20 +29,36 @@ fn header() -> impl Strategy<Value = Header> {
 }
 
 prop_compose! {
-    fn key_change()(heights: [u32; 2], key: [u8; 32], action in select(&[KeyAction::Add, KeyAction::Remove][..])) -> KeyChange {
+    fn key_change()(
+        heights: [u32; 2],
+        key: [u8; 32],
+        action in select(&[KeyAction::Add, KeyAction::Remove][..]),
+    ) -> KeyChange {
         KeyChange { main_height: heights[0], key: PublicKey(key), action, spine_height: heights[1] }
     }
 }
 
 prop_compose! {
-    fn manifest()(wide: [i64; 2], narrow: [u32; 3], file_hash in hash(), chunk_hashes in vec(hash(), 0..3), genesis in option::of(hash())) -> Manifest {
+    fn manifest()(
+        wide: [i64; 2],
+        narrow: [u32; 3],
+        file_hash in hash(),
+        chunk_hashes in vec(hash(), 0..3),
+        genesis in option::of(hash()),
+    ) -> Manifest {
         let ([id, expiry], [height, spine_height, chain_type]) = (wide, narrow);
         Manifest { id, file_hash, chunk_hashes, height, spine_height, chain_type, expiry, genesis }
     }
 }
 
 prop_compose! {
-    fn payload()(height: u32, difficulty: u128, hash in hash(), merkle_root in hash(), key_changes in vec(key_change(), 0..3), manifests in vec(manifest(), 0..3)) -> Payload {
+    fn payload()(
+        height: u32,
+        difficulty: u128,
+        (hash, merkle_root) in (hash(), hash()),
+        key_changes in vec(key_change(), 0..3),
+        manifests in vec(manifest(), 0..3),
+    ) -> Payload {
         Payload { checkpoint: Checkpoint { height, hash, difficulty, merkle_root }, key_changes, manifests }
     }
 }
@@ -111,7 +127,9 @@ proptest! {
             edited.summary()
         };
         let (hash, length) = payload.summary();
-        for (other, same) in [summary(|one| one.height ^= 1), summary(|one| one.hash.0[0] ^= 1), summary(|one| one.difficulty ^= 1)] {
+        let edits: [fn(&mut Checkpoint); 3] =
+            [|one| one.height ^= 1, |one| one.hash.0[0] ^= 1, |one| one.difficulty ^= 1];
+        for (other, same) in edits.map(summary) {
             prop_assert!(other != hash && same == length);
         }
         prop_assert_eq!(summary(|one| one.merkle_root.0[0] ^= 1), (hash, length));

@@ -107,7 +107,10 @@ fn of_signing() -> Vec<Finding> {
             searched(
                 Spec,
                 PROGRESS,
-                json!({"heals": true, "nodes": 4, "floor": 3, "byzantine": 0, "heights": 1, "rounds": 1, "fallback": false, "refusals_release": true}),
+                json!({
+                    "heals": true, "nodes": 4, "floor": 3, "byzantine": 0, "heights": 1,
+                    "rounds": 1, "fallback": false, "refusals_release": true,
+                }),
             ),
             "Refusals do not end the stall either: a seat that has signed may not refuse.",
         ),

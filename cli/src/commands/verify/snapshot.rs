@@ -170,7 +170,10 @@ pub fn run(arguments: &Arguments, printer: Printer) -> Result<Exit> {
                 (&manifest, manifest.chunk_hashes.len());
             printer.line(format!("snapshot of height {height}, {file_hash}"));
             printer.line(format!("valid: {} in {}", count(bytes, "byte"), count(chunks, "chunk")));
-            printer.document(json!({"verdict": "valid", "height": height, "file_hash": file_hash, "bytes": bytes, "chunks": chunks}));
+            printer.document(json!({
+                "verdict": "valid", "height": height, "file_hash": file_hash,
+                "bytes": bytes, "chunks": chunks,
+            }));
             Ok(Exit::Holds)
         }
     }
