@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{
-    Basis, Case, File, Recipe, SCHEMA_FILE, VectorFile, format::add_variants,
+    Basis, Case, File, Recipe, SCHEMA_FILE, Step, VectorFile, format::add_variants,
     messages::CUSTOM_RULES,
 };
 
@@ -52,6 +52,12 @@ pub(crate) fn rule_ids(prefix: &str, numbers: impl IntoIterator<Item = u8>) -> V
     numbers.into_iter().map(|number| format!("{prefix}-{number}")).collect()
 }
 
+/// A step for each input, with the outputs that it led to.
+pub(crate) fn steps<I, O>(played: Vec<(I, Vec<O>)>, covers: &[String]) -> Vec<Step<I, O>> {
+    let step = |(input, expect)| Step { inputs: vec![input], expect, covers: covers.into() };
+    played.into_iter().map(step).collect()
+}
+
 /// A case that is one call of a pure function.
 pub(crate) struct Call<F> {
     pub(crate) name: String,
@@ -70,6 +76,18 @@ impl<F> Call<F> {
     ) -> Self {
         Self { name: name.into(), purpose, rules, basis: Basis::Source, function }
     }
+}
+
+/// Calls that share a purpose, each with its name.
+pub(crate) fn group<N: ToString, F>(
+    basis: Basis,
+    rules: &'static [u8],
+    purpose: &'static str,
+    calls: impl IntoIterator<Item = (N, F)>,
+) -> Vec<Call<F>> {
+    let call =
+        |(name, function): (N, F)| Call { name: name.to_string(), purpose, rules, basis, function };
+    calls.into_iter().map(call).collect()
 }
 
 /// Answers each call under each rule set. `prefix` is that of the protocol's rule numbers.

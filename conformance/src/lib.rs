@@ -3,11 +3,13 @@
 pub mod adapter;
 mod authoring;
 mod commit_reveal;
+mod fast_sync;
 mod format;
 mod height_sync;
 mod messages;
 pub mod runner;
 mod signature_session;
+mod spine;
 mod timeouts;
 mod two_chain;
 
@@ -51,6 +53,8 @@ pub const SUITES: &[Suite] = &[
     timeouts::SUITE,
     height_sync::SUITE,
     commit_reveal::SUITE,
+    spine::SUITE,
+    fast_sync::SUITE,
 ];
 
 /// The name of the JSON Schema that lies beside a protocol's vector files.

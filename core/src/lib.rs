@@ -10,6 +10,7 @@ pub mod bytes;
 pub mod commit_reveal;
 pub mod decimal;
 pub mod ed25519;
+pub mod fast_sync;
 pub mod height_sync;
 #[cfg(feature = "json")]
 pub mod json;
@@ -17,6 +18,7 @@ mod machine;
 mod reasons;
 mod rule_set;
 pub mod signature_session;
+pub mod spine;
 pub mod two_chain;
 mod write_ahead;
 

@@ -3,6 +3,7 @@
 #![warn(missing_docs)]
 
 pub mod commit_reveal;
+pub mod fast_sync;
 pub mod height_sync;
 mod map;
 pub mod names;
@@ -10,6 +11,7 @@ mod node_set;
 mod rule;
 mod setting;
 pub mod signature_session;
+pub mod spine;
 pub mod timeouts;
 pub mod two_chain;
 

@@ -1,6 +1,8 @@
 //! The protocols that have a TLA+ module, by name.
 
-use quorate_spec::{commit_reveal, height_sync, signature_session, timeouts, two_chain};
+use quorate_spec::{
+    commit_reveal, fast_sync, height_sync, signature_session, spine, timeouts, two_chain,
+};
 use serde_json::Value as Json;
 
 use crate::{Comparison, Engine, Error, Files, Mirror, Mirrored, export_model, mirror_model};
@@ -11,6 +13,8 @@ const PROTOCOLS: &[Protocol] = &[
     Protocol::of::<timeouts::System>(),
     Protocol::of::<height_sync::System>(),
     Protocol::of::<commit_reveal::System>(),
+    Protocol::of::<spine::System>(),
+    Protocol::of::<fast_sync::System>(),
 ];
 
 type OnProgress<'a> = &'a mut dyn FnMut(&Comparison);

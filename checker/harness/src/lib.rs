@@ -2,6 +2,7 @@
 //! protocols through which every command reaches them.
 
 pub mod commit_reveal;
+pub mod fast_sync;
 mod finding;
 pub mod height_sync;
 mod instance;
@@ -10,6 +11,7 @@ mod local_states;
 mod protocol;
 mod report;
 pub mod signature_session;
+pub mod spine;
 mod trace;
 pub mod two_chain;
 
@@ -27,6 +29,8 @@ pub const PROTOCOLS: &[&dyn Protocol] = &[
     &two_chain::Timeouts,
     &height_sync::HeightSync,
     &commit_reveal::CommitReveal,
+    &spine::Spine,
+    &fast_sync::FastSync,
 ];
 
 /// The protocol of that name.

@@ -2,8 +2,10 @@
 //! time and restarts. This is what `quorate adapter` serves.
 
 pub mod commit_reveal;
+pub mod fast_sync;
 pub mod height_sync;
 pub mod signature_session;
+pub mod spine;
 pub mod two_chain;
 
 use alloc::{
@@ -34,6 +36,8 @@ pub const FACADES: &[Facade] = &[
     two_chain::TIMEOUTS_FACADE,
     height_sync::FACADE,
     commit_reveal::FACADE,
+    spine::FACADE,
+    fast_sync::FACADE,
 ];
 
 /// A node on a virtual clock.

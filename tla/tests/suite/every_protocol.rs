@@ -2,8 +2,10 @@
 
 use crate::{
     commit_reveal::{self, commit_reveal_equals_its_module},
+    fast_sync::{self, fast_sync_equals_its_module},
     height_sync::{self, height_sync_equals_its_module},
     mirror::signature_session_equals_its_module,
+    spine::{self, spine_equals_its_module},
     support,
     timeouts::{self, timeouts_equals_its_module},
     two_chain::{self, two_chain_equals_its_module},
@@ -15,6 +17,8 @@ on_both_engines!(
     timeouts_equals_its_module,
     height_sync_equals_its_module,
     commit_reveal_equals_its_module,
+    spine_equals_its_module,
+    fast_sync_equals_its_module,
 );
 
 #[test]
@@ -25,6 +29,8 @@ fn has_a_test_here() {
         timeouts::PROTOCOL,
         height_sync::PROTOCOL,
         commit_reveal::PROTOCOL,
+        spine::PROTOCOL,
+        fast_sync::PROTOCOL,
     ];
     assert_eq!(quorate_tla::protocols(), tested);
 }

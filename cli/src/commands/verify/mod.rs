@@ -5,6 +5,8 @@ mod comet_files;
 mod finality;
 mod light_block;
 mod proof_cells;
+mod snapshot;
+mod spine_block;
 
 use miette::Result;
 use quorate_core::RuleSet;
@@ -22,6 +24,10 @@ pub enum Artefact {
     Anchor(anchor::Arguments),
     /// Check that over two thirds of a validator set signed a CometBFT block
     LightBlock(light_block::Arguments),
+    /// Check a spine block's signatures against a signer list
+    SpineBlock(spine_block::Arguments),
+    /// Check a snapshot, or a folder of its chunks, against a manifest
+    Snapshot(snapshot::Arguments),
 }
 
 pub fn run(artefact: &Artefact, printer: Printer) -> Result<Exit> {
@@ -30,6 +36,8 @@ pub fn run(artefact: &Artefact, printer: Printer) -> Result<Exit> {
         Artefact::Finality(arguments) => finality::run(arguments, printer),
         Artefact::Anchor(arguments) => anchor::run(arguments, printer),
         Artefact::LightBlock(arguments) => light_block::run(arguments, printer),
+        Artefact::SpineBlock(arguments) => spine_block::run(arguments, printer),
+        Artefact::Snapshot(arguments) => snapshot::run(arguments, printer),
     }
 }
 
