@@ -64,6 +64,16 @@ fn a_joiner_needs_a_recent_pin() {
 }
 
 #[test]
+fn a_conflict_halts_a_joiner_that_has_begun() {
+    differs(
+        "edge/conflict-while-fetching",
+        "request_chunk 0, request_chunk 1; conflict; refused halted; refused halted",
+        "request_chunk 0, request_chunk 1; refused unexpected; save_chunk 0; \
+         save_chunk 1, hash_file; stage; ask 3; adopt 100 true; fetch_block 101",
+    );
+}
+
+#[test]
 fn a_false_chunk_is_asked_of_another_peer() {
     both(
         "edge/whole-run",

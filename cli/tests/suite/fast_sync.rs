@@ -74,6 +74,40 @@ fn a_folder_of_chunks_is_checked_in_the_manifests_order() {
 }
 
 #[test]
+fn leftovers_of_a_download_do_not_hide_a_chunk() {
+    let (desk, file) = snapshot(CHUNK + 7);
+    fs::create_dir(desk.path("chunks")).unwrap();
+    let name = |chunk: &[u8], ending: &str| format!("chunks/{}{ending}", sha3([chunk]));
+    for chunk in file.chunks(CHUNK) {
+        desk.write(&name(chunk, ".chunk.bin"), chunk);
+        for ending in ["", ".bak", ".part"] {
+            desk.write(&name(chunk, ending), &chunk[..3]);
+        }
+    }
+    desk.run("verify snapshot chunks --manifest m.json").exits(0);
+    fs::remove_file(desk.path(&name(&file[..CHUNK], ".chunk.bin"))).unwrap();
+    desk.write(&name(&file[..CHUNK], ""), "");
+    assert_eq!(complaint(&desk, "chunks"), "bad_chunk 0");
+    desk.run("verify snapshot chunks --manifest m.json").exits(1).says("has 0 bytes");
+}
+
+#[test]
+fn a_wrong_length_is_named_as_the_cause() {
+    let (desk, file) = snapshot(2 * CHUNK + 7);
+    let verify = "verify snapshot state --manifest m.json";
+    desk.run(&format!("{verify} --chunk-size 1000"))
+        .exits(1)
+        .says("--chunk-size of 1000")
+        .says("205 chunks");
+    desk.write("state", &file[..CHUNK + 5]).run(verify).exits(1).says("has 5 bytes");
+    desk.write("state", [&file[..], b"\n"].concat())
+        .run(verify)
+        .exits(1)
+        .says("8 bytes")
+        .says("too many");
+}
+
+#[test]
 fn the_manifest_itself_is_checked() {
     let (desk, file) = snapshot(10);
     let save = |manifest: &Manifest| {

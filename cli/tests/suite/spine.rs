@@ -2,9 +2,13 @@
 
 use quorate_core::{
     bytes::Bytes,
-    spine::{Block, Phase, Rules},
+    json::spine::Input,
+    spine::{Block, Message, Phase, Rules},
 };
-use quorate_harness::{RealKeys, spine::Forge};
+use quorate_harness::{
+    RealKeys,
+    spine::{Forge, scenes},
+};
 use serde_json::{Value, json};
 
 use crate::Desk;
@@ -62,6 +66,21 @@ fn the_first_bad_entry_of_a_spine_block_is_named() {
     let provisional = forge.signatures(Phase::Provisional, 0, &block.candidate, forge.seats(0));
     assert_eq!(verdict(&|block| block.signatures = provisional.clone()), "bad_signature 0");
     desk.run(VERIFY).exits(1).says("provisional").says(&forge.key(0).to_string());
+}
+
+#[test]
+fn a_payload_that_is_read_as_other_records_is_invalid() {
+    let stage = scenes::named("finding/h15-unframed-payload").play(Rules::HARDENED, 0);
+    let Some((Input::Message { bytes, .. }, _)) = stage.steps.last() else { panic!() };
+    let Some(Message::Blocks(blocks)) = Message::decode(&bytes.0) else { panic!() };
+    let desk = Desk::new();
+    desk.write(
+        "signers.json",
+        json!({"version": 1, "signers": stage.forge.network.signers}).to_string(),
+    );
+    desk.write("block.json", file(&blocks[0]).to_string());
+    assert_eq!(desk.run(&format!("{VERIFY} --json")).exits(1).json()["reason"], "misframed");
+    desk.run(&format!("{VERIFY} --rules documented")).exits(0);
 }
 
 #[test]

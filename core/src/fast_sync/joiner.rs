@@ -201,13 +201,13 @@ impl<V: Verifier> Joiner<V> {
         self.begin(Attempt { place, peers, voters: Vec::new(), route: None })
     }
 
-    fn store(&mut self, now: Seconds, blocks: &[Block]) -> Next {
+    fn store(&mut self, work: Work, now: Seconds, blocks: &[Block]) -> Next {
         match self.chain.receive(now, blocks, &MainChain::default(), &self.verifier) {
-            Err(reason) => (Work::Idle, vec![Output::BlocksRefused { reason }]),
+            Err(reason) => (work, vec![Output::BlocksRefused { reason }]),
             Ok(Change::Halt(Alarm::Conflict { stored, rival })) => {
                 (Work::Halted, vec![Output::Conflict { stored, rival }])
             }
-            Ok(_) => (Work::Idle, Vec::new()),
+            Ok(_) => (work, Vec::new()),
         }
     }
 
@@ -274,7 +274,10 @@ impl<V: Verifier> Joiner<V> {
     fn take(&mut self, now: Seconds, input: Input) -> Result<Next, Reason> {
         match (self.work.clone(), input) {
             (Work::Halted, _) => Err(Reason::Halted),
-            (Work::Idle, Input::Blocks { blocks }) => Ok(self.store(now, &blocks)),
+            // A hardened spine only grows once work has begun, so the manifest keeps its place.
+            (work, Input::Blocks { blocks }) if work == Work::Idle || self.rules.hardened_spine => {
+                Ok(self.store(work, now, &blocks))
+            }
             (Work::Idle, Input::Start { height, best_height, peers }) => {
                 self.start(now, height, best_height, &peers)
             }

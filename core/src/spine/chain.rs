@@ -128,7 +128,9 @@ impl Chain {
         let pin = self.network.pin.map_or(0, |pin| pin.height);
         if !self.is_anchored() {
             // Until the pin is reached, what is stored may be a forgery by retired keys.
-            if rival.iter().any(|block| block.candidate.height == pin) {
+            // Such a forgery can outweigh every batch of true blocks that ends below the pin.
+            let holds_pin = rival.iter().any(|block| block.candidate.height == pin);
+            if holds_pin || self.rules.final_checkpoints {
                 return Ok(None);
             }
         } else if parent.height < pin {
@@ -148,6 +150,10 @@ impl Chain {
 
     /// SP-22: checks the blocks that the main chain has caught up with.
     pub(super) fn settle(&mut self, main: &MainChain) -> Result<(), Alarm> {
+        if self.rules.final_checkpoints && !self.is_anchored() {
+            // Otherwise retired keys could halt the node, which the pin is there to prevent.
+            return Ok(());
+        }
         for index in 0..self.stored.len() {
             let (before, [stored, ..]) = self.stored.split_at_mut(index) else { break };
             if stored.standing == Standing::Ahead {

@@ -151,12 +151,7 @@ impl Judge<'_> {
         let spacing = i64::from(params.period) - i64::from(params.tolerance);
         require(self.parent.gap(header.timestamp) >= spacing, Refusal::TooSoon)?;
         require(payload.checkpoint.height >= self.parent.reference, Refusal::ReferenceGoesBack)?;
-        if self.rules.checked_fields {
-            let mut manifests = payload.manifests.iter();
-            let framed = payload.key_changes.iter().all(|change| change.spine_height == *height)
-                && manifests.all(|one| one.spine_height == *height && one.id == one.derived_id());
-            require(framed, Refusal::Misframed)?;
-        }
+        require(!self.rules.checked_fields || payload.is_framed(*height), Refusal::Misframed)?;
         let difficulty = self.difficulty(header).ok_or(Refusal::NotDrawn)?;
         require(candidate.difficulty == difficulty, Refusal::WrongDifficulty)
     }

@@ -14,8 +14,8 @@ plain_data! {
         pub checkpoint: Checkpoint,
         /// Its seed.
         pub seed: Seed,
-        /// The keys that enter and leave the registry in it. A replaced key is one of each. A
-        /// suspension is neither: the seat still counts.
+        /// The keys that enter and leave the registry in it, in order. A replaced key is one of
+        /// each. A suspension is neither: the seat still counts.
         pub registry: Vec<(PublicKey, KeyAction)>,
     }
 }
@@ -88,7 +88,8 @@ impl MainChain {
             let change = |&(key, action)| KeyChange { main_height, key, action, spine_height };
             changes.extend(block.registry.iter().map(change));
         }
-        changes.sort_unstable();
+        // Stable, so that a key that leaves and comes back in one block keeps its seat.
+        changes.sort_by_key(|change| (change.main_height, change.key));
         changes
     }
 

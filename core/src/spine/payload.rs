@@ -18,7 +18,7 @@ plain_data! {
 }
 
 plain_data! {
-    /// SP-3. The order of the fields is the order of the changes in a block.
+    /// SP-3.
     #[derive(Copy, PartialOrd, Ord)]
     pub struct KeyChange {
         /// Where the registry changed.
@@ -127,6 +127,17 @@ impl Payload {
     pub fn records(&self) -> Vec<u8> {
         let key_changes = self.key_changes.iter().flat_map(KeyChange::encode);
         key_changes.chain(self.manifests.iter().flat_map(Manifest::encode)).collect()
+    }
+
+    /// SP-19: whether its records are those of a block at this height, each manifest once.
+    pub fn is_framed(&self, spine_height: u32) -> bool {
+        let is_in_place = |manifest: &Manifest| {
+            (manifest.spine_height, manifest.id) == (spine_height, manifest.derived_id())
+                && manifest.height <= self.checkpoint.height
+        };
+        self.key_changes.iter().all(|change| change.spine_height == spine_height)
+            && self.manifests.is_sorted_by(|one, next| one.height < next.height)
+            && self.manifests.iter().all(is_in_place)
     }
 
     /// The hash and the length that a header gives for it.

@@ -21,7 +21,7 @@ reasons! {
         FromTheFuture,
         /// its reference is below its parent's
         ReferenceGoesBack,
-        /// a record has the wrong spine height or manifest id
+        /// a record has the wrong spine height, or a manifest the wrong id or place
         Misframed,
         /// the lottery did not draw its producer
         NotDrawn,

@@ -82,6 +82,25 @@ impl Message {
     }
 }
 
+/// SP-27: as many of the blocks as go into one message.
+pub(super) fn batch<'a>(blocks: impl Iterator<Item = &'a Block>) -> Vec<Block> {
+    let mut length = Message::Blocks(Vec::new()).encode().len();
+    let fits = |block: &&Block| {
+        length += encoded_length(block);
+        length <= MAX_MESSAGE
+    };
+    blocks.take(MAX_BRANCH).take_while(fits).cloned().collect()
+}
+
+/// SP-27: whether its sender may have left blocks out of this batch.
+pub(super) fn is_full(blocks: &[Block]) -> bool {
+    blocks.len() >= MAX_BRANCH || blocks.iter().map(encoded_length).sum::<usize>() > MAX_MESSAGE / 2
+}
+
+fn encoded_length(block: &Block) -> usize {
+    Writer(Vec::new()).block(block).0.len()
+}
+
 struct Writer(Vec<u8>);
 
 impl Writer {

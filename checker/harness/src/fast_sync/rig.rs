@@ -114,7 +114,10 @@ impl<K: Keys> Rig<K> {
             snapshot.digests().into_manifest(height, parent.timestamp, forge.network.main_genesis);
         let manifests = vec![Manifest { spine_height: parent.height + 1, ..manifest }];
         let candidate = forge.of_round(parent, forge.late_round(), 0);
-        let candidate = forge.edit(parent, candidate, |one| one.payload.manifests = manifests);
+        let candidate = forge.edit(parent, candidate, |one| {
+            one.payload.checkpoint = forge.main_block(height).checkpoint;
+            one.payload.manifests = manifests;
+        });
         forge.block(parent, candidate, signatures.into())
     }
 

@@ -83,6 +83,18 @@ pub const SCENES: &[Scene] = &[
         },
     },
     Scene {
+        id: "edge/conflict-while-fetching",
+        purpose: "A rival of the block that published the manifest comes during the download.",
+        covers: &[6],
+        script: |stage| {
+            stage.join(3);
+            let genesis = stage.rig.forge.genesis();
+            let rival = stage.rig.publish(&genesis, &stage.served.forged(), 100, 8);
+            stage.give(Input::Blocks { blocks: vec![rival] });
+            stage.run();
+        },
+    },
+    Scene {
         id: "edge/whole-run",
         purpose: "A false chunk and a missing one are asked of others, as is an invalid block.",
         covers: &[8, 9, 10, 11, 12, 13, 14],

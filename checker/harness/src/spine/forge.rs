@@ -175,7 +175,7 @@ impl<K: Keys> Forge<K> {
         };
         let mut key_changes: Vec<_> =
             self.registry.iter().filter(|_| is_first).map(change).collect();
-        key_changes.sort_unstable();
+        key_changes.sort_by_key(|change| change.key);
         let manifests = is_first.then(|| Manifest { spine_height: height, ..self.snapshot() });
         let checkpoint = self.main_block(reference).checkpoint;
         Payload { checkpoint, key_changes, manifests: manifests.into_iter().collect() }

@@ -160,9 +160,9 @@ pub(super) fn violation<'a>(
             let pair =
                 all.windows(2).find(|pair| pair[0].0.0 == pair[1].0.0 && pair[0].0 != pair[1].0)?;
             let (height, one, other) = (pair[0].0.0, name(pair[0].1), name(pair[1].1));
-            Some(format!(
-                "{one} and {other} have taken different blocks as valid at height {height}."
-            ))
+            let who =
+                if one == other { format!("{one} has") } else { format!("{one} and {other} have") };
+            Some(format!("{who} taken different blocks as valid at height {height}."))
         }
         FULL_BAR => stations.find(|station| station.monitor.stored_thin).map(|station| {
             format!("{} has stored a block with fewer signatures than the full bar.", name(station))

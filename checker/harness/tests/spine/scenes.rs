@@ -1,10 +1,15 @@
 //! What a real node must do in each scene, under `hardened` and then under `documented`.
 
 use quorate_core::{
+    Machine,
+    ed25519::Dalek,
     json::spine::Output,
-    spine::{Message, Rules},
+    spine::{self, Input, MAX_MESSAGE, Manifest, Message, Node, Record, Rules},
 };
-use quorate_harness::spine::scenes;
+use quorate_harness::{
+    RealKeys,
+    spine::{Forge, label, scenes},
+};
 
 #[track_caller]
 fn under(rules: Rules, scene: &str, expected: &str) {
@@ -153,6 +158,7 @@ fn a_block_may_come_just_the_tolerance_early() {
 #[test]
 fn a_block_stored_ahead_is_checked_later() {
     both("edge/ahead", "stored 1 ahead; floor 2");
+    both("edge/ahead-and-restarted", "stored 1 ahead; floor 2; below_floor");
     both("edge/ahead-and-false", "stored 1 ahead; alarm wrong_key_changes; halted");
     both("edge/after-a-snapshot", "stored 1 ahead, stored 2 ahead; floor 4");
 }
@@ -183,6 +189,64 @@ fn the_pin_outweighs_signatures() {
         "edge/pin",
         "stored 1 checked; against_pin; stored 1 checked, stored 2 checked, floor 4; against_pin",
     );
+}
+
+#[test]
+fn retired_keys_cannot_keep_a_node_from_the_pin() {
+    differs(
+        "edge/heavy-forgery-below-the-pin",
+        "stored 1 checked; stored 1 checked; stored 2 checked, floor 4",
+        "stored 1 checked; lighter; fetch 1, unknown_parent",
+    );
+    differs(
+        "edge/false-forgery-below-the-pin",
+        "stored 1 ahead; stored 1 checked, stored 2 checked, floor 4",
+        "stored 1 ahead; alarm wrong_key_changes; halted; halted; halted",
+    );
+    both("edge/pin-after-the-main-chain", "stored 1 ahead; stored 2 ahead, floor 2");
+}
+
+#[test]
+fn a_producer_cannot_pad_a_block() {
+    differs("edge/padded-manifests", "misframed; misframed", "stored 1 checked, floor 2; lighter");
+}
+
+#[test]
+fn a_key_that_comes_back_keeps_its_seat() {
+    let stage = scenes::named("edge/key-comes-back").play(Rules::HARDENED, 0);
+    assert_eq!(stage.transcript(), "stored 1 checked, stored 2 checked, floor 4");
+}
+
+#[test]
+fn large_blocks_are_served_within_the_message_limit() {
+    let forge = Forge::new(RealKeys(0), Rules::DOCUMENTED, 8, 5);
+    let mut parent = forge.genesis();
+    let large =
+        Manifest { chunk_hashes: vec![label("chunk", 0); MAX_MESSAGE / 96], ..forge.snapshot() };
+    let blocks = [(); 3].map(|()| {
+        let candidate = forge.of_round(&parent, 1, 0);
+        let candidate =
+            forge.edit(&parent, candidate, |one| one.payload.manifests = vec![large.clone()]);
+        let block = forge.block(&parent, candidate, 6);
+        parent = parent.after(forge.rules, &block);
+        block
+    });
+    let (from, now) = (forge.key(0), parent.timestamp as u64 * 1_000);
+    let mut nodes = [(); 2]
+        .map(|()| Node::new(forge.network.clone(), forge.rules, from, Dalek, Record::default()));
+    nodes[0].step(now, Input::Blocks(blocks.into()));
+
+    let (mut next, mut turn) = (Some(Message::Fetch { height: 1 }), 0);
+    while let Some(message) = next {
+        assert!(message.encode().len() <= MAX_MESSAGE);
+        let outputs = nodes[turn % 2].step(now, Input::Message { from, message });
+        next = outputs.into_iter().find_map(|output| match output {
+            spine::Output::Send { message, .. } => Some(message),
+            _ => None,
+        });
+        turn += 1;
+    }
+    assert_eq!((nodes[1].chain().tip(), turn), (&parent, 4));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 use std::{
     collections::HashMap,
+    ffi::OsStr,
     fs::{self, File},
     io::Read,
     num::NonZeroUsize,
@@ -10,7 +11,7 @@ use miette::{Report, Result, miette};
 use quorate_core::{
     bytes::Hash,
     fast_sync::{Chunker, Params},
-    spine::Manifest,
+    spine::{Manifest, sha3},
 };
 use serde::Deserialize;
 use serde_json::json;
@@ -49,7 +50,8 @@ struct ManifestFile {
 
 enum Source<'a> {
     File(&'a Path, File),
-    Folder(HashMap<Hash, PathBuf>),
+    /// A download may leave several files for one chunk, such as `HASH` and `HASH.part`.
+    Folder(HashMap<Hash, Vec<PathBuf>>),
 }
 
 fn unreadable(path: &Path) -> impl Fn(std::io::Error) -> Report {
@@ -57,38 +59,78 @@ fn unreadable(path: &Path) -> impl Fn(std::io::Error) -> Report {
 }
 
 impl<'a> Source<'a> {
-    /// In a folder, a name may have any case and extension, and other files are left alone.
+    /// In a folder, a name may have any case and extensions, and other files are left alone.
     fn open(path: &'a Path) -> Result<Self> {
         if !path.is_dir() {
             return Ok(Self::File(path, File::open(path).map_err(unreadable(path))?));
         }
-        let mut chunks = HashMap::new();
+        let mut chunks: HashMap<_, Vec<_>> = HashMap::new();
         for entry in fs::read_dir(path).map_err(unreadable(path))? {
             let chunk = entry.map_err(unreadable(path))?.path();
-            let name = chunk
-                .file_stem()
-                .and_then(|stem| const_hex::decode_to_array(stem.as_encoded_bytes()).ok());
-            chunks.extend(name.map(|name| (Hash(name), chunk)));
+            let name = chunk.file_prefix().map(OsStr::as_encoded_bytes).unwrap_or_default();
+            if let Ok(hash) = const_hex::decode_to_array(name)
+                && !chunk.is_dir()
+            {
+                chunks.entry(Hash(hash)).or_default().push(chunk);
+            }
         }
+        // The plainest name comes last, so that it is the one described if none is right.
+        chunks.values_mut().for_each(|paths| paths.sort_by(|one, other| other.cmp(one)));
         Ok(Self::Folder(chunks))
     }
 
-    /// Reads the next chunk, or nothing if it is not there. Of a file that is too long to be a
+    /// Reads the next chunk, and says whether it is there. Of a file that is too long to be a
     /// chunk, it reads one byte too many.
-    fn read(&mut self, hash: Option<&Hash>, size: u64, into: &mut Vec<u8>) -> Result<()> {
+    fn read(&mut self, hash: Option<&Hash>, size: u64, into: &mut Vec<u8>) -> Result<bool> {
         into.clear();
         match self {
             Self::File(path, file) => {
-                file.take(size).read_to_end(into).map_err(unreadable(path))?
+                Ok(file.take(size).read_to_end(into).map_err(unreadable(path))? > 0)
             }
-            Self::Folder(chunks) => match hash.and_then(|hash| chunks.get(hash)) {
-                Some(path) => File::open(path)
-                    .and_then(|file| file.take(size + 1).read_to_end(into))
-                    .map_err(unreadable(path))?,
-                None => 0,
-            },
-        };
-        Ok(())
+            Self::Folder(chunks) => {
+                let Some(paths) = hash.and_then(|hash| chunks.get(hash)) else { return Ok(false) };
+                for path in paths {
+                    into.clear();
+                    let read =
+                        File::open(path).and_then(|file| file.take(size + 1).read_to_end(into));
+                    read.map_err(unreadable(path))?;
+                    if paths.len() == 1 || hash == Some(&sha3([&into[..]])) {
+                        break;
+                    }
+                }
+                Ok(true)
+            }
+        }
+    }
+
+    /// What a file's length says of why a chunk is bad, if anything.
+    fn misfit(&self, size: u64, expected: usize) -> Option<String> {
+        let Self::File(_, file) = self else { return None };
+        let length = file.metadata().ok().filter(fs::Metadata::is_file)?.len();
+        let chunks = length.div_ceil(size);
+        (chunks != expected as u64).then(|| {
+            format!(
+                "; at a --chunk-size of {size}, the file's {} make {}, and the manifest lists {expected}",
+                count(length, "byte"),
+                count(chunks, "chunk")
+            )
+        })
+    }
+}
+
+/// Why a chunk of this length is not the listed one.
+fn defect(length: u64, size: u64, is_last: bool) -> String {
+    if length > size {
+        format!("is longer than the --chunk-size of {size}")
+    } else if length < size && !is_last {
+        format!("has {}, and the --chunk-size is {size}", count(length, "byte"))
+    } else if is_last {
+        format!(
+            "does not have that hash: its {} are changed, too few or too many",
+            count(length, "byte")
+        )
+    } else {
+        "does not have that hash".into()
     }
 }
 
@@ -108,36 +150,38 @@ fn examine(source: &mut Source, manifest: &Manifest, chunk_size: u32) -> Result<
         );
     }
     let (size, expected) = (u64::from(chunk_size), &manifest.chunk_hashes);
-    let of_chunk = |reason, index: usize, what| {
+    let misfit = source.misfit(size, expected.len()).unwrap_or_default();
+    let of_chunk = |reason, index: usize, what: &str| {
         let (hash, offset) = (expected[index], index as u64 * size);
         Ok(Finding::Invalid {
             reason,
             chunk: Some(index),
-            why: format!("chunk {index} (from 0; {hash}, at byte {offset}) {what}"),
+            why: format!("chunk {index} (from 0; {hash}, at byte {offset}) {what}{misfit}"),
         })
     };
-    let bad_chunk = |index| of_chunk("bad_chunk", index, "does not have that hash");
+    let bad_chunk = |index, length: usize| {
+        of_chunk("bad_chunk", index, &defect(length as u64, size, index + 1 == expected.len()))
+    };
     let mut chunker =
         Chunker::new(NonZeroUsize::new(chunk_size as usize).expect("the flag is at least 1"));
     let (mut chunk, mut bytes) = (Vec::with_capacity(chunk_size as usize + 1), 0);
     for (index, hash) in expected.iter().enumerate() {
-        source.read(Some(hash), size, &mut chunk)?;
+        let is_there = source.read(Some(hash), size, &mut chunk)?;
         chunker.update(&chunk);
         bytes += chunk.len() as u64;
         let is_short_end = index + 1 == expected.len() && (chunk.len() as u64) < size;
-        if chunk.is_empty() {
+        if !is_there {
             return of_chunk("missing_chunk", index, "is missing");
         } else if chunk.len() as u64 > size
             || !is_short_end && chunker.chunk_hashes().get(index) != Some(hash)
         {
-            return bad_chunk(index);
+            return bad_chunk(index, chunk.len());
         }
     }
     let digests = chunker.finish();
-    source.read(None, 1, &mut chunk)?;
     if digests.chunk_hashes != *expected {
-        bad_chunk(expected.len() - 1)
-    } else if !chunk.is_empty() {
+        bad_chunk(expected.len() - 1, chunk.len())
+    } else if source.read(None, 1, &mut chunk)? {
         of_whole("too_long", "the file goes on after the manifest's last chunk")
     } else if digests.file_hash != manifest.file_hash {
         of_whole(

@@ -104,6 +104,13 @@ fn read_signers(path: &Path) -> Result<Vec<PublicKey>> {
     Ok(seats.into_iter().collect())
 }
 
+/// The file does not give the block's height, so the first record's stands for it.
+fn is_framed(payload: &Payload) -> bool {
+    let of_changes = payload.key_changes.iter().map(|change| change.spine_height);
+    let mut heights = of_changes.chain(payload.manifests.iter().map(|one| one.spine_height));
+    heights.next().is_none_or(|height| payload.is_framed(height))
+}
+
 pub fn run(arguments: &Arguments, printer: Printer) -> Result<Exit> {
     let rules: Rules = rule_set(&arguments.rules)?;
     let network = Params::PRESETS.into_iter().find(|(name, _)| *name == arguments.network);
@@ -151,6 +158,8 @@ pub fn run(arguments: &Arguments, printer: Printer) -> Result<Exit> {
         .is_some_and(|one| one.summary() != (header.payload_hash, header.payload_length))
     {
         return invalid(Refusal::WrongPayload, None, Refusal::WrongPayload.to_string());
+    } else if rules.checked_fields && !payload.as_ref().is_none_or(is_framed) {
+        return invalid(Refusal::Misframed, None, Refusal::Misframed.to_string());
     }
     let (hash, is_fallback) = (block_hash(rules, &header, &signatures), signed < full_bar);
     printer.line(format!("block {hash}\n  id {}, timestamp {}", short_id(hash), header.timestamp));

@@ -10,8 +10,8 @@ pub use api::{Input, Output, Request};
 
 use self::producer::Collection;
 use super::{
-    Alarm, Block, Candidate, Certified, Chain, Change, Judge, MAX_BRANCH, MainChain, Message,
-    Network, Phase, Record, Refusal, Rules, Seconds, chain::check_block, refusal::require,
+    Alarm, Block, Candidate, Certified, Chain, Change, Judge, MainChain, Message, Network, Phase,
+    Record, Refusal, Rules, Seconds, chain::check_block, refusal::require, wire,
 };
 use crate::{
     Machine, Millis,
@@ -116,7 +116,11 @@ impl<V: Verifier> Node<V> {
                 drop(self.main.snapshots.insert(manifest.height, manifest))
             }
             Input::SnapshotDropped(height) => drop(self.main.snapshots.remove(&height)),
-            Input::Blocks(blocks) => self.store(step, &blocks)?,
+            Input::Blocks(mut blocks) => {
+                // The host's copy of a block that was stored ahead still has the relay's root.
+                blocks.iter_mut().for_each(|block| self.main.mend_root(&mut block.candidate));
+                self.store(step, &blocks)?
+            }
             Input::Message { from, message } => self.receive(step, from, message)?,
             Input::Timer => self.wake(step),
             Input::Persisted { durable } => {
@@ -185,7 +189,7 @@ impl<V: Verifier> Node<V> {
 
     fn serve(&self, step: &mut Step, to: PublicKey, height: u32) {
         let stored = self.chain.stored().iter().skip(height.saturating_sub(1) as usize);
-        let blocks: Vec<_> = stored.take(MAX_BRANCH).map(|stored| stored.block.clone()).collect();
+        let blocks = wire::batch(stored.map(|stored| &stored.block));
         if !blocks.is_empty() {
             step.send(Some(to), Message::Blocks(blocks));
         }
@@ -208,7 +212,7 @@ impl<V: Verifier> Node<V> {
         let stored = self.store(step, blocks);
         if let (Err(Refusal::UnknownParent), Some(first)) = (stored, blocks.first()) {
             self.fetch_parent(step, from, &first.candidate);
-        } else if blocks.len() >= MAX_BRANCH && self.chain.tip().hash != tip {
+        } else if self.chain.tip().hash != tip && wire::is_full(blocks) {
             step.send(Some(from), Message::Fetch { height: self.next_height() });
         }
         stored
@@ -225,6 +229,7 @@ impl<V: Verifier> Node<V> {
                 }
                 self.contest = Contest::default();
                 self.set_timer(step, 0);
+                self.settle(step);
             }
         }
         Ok(())

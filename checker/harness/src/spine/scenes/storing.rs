@@ -11,7 +11,7 @@ use quorate_core::{
 };
 
 use super::{Cast, Scene, Stage, stage::SEAT};
-use crate::spine::{Flaw, label};
+use crate::spine::{Flaw, label, with_own_id};
 
 const BEHIND: Cast = Cast { caught_up: false, ..SEAT };
 
@@ -109,6 +109,18 @@ pub(super) const SCENES: &[Scene] = &[
         },
     },
     Scene {
+        id: "edge/ahead-and-restarted",
+        purpose: "A block that was stored ahead with a false Merkle root is still the floor after a restart.",
+        covers: &[22, 25],
+        cast: BEHIND,
+        script: |stage| {
+            stage.blocks(&[flawed(stage, Flaw::MerkleRoot)]);
+            stage.main_blocks(0..=2);
+            stage.restart(false);
+            reorganise(stage, 2);
+        },
+    },
+    Scene {
         id: "edge/ahead-and-false",
         purpose: "A block stored ahead turns out false, and the node halts.",
         covers: &[22],
@@ -167,6 +179,63 @@ pub(super) const SCENES: &[Scene] = &[
                 stage.blocks(blocks);
             }
         },
+    },
+    Scene {
+        id: "edge/heavy-forgery-below-the-pin",
+        purpose: "The true blocks come one at a time, after a forged one with more signatures.",
+        covers: &[23, 24],
+        cast: Cast { pinned: true, ..SEAT },
+        script: |stage| {
+            stage.blocks(&stage.chain(&[8], 1));
+            stage.chain(&[6, 6], 0).into_iter().for_each(|block| stage.blocks(&[block]));
+        },
+    },
+    Scene {
+        id: "edge/false-forgery-below-the-pin",
+        purpose: "A forged block is stored ahead, and the main chain arrives before the pinned branch.",
+        covers: &[22, 24],
+        cast: Cast { pinned: true, ..BEHIND },
+        script: |stage| {
+            stage.blocks(&[flawed(stage, Flaw::KeyChange)]);
+            stage.main_blocks(0..=4);
+            stage.blocks(&stage.chain(&[6, 6], 0));
+        },
+    },
+    Scene {
+        id: "edge/pin-after-the-main-chain",
+        purpose: "A true block is stored ahead, the main chain passes it, and the pinned block comes ahead.",
+        covers: &[22, 24, 25],
+        cast: Cast { pinned: true, ..BEHIND },
+        script: |stage| {
+            let blocks = stage.chain(&[6, 6], 0);
+            stage.blocks(&blocks[..1]);
+            stage.main_blocks(0..=2);
+            stage.blocks(&blocks[1..]);
+        },
+    },
+    Scene {
+        id: "edge/padded-manifests",
+        purpose: "A block lists a manifest twice, and another one whose height is above the reference.",
+        covers: &[19],
+        cast: SEAT,
+        script: |stage| {
+            let candidate = stage.round(1);
+            let listed = candidate.payload.manifests[0].clone();
+            let early = with_own_id(Manifest { height: 3, ..listed.clone() });
+            for extra in [listed, early] {
+                let (forge, genesis) = (&stage.forge, &stage.genesis);
+                let padded =
+                    forge.edit(genesis, candidate.clone(), |one| one.payload.manifests.push(extra));
+                stage.blocks(&[forge.block(genesis, padded, 6)]);
+            }
+        },
+    },
+    Scene {
+        id: "edge/key-comes-back",
+        purpose: "A key leaves the registry and enters it again in one main block, and keeps its seat.",
+        covers: &[13],
+        cast: Cast { registry: &[(7, Remove), (7, Add)], ..SEAT },
+        script: |stage| stage.blocks(&stage.chain(&[6, 8], 0)),
     },
     Scene {
         id: "edge/replaced-key",
