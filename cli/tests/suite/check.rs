@@ -172,7 +172,8 @@ fn every_finding_comes_out_as_listed() {
             .map(|name| desk.run_with("list --json", &[name]).json());
     for switch in abouts.iter().flat_map(|about| items(&about["switches"])) {
         let earned = mends.contains(switch["name"].as_str().unwrap());
-        assert!(earned || !items(&switch["on_in"]).contains(&json!("hardened")), "{switch}");
+        let is_mend = switch["on_in"].as_array().unwrap().contains(&json!("hardened"));
+        assert!(earned || !is_mend, "{switch}");
     }
     let traces = findings
         .iter()
