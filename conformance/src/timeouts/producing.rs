@@ -13,6 +13,12 @@ pub(super) const SCENES: &[Scene] = &[
         certified_head,
     )
     .of(2),
+    Scene::new(
+        "restarted-leader",
+        "A leader restarts within its round, after its block.",
+        restarted_leader,
+    )
+    .of(2),
     Scene::new("no-tc", "After a skipped round it builds even without a TC.", no_tc).of(3),
     Scene::new("with-tc", "After a skipped round it adds the TC that it has.", with_tc).of(3),
     Scene::new(
@@ -57,6 +63,17 @@ fn certified_head(stage: &mut Stage) {
     let first = stage.first();
     stage.supply().certify(&first).at(2).builds(true, &first, Some(&first), None).covers(&[9]);
     stage.near_late_point(2, true).builds(false, &first, None, None).covers(&[8]);
+}
+
+fn restarted_leader(stage: &mut Stage) {
+    let (first, again) = (stage.first(), !stage.rules.one_proposal);
+    stage.supply().certify(&first).at(2).builds(true, &first, Some(&first), None).covers(&[9]);
+    stage
+        .restart()
+        .show(&first)
+        .certify(&first)
+        .builds(again, &first, Some(&first), None)
+        .covers(&[8]);
 }
 
 fn no_tc(stage: &mut Stage) {

@@ -4,14 +4,14 @@ use alloc::vec::Vec;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Ballot, BlockId, Claim, Name, Qc, Rules, Statement};
+use super::{Ballot, BlockId, Claim, Name, Qc, Rules, Signing, Statement};
 use crate::{
     Machine, Millis,
     reasons::reasons,
     write_ahead::{Release, Version, WriteAhead},
 };
 
-/// A validator's durable record (TC-14, TC-17). Store it with any self-describing serde format.
+/// A validator's durable record (TC-14, TC-17, TO-8). Store it with any self-describing serde format.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Record {
@@ -21,6 +21,9 @@ pub struct Record {
     block: Option<BlockId>,
     /// The whole QC, so that the claim can still be backed after a restart.
     lock: Option<Qc>,
+    /// With `one_proposal`: the last round for which it made a block.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    proposed: Option<u32>,
 }
 
 impl Record {
@@ -40,7 +43,7 @@ impl Record {
 pub struct Kernel {
     name: Name,
     rules: Rules,
-    signer: WriteAhead<Record, Statement>,
+    signer: WriteAhead<Record, Signing>,
     timed_out: u32,
 }
 
@@ -58,6 +61,10 @@ pub enum KernelInput {
         claim: Claim,
         bound: bool,
     },
+    /// The validator leads this round, and has a block for it.
+    Propose {
+        round: u32,
+    },
     /// The end of the write that `Persist` asked for.
     Persisted {
         durable: bool,
@@ -71,6 +78,8 @@ pub enum KernelOutput {
     Persist(Record),
     /// Sign this statement's digest, and send it.
     Sign(Statement),
+    /// Sign one block of this round.
+    Propose { round: u32 },
     /// Nothing is signed.
     Refused(Unsafe),
 }
@@ -151,11 +160,11 @@ impl Kernel {
         &mut self,
         ballot: &Ballot,
         certified: &[BlockId],
-    ) -> Result<Option<Release<Record, Statement>>, Unsafe> {
+    ) -> Result<Option<Release<Record, Signing>>, Unsafe> {
         self.may_vote(ballot, certified)?;
         let (round, block) = (ballot.round, ballot.block.id());
         let carried = ballot.block.header().qc().filter(|_| self.rules.durable_lock);
-        self.signer.request(Statement::Vote { round, block }, |record| {
+        self.signer.request(Signing::Statement(Statement::Vote { round, block }), |record| {
             let fresh = record.round < round;
             (record.round, record.block) = (round, Some(block));
             if let Some(higher) =
@@ -173,7 +182,7 @@ impl Kernel {
         round: u32,
         claim: Claim,
         bound: bool,
-    ) -> Result<Option<Release<Record, Statement>>, Unsafe> {
+    ) -> Result<Option<Release<Record, Signing>>, Unsafe> {
         let lock = self.record().lock().map(Qc::claim);
         let mut claim = lock.filter(|lock| lock.round > claim.round).unwrap_or(claim);
         if !bound {
@@ -186,8 +195,25 @@ impl Kernel {
             return Err(Unsafe::RoundPassed);
         }
         self.timed_out = round;
-        self.signer.request(Statement::Timeout { round, claim, bound }, |record| {
-            (record.round, record.block) = (round, None);
+        self.signer.request(
+            Signing::Statement(Statement::Timeout { round, claim, bound }),
+            |record| {
+                (record.round, record.block) = (round, None);
+                Ok(true)
+            },
+        )
+    }
+
+    /// TO-8.
+    fn propose(&mut self, round: u32) -> Result<Option<Release<Record, Signing>>, Unsafe> {
+        if !self.rules.one_proposal {
+            return Ok(Some(Release::Sign(Signing::Header { round })));
+        }
+        self.signer.request(Signing::Header { round }, |record| {
+            if record.proposed >= Some(round) {
+                return Err(Unsafe::RoundPassed);
+            }
+            record.proposed = Some(round);
             Ok(true)
         })
     }
@@ -205,11 +231,13 @@ impl Machine for Kernel {
             KernelInput::Timeout { round, claim, bound } => {
                 self.time_out(round, claim, bound).map(Vec::from_iter)
             }
+            KernelInput::Propose { round } => self.propose(round).map(Vec::from_iter),
             KernelInput::Persisted { durable } => Ok(self.signer.written(durable)),
         };
         let output = |release| match release {
             Release::Write(record) => KernelOutput::Persist(record),
-            Release::Sign(statement) => KernelOutput::Sign(statement),
+            Release::Sign(Signing::Statement(statement)) => KernelOutput::Sign(statement),
+            Release::Sign(Signing::Header { round }) => KernelOutput::Propose { round },
             Release::Abandon(_) => KernelOutput::Refused(Unsafe::StorageFailed),
         };
         releases.map_or_else(

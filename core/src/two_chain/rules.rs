@@ -5,6 +5,8 @@ rule_set! {
     pub struct Rules {
         /// Keep the highest QC voted on durably, never claim less, and vote around it only on a later TC.
         durable_lock,
+        /// Write a round down before signing its block, so that a restart signs no second one.
+        one_proposal,
         /// Let a producer vote for its own block.
         producer_votes,
         /// Accept only the header bytes that signers write, so that a relay cannot respell a signature.
@@ -47,6 +49,7 @@ impl Rules {
     /// The default: the smallest mends under which the promised properties hold.
     pub const HARDENED: Self = Self {
         durable_lock: true,
+        one_proposal: true,
         producer_votes: true,
         one_spelling: true,
         patient_producer: true,

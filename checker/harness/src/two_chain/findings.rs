@@ -1,11 +1,12 @@
 //! What is known to fail in 2-chain finality and its timeouts, and what was suspected and does not.
 
-use quorate_core::two_chain::{Extension, Rules, accept};
+use quorate_core::two_chain::{Extension, Input, Message, Output, PayloadRoot, Rules, accept};
 use quorate_spec::{Level, timeouts::property::FINALITY_ADVANCES, two_chain::property::*};
 use serde_json::json;
 
 use super::{
     Label, Pool,
+    host::{Host, Surroundings},
     scripts::{self, Script, set},
 };
 use crate::{Finding, MendIs, Method, SymbolicKeys, instance::values};
@@ -115,6 +116,15 @@ pub(super) fn of_two_chain() -> Vec<Finding> {
             &["hf16", "hf16-launch"],
             Some(("unbound_timeouts", Both)),
         ),
+        finding(
+            "second-block",
+            "A leader that restarts within its round signs a second block for it.",
+            Method::Scripted(Box::new(|instance| {
+                Ok(restarted_leader_signs_twice(instance.typed_rules()?))
+            })),
+            UNHARDENED,
+            Some(("one_proposal", Both)),
+        ),
         scripted(
             "relayed-twin",
             "A relay respells each block's signature, the votes split, and nothing is certified.",
@@ -149,6 +159,22 @@ fn claim_passes_for_twin(rules: Rules) -> bool {
     let certificates = [qc].into_iter().chain(pool.tc(&testnet, 2, |_| true).map(Extension::Tc));
     accept(&testnet.judge(), &testnet.block(4, built_on.id(), certificates.collect(), 0), &built_on)
         .is_ok()
+}
+
+/// B leads round 1, and its host has another payload after the restart.
+fn restarted_leader_signs_twice(rules: Rules) -> bool {
+    let testnet = Script::new(4, &[], &[]).testnet(SymbolicKeys, rules);
+    let (mut pool, mut marks, mut host) = (Pool::new(&testnet), 0, Host::new(&testnet, 1));
+    let message = Message::Qc(testnet.qc(&testnet.common, set(&[1, 2, 3])));
+    host.clock = testnet.start_of(1);
+    [1, 2].into_iter().all(|payload| {
+        host.restart(&testnet, &mut marks);
+        let payload = Some(PayloadRoot([payload; 20]));
+        let around =
+            &mut Surroundings { testnet: &testnet, pool: &mut pool, marks: &mut marks, payload };
+        let outputs = host.give(Input::Message { from: 2, message: message.clone() }, around);
+        outputs.iter().any(|output| matches!(output, Output::Broadcast(Message::Blocks(_))))
+    })
 }
 
 pub(super) fn of_timeouts() -> Vec<Finding> {

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     bytes::Bytes,
-    two_chain::{Block, BlockId, Claim, Extension, Header, Qc, Tc},
+    two_chain::{Block, BlockId, Claim, Extension, Header, KernelInput, Qc, Tc},
 };
 
 /// How far this round's block has come.
@@ -142,10 +142,17 @@ impl State {
             payload_root: payload.root,
             extensions,
         };
-        let header = header.normalised();
-        step.outputs
-            .push(Output::Sign { signing: Signing::Header { round }, digest: header.digest() });
-        self.this_round.production = Production::Signing(header, payload.bytes);
+        self.this_round.production = Production::Signing(header.normalised(), payload.bytes);
+        self.ask_kernel(KernelInput::Propose { round }, step);
+    }
+
+    pub(super) fn sign_header(&self, round: u32, step: &mut Step) {
+        if let Production::Signing(header, _) = &self.this_round.production
+            && round == self.this_round.number
+        {
+            step.outputs
+                .push(Output::Sign { signing: Signing::Header { round }, digest: header.digest() });
+        }
     }
 
     /// A block that is not signed within its round is given up.
