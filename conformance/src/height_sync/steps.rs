@@ -50,6 +50,14 @@ fn case(
     if rule_set.1.one_hash {
         bench.query(Input::ConfirmedBlock);
     }
+    // A courier takes a tip in silence, and only its observed height shows that it has.
+    if bench
+        .transcript
+        .as_ref()
+        .is_some_and(|so_far| so_far.steps.iter().all(|(_, seen)| seen.is_empty()))
+    {
+        bench.query(Input::ObservedHeight);
+    }
     assert_eq!(bench.fault, None, "{id} must pass the refinement check");
     let transcript = bench.transcript.take().expect("real keys leave a transcript");
     let is_host = transcript.node.secret.is_some();

@@ -71,7 +71,7 @@ fn restarted_leader(stage: &mut Stage) {
     stage
         .restart()
         .show(&first)
-        .certify(&first)
+        .show_qc(&first)
         .builds(again, &first, Some(&first), None)
         .covers(&[8]);
 }
