@@ -42,6 +42,9 @@ pub struct TextFile {
 impl TextFile {
     pub fn read_maybe_empty(path: &Path, limit_mib: u64) -> Result<Self> {
         let text = encoding_rs::UTF_8.decode(&read_bytes(path, limit_mib)?).0.into_owned();
+        if quorate_shell::Secrets::are_in(&text) {
+            bail!("{}: this is a secret key's file", path.display());
+        }
         Ok(Self { name: path.display().to_string(), text })
     }
 

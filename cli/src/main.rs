@@ -2,6 +2,7 @@
 
 mod commands;
 mod files;
+mod logs;
 mod model_flags;
 mod output;
 mod search_flags;
@@ -14,7 +15,9 @@ use std::{
 
 use clap::{Parser, Subcommand};
 
-use commands::{check, conform, findings, list, replay, simulate, tla, vectors, verify};
+use commands::{
+    check, cluster, conform, findings, keygen, list, node, replay, simulate, tla, vectors, verify,
+};
 use output::{Exit, Printer};
 
 /// Executable finality protocols: check them, simulate them, and test nodes against them.
@@ -42,7 +45,7 @@ enum Command {
     Findings(findings::Arguments),
     /// Walk real machines at production size from a seed
     Simulate(simulate::Arguments),
-    /// Re-execute a trace and check it
+    /// Re-execute a trace or nodes' logs, and check them
     Replay(replay::Arguments),
     /// Export a model to TLA+, or compare the two
     #[command(subcommand)]
@@ -53,10 +56,20 @@ enum Command {
     /// Test an implementation against the vectors, through its adapter
     Conform(conform::Arguments),
     /// Be the reference adapter, on standard input and output
-    Adapter,
+    Adapter {
+        /// Answer through the shell's driver, store and timers, on a paused clock
+        #[arg(long)]
+        shell: bool,
+    },
     /// Check one real artefact
     #[command(subcommand)]
     Verify(verify::Artefact),
+    /// Make a node's keys, and print their public part
+    Keygen(keygen::Arguments),
+    /// Run one node, with a stand-in host, until Ctrl-C
+    Node(node::Arguments),
+    /// Run node processes on loopback, and check their logs
+    Cluster(cluster::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -71,11 +84,16 @@ fn main() -> ExitCode {
         Command::Tla(command) => tla::run(&command, printer),
         Command::Vectors(command) => vectors::run(&command, printer),
         Command::Conform(arguments) => conform::run(&arguments, printer),
-        Command::Adapter => {
-            let served = quorate_conformance::adapter::serve(stdin().lock(), stdout().lock());
+        Command::Adapter { shell } => {
+            let facades = if shell { quorate_shell::FACADES } else { quorate_core::json::FACADES };
+            let served =
+                quorate_conformance::adapter::serve(facades, stdin().lock(), stdout().lock());
             served.map(|()| Exit::Holds).map_err(output::plain)
         }
         Command::Verify(artefact) => verify::run(&artefact, printer),
+        Command::Keygen(arguments) => keygen::run(&arguments, printer),
+        Command::Node(arguments) => node::run(&arguments, printer),
+        Command::Cluster(arguments) => cluster::run(&arguments, printer),
     };
     let exit = exit.unwrap_or_else(|error| {
         printer.error(&error);

@@ -5,7 +5,7 @@ use std::{
     io::{self, BufRead, Write},
 };
 
-use quorate_core::json::{Error, FACADES, Facade, Running};
+use quorate_core::json::{Error, Facade, Running};
 use serde_json::{Value, json};
 
 use crate::{
@@ -15,11 +15,15 @@ use crate::{
 };
 
 /// Answers requests until the input ends. A bad request gets an error, and changes nothing.
-pub fn serve(mut input: impl BufRead, mut output: impl Write) -> io::Result<()> {
+pub fn serve(
+    facades: &[Facade],
+    mut input: impl BufRead,
+    mut output: impl Write,
+) -> io::Result<()> {
     let mut node = None;
     while let Some(line) = read_line(&mut input)? {
         let (id, body) = match serde_json::from_slice::<Numbered<Value>>(&line) {
-            Ok(Numbered { id, body }) => (id, answer(body, &mut node)),
+            Ok(Numbered { id, body }) => (id, answer(facades, body, &mut node)),
             Err(cause) => (0, Err(Error(cause.to_string()))),
         };
         let body = body.unwrap_or_else(|error| json!({"error": error.to_string()}));
@@ -29,14 +33,18 @@ pub fn serve(mut input: impl BufRead, mut output: impl Write) -> io::Result<()> 
     Ok(())
 }
 
-fn answer(request: Value, node: &mut Option<Box<dyn Running>>) -> Result<Value, Error> {
+fn answer(
+    facades: &[Facade],
+    request: Value,
+    node: &mut Option<Box<dyn Running>>,
+) -> Result<Value, Error> {
     Ok(match serde_json::from_value(request).map_err(|cause| Error(cause.to_string()))? {
         Request::Hello { .. } => json!(hello()),
         Request::Call { under, call } => {
-            json!(Called { result: (facade(&under)?.call)(rules(&under), call)? })
+            json!(Called { result: (facade(facades, &under)?.call)(rules(&under), call)? })
         }
         Request::Start { under, node: config } => {
-            *node = Some((facade(&under)?.start)(rules(&under), config)?);
+            *node = Some((facade(facades, &under)?.start)(rules(&under), config)?);
             json!(Stepped { outputs: Vec::new() })
         }
         Request::Input { input } => {
@@ -51,8 +59,8 @@ fn rules(under: &Under) -> Value {
     if under.rules == CUSTOM_RULES { json!(under.switches) } else { json!(under.rules) }
 }
 
-fn facade(under: &Under) -> Result<&'static Facade, Error> {
-    let facade = FACADES.iter().find(|facade| facade.protocol == under.protocol);
+fn facade<'a>(facades: &'a [Facade], under: &Under) -> Result<&'a Facade, Error> {
+    let facade = facades.iter().find(|facade| facade.protocol == under.protocol);
     facade.ok_or_else(|| Error(format!("there is no protocol `{}`", under.protocol)))
 }
 

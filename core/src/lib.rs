@@ -9,6 +9,7 @@ extern crate alloc;
 pub mod bytes;
 pub mod commit_reveal;
 pub mod decimal;
+mod driven;
 pub mod ed25519;
 pub mod fast_sync;
 pub mod height_sync;
@@ -22,5 +23,6 @@ pub mod spine;
 pub mod two_chain;
 mod write_ahead;
 
+pub use driven::{Driven, Effect};
 pub use machine::{Machine, Millis};
 pub use rule_set::{RuleSet, Switch};

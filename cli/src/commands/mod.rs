@@ -1,7 +1,10 @@
 pub mod check;
+pub mod cluster;
 pub mod conform;
 pub mod findings;
+pub mod keygen;
 pub mod list;
+pub mod node;
 pub mod replay;
 pub mod simulate;
 pub mod tla;

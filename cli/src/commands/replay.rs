@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use miette::Result;
 use quorate_checker::Verdict;
@@ -7,6 +7,7 @@ use serde_json::json;
 
 use crate::{
     files::TextFile,
+    logs,
     output::{Exit, Printer},
     traces,
 };
@@ -15,12 +16,24 @@ const TRACE_LIMIT_MIB: u64 = 256;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A trace that `check`, `findings` or `simulate` wrote
-    file: PathBuf,
+    /// A trace that `check`, `findings` or `simulate` wrote; or one network's logs, as .jsonl
+    /// files or as folders that hold them
+    #[arg(value_name = "PATH", required = true)]
+    paths: Vec<PathBuf>,
 }
 
 pub fn run(arguments: &Arguments, printer: Printer) -> Result<Exit> {
-    let file = TextFile::read(&arguments.file, TRACE_LIMIT_MIB)?;
+    match &arguments.paths[..] {
+        [path] if !path.is_dir() && !logs::is_log(path) => replay_trace(path, printer),
+        paths => {
+            let report = logs::check(paths)?;
+            Ok(report.print(printer, report.doubt(), json!({})))
+        }
+    }
+}
+
+fn replay_trace(path: &Path, printer: Printer) -> Result<Exit> {
+    let file = TextFile::read(path, TRACE_LIMIT_MIB)?;
     let mut trace: Trace = file.versioned_json("a trace", Trace::VERSION)?;
     let protocol =
         quorate_harness::protocol(&trace.model.protocol).map_err(|error| file.error(error))?;

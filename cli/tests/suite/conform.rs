@@ -18,6 +18,13 @@ fn the_reference_adapter_passes_every_vector() {
 }
 
 #[test]
+fn the_shell_passes_every_vector() {
+    let report =
+        Desk::new().run_with("conform --json --", &[QUORATE, "adapter", "--shell"]).exits(0).json();
+    assert_eq!(count(&report, "passed"), items(&report["cases"]).len());
+}
+
+#[test]
 fn users_can_make_vectors_for_their_own_set() {
     let desk = Desk::new();
     let generate = |flags: &str| {

@@ -7,9 +7,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Error, Facade, Running, read, read_rules, write};
+use super::{Engine, Engines, Error, Facade, Running, read, read_rules, write};
 use crate::{
-    Machine, Millis,
     bytes::{Bytes, Hash},
     ed25519::{Dalek, PublicKey},
     fast_sync::{
@@ -19,15 +18,17 @@ use crate::{
     spine::plain_data,
 };
 
-pub(super) const FACADE: Facade = Facade {
-    protocol: "fast-sync",
-    call: |rules, call| write(read::<Function>(call)?.call(read_rules(rules)?)),
-    start: |rules, node| {
-        let NodeConfig { config, now } = read(node)?;
-        let joiner = Joiner::new(config, read_rules(rules)?, Dalek);
-        Ok(Box::new(Stopped { joiner, now: u64::from(now) * 1_000 }))
-    },
-};
+pub(super) const fn facade<K: Engines>() -> Facade {
+    Facade {
+        protocol: "fast-sync",
+        call: |rules, call| write(read::<Function>(call)?.call(read_rules(rules)?)),
+        start: |rules, node| {
+            let NodeConfig { config, now } = read(node)?;
+            let joiner = Joiner::new(config, read_rules(rules)?, Dalek);
+            Ok(Box::new(Stopped(K::For::<Joiner<Dalek>>::start(joiner, u64::from(now) * 1_000))))
+        },
+    }
+}
 
 plain_data! {
     /// The joiner under test.
@@ -39,14 +40,11 @@ plain_data! {
     }
 }
 
-struct Stopped {
-    joiner: Joiner<Dalek>,
-    now: Millis,
-}
+struct Stopped<E>(E);
 
-impl Running for Stopped {
+impl<E: Engine<Joiner<Dalek>>> Running for Stopped<E> {
     fn apply(&mut self, input: Value) -> Result<Vec<Value>, Error> {
-        self.joiner.step(self.now, read(input)?).into_iter().map(write).collect()
+        self.0.give(read(input)?).into_iter().map(write).collect()
     }
 }
 

@@ -2,6 +2,7 @@
 //! time and restarts. This is what `quorate adapter` serves.
 
 pub mod commit_reveal;
+mod engine;
 pub mod fast_sync;
 pub mod height_sync;
 pub mod signature_session;
@@ -17,7 +18,9 @@ use alloc::{
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use crate::{Machine, RuleSet};
+pub use engine::{Engine, Engines, Virtual, VirtualEngines};
+
+use crate::{Driven, RuleSet};
 
 /// One protocol's functions and nodes, for callers that have only JSON.
 pub struct Facade {
@@ -29,16 +32,21 @@ pub struct Facade {
     pub start: fn(rules: Value, node: Value) -> Result<Box<dyn Running>, Error>,
 }
 
-/// Every protocol.
-pub const FACADES: &[Facade] = &[
-    signature_session::FACADE,
-    two_chain::FACADE,
-    two_chain::TIMEOUTS_FACADE,
-    height_sync::FACADE,
-    commit_reveal::FACADE,
-    spine::FACADE,
-    fast_sync::FACADE,
-];
+/// Every protocol, on virtual engines.
+pub const FACADES: &[Facade] = &facades::<VirtualEngines>();
+
+/// Every protocol, on this kind of engine.
+pub const fn facades<K: Engines>() -> [Facade; 7] {
+    [
+        signature_session::facade::<K>(),
+        two_chain::facade::<K>("two-chain"),
+        two_chain::facade::<K>("timeouts"),
+        height_sync::facade::<K>(),
+        commit_reveal::facade::<K>(),
+        spine::facade::<K>(),
+        fast_sync::facade::<K>(),
+    ]
+}
 
 /// A node on a virtual clock.
 pub trait Running {
@@ -48,10 +56,7 @@ pub trait Running {
 }
 
 /// A machine that a driver can crash and bring back.
-pub trait Restart: Machine {
-    /// What survives.
-    type Record;
-
+pub trait Restart: Driven {
     /// Forgets everything, and starts from the record.
     fn restart(&mut self, record: Self::Record);
 }

@@ -79,7 +79,7 @@ pub enum KernelOutput {
     /// Sign this statement's digest, and send it.
     Sign(Statement),
     /// Sign one block of this round.
-    Propose { round: u32 },
+    Propose(u32),
     /// Nothing is signed.
     Refused(Unsafe),
 }
@@ -237,7 +237,7 @@ impl Machine for Kernel {
         let output = |release| match release {
             Release::Write(record) => KernelOutput::Persist(record),
             Release::Sign(Signing::Statement(statement)) => KernelOutput::Sign(statement),
-            Release::Sign(Signing::Header { round }) => KernelOutput::Propose { round },
+            Release::Sign(Signing::Header { round }) => KernelOutput::Propose(round),
             Release::Abandon(_) => KernelOutput::Refused(Unsafe::StorageFailed),
         };
         releases.map_or_else(

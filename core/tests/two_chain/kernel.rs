@@ -170,7 +170,7 @@ fn play(rules: Rules, events: Vec<Event>) -> usize {
                     assert!(disk.round() >= round && (lock..round).contains(&claim.round));
                     (timed_out, signed) = (round, signed + 1);
                 }
-                KernelOutput::Propose { .. } | KernelOutput::Refused(_) => {}
+                KernelOutput::Propose(_) | KernelOutput::Refused(_) => {}
             }
         }
     }

@@ -5,11 +5,11 @@ use serde::{Deserialize, Serialize};
 
 use super::StorageMode;
 use crate::{
-    Machine, Millis,
     bytes::{Bytes, Hash},
     commit_reveal::{
         self as machine, Begin, BeginError, Party, Record, Refusal, Rules, Setup, Verdict,
     },
+    json::{Engine, Virtual},
 };
 
 /// Something that happens to a party.
@@ -68,75 +68,45 @@ impl Output {
     }
 }
 
-/// Runs a party on a virtual clock, with its disk.
+/// Runs a party.
 #[derive(Clone, Debug)]
-pub struct Driver {
+pub struct Driver<E = Virtual<Party>> {
     setup: Setup,
     rules: Rules,
-    party: Party,
-    now: Millis,
-    timer: Option<Millis>,
-    disk: Record,
-    storage: StorageMode,
-    write: Option<Record>,
+    engine: E,
 }
 
 impl Driver {
     /// A party with an empty disk.
     pub fn new(setup: Setup, rules: Rules) -> Self {
-        let disk = Record::default();
-        let party = Party::new(setup, rules, disk.clone());
-        let storage = StorageMode::Work;
-        Self { setup, rules, party, now: 0, timer: None, disk, storage, write: None }
+        Self::on_engine(setup, rules)
+    }
+}
+
+impl<E: Engine<Party>> Driver<E> {
+    pub(super) fn on_engine(setup: Setup, rules: Rules) -> Self {
+        Self { setup, rules, engine: E::start(Party::new(setup, rules, Record::default()), 0) }
     }
 
     /// Takes one input, runs until the party is idle, and returns what was seen meanwhile.
     pub fn apply(&mut self, input: Input) -> Vec<Output> {
-        let mut first = match input {
-            Input::Begin(begin) => Some(machine::Input::Begin(begin)),
-            Input::Message { bytes } => Some(machine::Input::Message(bytes.0)),
-            Input::Advance { ms } => {
-                self.now = self.now.saturating_add(ms.into());
-                None
-            }
+        let (engine, mut first) = (&mut self.engine, None);
+        match input {
+            Input::Begin(begin) => first = Some(machine::Input::Begin(begin)),
+            Input::Message { bytes } => first = Some(machine::Input::Message(bytes.0)),
+            Input::Advance { ms } => engine.jump(ms.into()),
             Input::Restart { write_lands } => {
-                if let Some(record) = self.write.take().filter(|_| write_lands) {
-                    self.disk = record;
-                }
-                self.party = Party::new(self.setup, self.rules, self.disk.clone());
-                (self.timer, self.storage) = (None, StorageMode::Work);
-                None
+                let record = engine.crash(write_lands);
+                *engine.machine() = Party::new(self.setup, self.rules, record);
             }
-            Input::Storage { mode } => {
-                self.storage = mode;
-                None
-            }
-        };
-        let mut seen = Vec::new();
-        while let Some(input) = first.take().or_else(|| self.finished_work()) {
-            let outputs = self.party.step(self.now, input);
-            seen.extend(outputs.into_iter().filter_map(|output| self.carry_out(output)));
+            Input::Storage { mode } => engine.set_storage(mode),
+        }
+        let (mut seen, now) = (Vec::new(), engine.now());
+        while let Some(input) =
+            first.take().or_else(|| engine.finish_write()).or_else(|| engine.next_timer(now))
+        {
+            seen.extend(engine.give(input).into_iter().filter_map(Output::seen));
         }
         seen
-    }
-
-    fn finished_work(&mut self) -> Option<machine::Input> {
-        let Some(record) = self.write.take_if(|_| self.storage != StorageMode::Hold) else {
-            return self.timer.take_if(|at| *at <= self.now).map(|_| machine::Input::Timer);
-        };
-        let durable = self.storage == StorageMode::Work;
-        if durable {
-            self.disk = record;
-        }
-        Some(machine::Input::Persisted { durable })
-    }
-
-    fn carry_out(&mut self, output: machine::Output) -> Option<Output> {
-        match &output {
-            machine::Output::Persist(record) => self.write = Some(record.clone()),
-            machine::Output::SetTimer(at) => self.timer = Some(*at),
-            _ => {}
-        }
-        Output::seen(output)
     }
 }

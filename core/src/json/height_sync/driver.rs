@@ -4,63 +4,62 @@ use alloc::{
     vec,
     vec::Vec,
 };
+use core::marker::PhantomData;
 
 use super::{Input, Reply, Seen};
 use crate::{
-    Machine, Millis,
+    Millis,
     bytes::{Bytes, Hash},
-    height_sync::{Block, BlockRef, Courier, CourierInput, Crypto, Host, HostInput, Output, Setup},
-    json::Error,
+    height_sync::{
+        Block, BlockRef, Courier, CourierInput, Crypto, Host, HostInput, Output, Party, PartyInput,
+        Setup,
+    },
+    json::{Engine, Error, Virtual},
 };
 
 type Signer<'a> = &'a dyn Fn(&Hash) -> Option<Bytes>;
 
-/// Runs a host with its oracle, or a courier, on a virtual clock.
+/// Runs a host with its oracle, or a courier.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Driver<C> {
-    party: Party<C>,
-    now: Millis,
-    timer: Option<Millis>,
+pub struct Driver<C, E = Virtual<Party<C>>> {
+    engine: E,
     /// The oracle's blocks, for looking up.
     archive: BTreeMap<u64, Block>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-enum Party<C> {
-    Host(Host<C>),
-    Courier(Courier<C>),
+    crypto: PhantomData<C>,
 }
 
 impl<C: Crypto + Clone> Driver<C> {
     /// The host with that address, or else the courier.
     pub fn new(setup: Setup<C>, address: Option<&str>, now: Millis) -> Result<Self, Error> {
-        let party = match address {
-            Some(address) => {
-                Party::Host(Host::new(setup, address).map_err(|cause| Error(cause.to_string()))?)
-            }
-            None => Party::Courier(Courier::new(setup)),
-        };
-        let mut driver = Self { party, now, timer: None, archive: BTreeMap::new() };
-        driver.tick();
-        Ok(driver)
+        Self::on_engine(setup, address, now)
     }
 
     /// The machine, if it is a host.
     pub fn host(&self) -> Option<&Host<C>> {
-        if let Party::Host(host) = &self.party { Some(host) } else { None }
+        if let Party::Host(host) = &self.engine.machine { Some(host) } else { None }
     }
 
     /// The machine, if it is the courier.
     pub fn courier(&self) -> Option<&Courier<C>> {
-        if let Party::Courier(courier) = &self.party { Some(courier) } else { None }
+        if let Party::Courier(courier) = &self.engine.machine { Some(courier) } else { None }
     }
 
     /// The highest block that is confirmed now.
     pub fn confirmed_block(&self) -> Option<BlockRef> {
-        match &self.party {
-            Party::Host(host) => host.confirmed_block(self.now),
-            Party::Courier(courier) => courier.confirmed_block(self.now),
-        }
+        self.engine.machine.confirmed_block(self.engine.now())
+    }
+}
+
+impl<C: Crypto + Clone, E: Engine<Party<C>>> Driver<C, E> {
+    pub(super) fn on_engine(
+        setup: Setup<C>,
+        address: Option<&str>,
+        now: Millis,
+    ) -> Result<Self, Error> {
+        let party = Party::new(setup, address).map_err(|cause| Error(cause.to_string()))?;
+        let mut engine = E::start(party, now);
+        engine.give(PartyInput::Tick);
+        Ok(Self { engine, archive: BTreeMap::new(), crypto: PhantomData })
     }
 
     /// Takes one input, runs until the node is idle, and returns what was seen meanwhile.
@@ -68,8 +67,8 @@ impl<C: Crypto + Clone> Driver<C> {
         if let Some(reply) = self.reply(&input) {
             return Ok(vec![Seen::Reply(reply)]);
         }
-        let outputs = match (&mut self.party, input) {
-            (_, Input::Advance { ms }) => self.advance(self.now.saturating_add(ms.into())),
+        let outputs = match (self.engine.machine(), input) {
+            (_, Input::Advance { ms }) => self.advance(ms.into()),
             (Party::Host(_), Input::Oracle { blocks }) => {
                 let tip = blocks.last().cloned().map(HostInput::Block);
                 self.archive.extend(blocks.into_iter().map(|block| (block.height, block)));
@@ -96,25 +95,27 @@ impl<C: Crypto + Clone> Driver<C> {
                 let nonce = directive.trigger_nonce;
                 self.run_host(Some(HostInput::Directive { nonce, directive }), sign)
             }
-            (Party::Courier(courier), Input::Send { nonce, directive }) => {
-                courier.step(self.now, CourierInput::Send { nonce, directive })
+            (Party::Courier(_), Input::Send { nonce, directive }) => {
+                self.engine.give(PartyInput::Courier(CourierInput::Send { nonce, directive }))
             }
-            (Party::Courier(courier), Input::Response { nonce, section }) => {
-                courier.step(self.now, CourierInput::Response { nonce, section })
+            (Party::Courier(_), Input::Response { nonce, section }) => {
+                self.engine.give(PartyInput::Courier(CourierInput::Response { nonce, section }))
             }
-            (Party::Courier(courier), Input::Seeded { slot, section }) => {
-                courier.step(self.now, CourierInput::Seeded { slot, section })
+            (Party::Courier(_), Input::Seeded { slot, section }) => {
+                self.engine.give(PartyInput::Courier(CourierInput::Seeded { slot, section }))
             }
             (Party::Host(_), _) => return Err(Error("that input is the courier's".into())),
             (Party::Courier(_), _) => return Err(Error("that input is a host's".into())),
         };
-        Ok(self.set_timer(outputs).into_iter().map(Seen::Output).collect())
+        Ok(outputs.into_iter().map(Seen::Output).collect())
     }
 
     fn reply(&mut self, input: &Input) -> Option<Reply> {
-        let now = self.now;
-        Some(match (&mut self.party, input) {
-            (_, Input::ConfirmedBlock) => Reply::ConfirmedBlock { block: self.confirmed_block() },
+        let now = self.engine.now();
+        Some(match (self.engine.machine(), input) {
+            (party, Input::ConfirmedBlock) => {
+                Reply::ConfirmedBlock { block: party.confirmed_block(now) }
+            }
             (Party::Host(host), Input::Confirmation { height }) => {
                 Reply::Confirmation { state: host.is_strictly_confirmed(now, *height) }
             }
@@ -150,8 +151,8 @@ impl<C: Crypto + Clone> Driver<C> {
         sign: Signer,
     ) -> Vec<Output> {
         let (mut pending, mut seen) = (VecDeque::from_iter(first), Vec::new());
-        while let (Party::Host(host), Some(input)) = (&mut self.party, pending.pop_front()) {
-            for output in host.step(self.now, input) {
+        while let Some(input) = pending.pop_front() {
+            for output in self.engine.give(PartyInput::Host(input)) {
                 match output {
                     Output::Sign { digest, draft } => {
                         pending.push_back(HostInput::Signed { draft, signature: sign(&digest) });
@@ -169,30 +170,11 @@ impl<C: Crypto + Clone> Driver<C> {
         seen
     }
 
-    fn advance(&mut self, until: Millis) -> Vec<Output> {
-        let mut seen = Vec::new();
-        while let Some(due) = self.timer.take_if(|due| *due <= until) {
-            self.now = due;
-            seen.extend(self.tick());
+    fn advance(&mut self, ms: Millis) -> Vec<Output> {
+        let (until, mut seen) = (self.engine.now().saturating_add(ms), Vec::new());
+        while let Some(tick) = self.engine.next_timer(until) {
+            seen.extend(self.engine.give(tick));
         }
-        self.now = until;
         seen
-    }
-
-    fn tick(&mut self) -> Vec<Output> {
-        let outputs = match &mut self.party {
-            Party::Host(host) => host.step(self.now, HostInput::Tick),
-            Party::Courier(courier) => courier.step(self.now, CourierInput::Tick),
-        };
-        self.set_timer(outputs)
-    }
-
-    fn set_timer(&mut self, mut outputs: Vec<Output>) -> Vec<Output> {
-        outputs.retain(|output| {
-            let Output::WakeAt(time) = output else { return true };
-            self.timer = Some(*time);
-            false
-        });
-        outputs
     }
 }

@@ -13,17 +13,21 @@ pub use driver::Driver;
 pub use functions::{Answer, Function};
 pub use view::{Input, NodeConfig, Reply, Seen};
 
-use super::{Error, Facade, Running, read, read_rules, write};
+use super::{Engine, Engines, Error, Facade, Running, Virtual, read, read_rules, write};
 use crate::{
     bytes::{Bytes, Hash},
-    height_sync::{Real, Rules, Setup, address},
+    height_sync::{Party, Real, Rules, Setup, address},
 };
 
-pub(super) const FACADE: Facade = Facade {
-    protocol: "height-sync",
-    call: |rules, call| write(read::<Function>(call)?.call(read_rules(rules)?)?),
-    start: |rules, node| Ok(Box::new(Node::new(read(node)?, read_rules(rules)?)?)),
-};
+pub(super) const fn facade<K: Engines>() -> Facade {
+    Facade {
+        protocol: "height-sync",
+        call: |rules, call| write(read::<Function>(call)?.call(read_rules(rules)?)?),
+        start: |rules, node| {
+            Ok(Box::new(Node::<K::For<Party<Real>>>::on_engine(read(node)?, read_rules(rules)?)?))
+        },
+    }
+}
 
 /// A host's key. It signs as go-ethereum does: by RFC 6979, with a low s.
 #[derive(Clone, Debug)]
@@ -49,20 +53,26 @@ impl Secret {
 }
 
 /// A driver with real keys.
-pub struct Node {
-    driver: Driver<Real>,
+pub struct Node<E = Virtual<Party<Real>>> {
+    driver: Driver<Real, E>,
     secret: Option<Secret>,
 }
 
 impl Node {
     /// A host if the configuration has a secret, and else the courier.
-    pub fn new(
+    pub fn new(config: NodeConfig, rules: Rules) -> Result<Self, Error> {
+        Self::on_engine(config, rules)
+    }
+}
+
+impl<E: Engine<Party<Real>>> Node<E> {
+    fn on_engine(
         NodeConfig { config, secret, now_ms }: NodeConfig,
         rules: Rules,
     ) -> Result<Self, Error> {
         let secret = secret.as_ref().map(Secret::new).transpose()?;
         let (setup, address) = (setup(config, rules)?, secret.as_ref().map(Secret::address));
-        Ok(Self { driver: Driver::new(setup, address.as_deref(), now_ms)?, secret })
+        Ok(Self { driver: Driver::on_engine(setup, address.as_deref(), now_ms)?, secret })
     }
 
     /// See [`Driver::apply`].
@@ -71,7 +81,7 @@ impl Node {
     }
 }
 
-impl Running for Node {
+impl<E: Engine<Party<Real>>> Running for Node<E> {
     fn apply(&mut self, input: Value) -> Result<Vec<Value>, Error> {
         self.take(read(input)?)?.into_iter().map(write).collect()
     }

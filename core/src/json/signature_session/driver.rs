@@ -1,16 +1,14 @@
-use alloc::{
-    collections::{BTreeMap, VecDeque},
-    vec::Vec,
-};
+use alloc::{collections::VecDeque, vec::Vec};
+use core::marker::PhantomData;
 
 use ed25519_dalek::{Signer, SigningKey};
 
-use super::{Input, NodeConfig, Output, StorageMode, VerificationMode};
+use super::{Input, NodeConfig, Output, VerificationMode};
 use crate::{
     Millis,
     bytes::Bytes,
     ed25519::{Dalek, Signature, Verifier},
-    json::Restart,
+    json::{Engine, Restart, Virtual},
     signature_session::{
         self as machine, CacheCheck, Call, Certificate, Node, Outcome, Poll, SignedBlocks,
         Zerostate, wire::overlay_id,
@@ -18,31 +16,24 @@ use crate::{
 };
 
 impl<V: Verifier> Restart for Node<V> {
-    type Record = SignedBlocks;
-
     fn restart(&mut self, record: SignedBlocks) {
         self.reset(record);
     }
 }
 
-/// Runs a machine on a virtual clock, with its key, its disk and its background work.
+/// Runs a machine with its key and its background work.
 #[derive(Clone, Debug)]
-pub struct Driver<M> {
-    machine: M,
+pub struct Driver<M, E = Virtual<M>> {
+    engine: E,
     secret: SigningKey,
     zerostate: Zerostate,
-    now: Millis,
-    disk: SignedBlocks,
     volatile: Volatile,
+    machine: PhantomData<M>,
 }
 
 /// What a restart takes with it.
 #[derive(Clone, Debug, Default)]
 struct Volatile {
-    timers: BTreeMap<Poll, Millis>,
-    storage_held: bool,
-    storage_fails: bool,
-    write: Option<SignedBlocks>,
     verification_held: bool,
     checks: VecDeque<CacheCheck>,
     signed: VecDeque<machine::Input>,
@@ -50,28 +41,36 @@ struct Volatile {
 
 impl<M> Driver<M>
 where
-    M: Restart<Input = machine::Input, Output = machine::Output, Record = SignedBlocks>,
+    M: Restart<Input = machine::Input, Output = machine::Output, Timer = Poll>,
 {
     /// `machine` must be new, and built from the same configuration.
     pub fn new(config: &NodeConfig, machine: M) -> Self {
+        Self::on_engine(config, machine)
+    }
+}
+
+impl<M, E: Engine<M>> Driver<M, E>
+where
+    M: Restart<Input = machine::Input, Output = machine::Output, Timer = Poll>,
+{
+    pub(super) fn on_engine(config: &NodeConfig, machine: M) -> Self {
         Self {
-            machine,
+            engine: E::start(machine, 0),
             secret: SigningKey::from_bytes(&config.seed.0),
             zerostate: config.zerostate,
-            now: 0,
-            disk: SignedBlocks::default(),
             volatile: Volatile::default(),
+            machine: PhantomData,
         }
     }
 
     /// The machine.
     pub fn machine(&mut self) -> &mut M {
-        &mut self.machine
+        self.engine.machine()
     }
 
     /// Each running timer, with the time until it is due.
     pub fn timers(&self) -> impl Iterator<Item = (Poll, Millis)> {
-        self.volatile.timers.iter().map(|(poll, at)| (*poll, at - self.now))
+        self.engine.timers().iter().map(|(poll, at)| (*poll, at - self.engine.now()))
     }
 
     /// Takes one input, runs until the node is idle, and returns what was seen meanwhile.
@@ -91,28 +90,27 @@ where
                             == overlay
                 };
                 let bytes = bytes.map(|bytes| bytes.0);
-                self.volatile
-                    .timers
+                self.engine
+                    .timers()
                     .keys()
                     .find(named)
                     .map(|&poll| machine::Input::Response { poll, bytes })
             }
             Input::Advance { ms } => {
-                self.advance(self.now.saturating_add(ms.into()), &mut seen);
+                let until = self.engine.now().saturating_add(ms.into());
+                while let Some(timer) = self.engine.next_timer(until) {
+                    self.run(Some(timer), &mut seen);
+                }
                 None
             }
             Input::Restart { write_lands } => {
-                if let Some(record) =
-                    core::mem::take(&mut self.volatile).write.filter(|_| write_lands)
-                {
-                    self.disk = record;
-                }
-                self.machine.restart(self.disk.clone());
+                let record = self.engine.crash(write_lands);
+                self.engine.machine().restart(record);
+                self.volatile = Volatile::default();
                 None
             }
             Input::Storage { mode } => {
-                self.volatile.storage_held = mode == StorageMode::Hold;
-                self.volatile.storage_fails = mode == StorageMode::Fail;
+                self.engine.set_storage(mode);
                 None
             }
             Input::Verification { mode } => {
@@ -124,20 +122,9 @@ where
         seen
     }
 
-    fn advance(&mut self, until: Millis, seen: &mut Vec<Output>) {
-        while let Some((poll, wait)) = self.timers().min_by_key(|(_, wait)| *wait)
-            && self.now + wait <= until
-        {
-            self.now += wait;
-            self.volatile.timers.remove(&poll);
-            self.run(Some(machine::Input::Timer(poll)), seen);
-        }
-        self.now = until;
-    }
-
     fn run(&mut self, mut first: Option<machine::Input>, seen: &mut Vec<Output>) {
         while let Some(input) = first.take().or_else(|| self.finished_work()) {
-            for output in self.machine.step(self.now, input) {
+            for output in self.engine.give(input) {
                 seen.extend(self.carry_out(output));
             }
         }
@@ -145,13 +132,7 @@ where
 
     fn finished_work(&mut self) -> Option<machine::Input> {
         let volatile = &mut self.volatile;
-        if let Some(record) = volatile.write.take_if(|_| !volatile.storage_held) {
-            if !volatile.storage_fails {
-                self.disk = record;
-            }
-            return Some(machine::Input::Persisted { durable: !volatile.storage_fails });
-        }
-        volatile.signed.pop_front().or_else(|| {
+        self.engine.finish_write().or_else(|| volatile.signed.pop_front()).or_else(|| {
             let check = volatile.checks.pop_front_if(|_| !volatile.verification_held)?;
             Some(machine::Input::Verified(check.run(&Dalek)))
         })
@@ -170,14 +151,16 @@ where
             machine::Output::Send { poll, bytes } => {
                 return Some(Output::Send { to: Some(poll.peer), bytes: Bytes(bytes) });
             }
-            machine::Output::Persist(record) => volatile.write = Some(record),
+
             machine::Output::Sign { call, message } => {
                 let signature = Signature(self.secret.sign(&message).to_bytes());
                 volatile.signed.push_back(machine::Input::Signed { call, signature });
             }
             machine::Output::Verify(check) => volatile.checks.push_back(check),
-            machine::Output::SetTimer { poll, at } => _ = volatile.timers.insert(poll, at),
-            machine::Output::Stop(poll) => _ = volatile.timers.remove(&poll),
+            // The engine has taken these.
+            machine::Output::Persist(_)
+            | machine::Output::SetTimer { .. }
+            | machine::Output::Stop(_) => {}
         }
         None
     }

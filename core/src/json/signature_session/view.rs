@@ -85,7 +85,7 @@ pub enum Input {
 }
 
 /// How writes of the durable record end.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum StorageMode {
     /// They succeed at once.

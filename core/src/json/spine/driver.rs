@@ -4,10 +4,9 @@ use ed25519_dalek::{Signer, SigningKey};
 
 use super::StorageMode;
 use crate::{
-    Machine, Millis,
     bytes::{Bytes, Hash},
     ed25519::{Dalek, PublicKey, Signature},
-    json::Error,
+    json::{Engine, Error, Virtual},
     spine::{
         self as machine, Alarm, Block, MainBlock, Manifest, Message, Network, Node, Record,
         Refusal, Rules, Standing, plain_data,
@@ -77,37 +76,37 @@ plain_data! {
     }
 }
 
-/// Runs a node on a virtual clock, with its key, its disk and its host.
+/// Runs a node with its key and its host.
 #[derive(Clone, Debug)]
-pub struct Driver {
+pub struct Driver<E = Virtual<Node<Dalek>>> {
     config: NodeConfig,
     rules: Rules,
-    node: Node<Dalek>,
-    now: Millis,
+    engine: E,
     /// What the host has told the node, and tells it again after a restart.
     told: Vec<machine::Input>,
     blocks: Vec<Block>,
-    record: Record,
-    storage: StorageMode,
-    write: Option<Record>,
 }
 
 impl Driver {
     /// Refuses a key that is not the secret's.
     pub fn new(config: NodeConfig, rules: Rules) -> Result<Self, Error> {
+        Self::on_engine(config, rules)
+    }
+}
+
+impl<E: Engine<Node<Dalek>>> Driver<E> {
+    pub(super) fn on_engine(config: NodeConfig, rules: Rules) -> Result<Self, Error> {
         if SigningKey::from_bytes(&config.secret.0).verifying_key().to_bytes() != config.key.0 {
             return Err(Error("`key` is not the public key of `secret`".into()));
         }
+        let node = Node::new(config.network.clone(), rules, config.key, Dalek, Record::default());
+        let now = config.network.genesis_time.max(0).cast_unsigned().saturating_mul(1_000);
         Ok(Self {
-            node: Node::new(config.network.clone(), rules, config.key, Dalek, Record::default()),
-            now: config.network.genesis_time.max(0).cast_unsigned().saturating_mul(1_000),
             config,
             rules,
+            engine: E::start(node, now),
             told: Vec::new(),
             blocks: Vec::new(),
-            record: Record::default(),
-            storage: StorageMode::Work,
-            write: None,
         })
     }
 
@@ -123,7 +122,7 @@ impl Driver {
                 None => vec![Output::Refused { reason: Refusal::Malformed }],
             },
             Input::Advance { seconds } => {
-                self.now = self.now.saturating_add(u64::from(seconds) * 1_000);
+                self.engine.jump(u64::from(seconds) * 1_000);
                 Vec::new()
             }
             Input::Wake => self.run(Some(machine::Input::Timer)),
@@ -132,7 +131,7 @@ impl Driver {
                 Vec::new()
             }
             Input::Storage { mode } => {
-                self.storage = mode;
+                self.engine.set_storage(mode);
                 self.run(None)
             }
         }
@@ -147,35 +146,23 @@ impl Driver {
     }
 
     fn restart(&mut self, write_lands: bool) {
-        if let Some(landed) = self.write.take().filter(|_| write_lands) {
-            self.record = landed;
-        }
+        let record = self.engine.crash(write_lands);
         let NodeConfig { key, network, .. } = self.config.clone();
-        self.node = Node::new(network, self.rules, key, Dalek, self.record.clone());
-        self.storage = StorageMode::Work;
+        *self.engine.machine() = Node::new(network, self.rules, key, Dalek, record);
         for input in self.told.iter().cloned().chain([machine::Input::Blocks(self.blocks.clone())])
         {
-            self.node.step(self.now, input);
+            self.engine.give(input);
         }
     }
 
     fn run(&mut self, first: Option<machine::Input>) -> Vec<Output> {
         let (mut inputs, mut seen) = (VecDeque::from_iter(first), Vec::new());
-        while let Some(input) = inputs.pop_front().or_else(|| self.finish_write()) {
-            for output in self.node.step(self.now, input) {
+        while let Some(input) = inputs.pop_front().or_else(|| self.engine.finish_write()) {
+            for output in self.engine.give(input) {
                 seen.extend(self.carry_out(output, &mut inputs));
             }
         }
         seen
-    }
-
-    fn finish_write(&mut self) -> Option<machine::Input> {
-        let written = self.write.take_if(|_| self.storage != StorageMode::Hold)?;
-        if self.storage == StorageMode::Fail {
-            return Some(machine::Input::Persisted { durable: false });
-        }
-        self.record = written;
-        Some(machine::Input::Persisted { durable: true })
     }
 
     fn carry_out(
@@ -185,13 +172,13 @@ impl Driver {
     ) -> Option<Output> {
         use machine::Output::*;
         match output {
-            Persist(record) => self.write = Some(record),
             Sign { request, message } => {
                 let signature = SigningKey::from_bytes(&self.config.secret.0).sign(&message);
                 let signature = Signature(signature.to_bytes());
                 inputs.push_back(machine::Input::Signed { request, signature });
             }
-            SetTimer(_) => {}
+            // The engine has taken these.
+            Persist(_) | SetTimer(_) => {}
             Send { to, message } => {
                 return Some(Output::Send { to, bytes: Bytes(message.encode()) });
             }

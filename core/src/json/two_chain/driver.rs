@@ -4,26 +4,26 @@ use alloc::{
     vec::Vec,
 };
 
-use super::{Input, NodeConfig, Output, SchemeName, Verdict, error, functions::signed_header};
+use super::{
+    Input, Machine, NodeConfig, Output, SchemeName, Verdict, error, functions::signed_header,
+};
 use crate::{
-    Machine, Millis,
     bytes::{Bytes, Hash},
-    json::{Error, signature_session::StorageMode},
+    json::{Engine, Error, Virtual},
     two_chain::{
         self as machine, Block, BlockId, Message, Name, Node, Payload, Peer, Record, Rules, Scheme,
         Setup,
     },
 };
 
-/// Runs a node on a virtual clock, with its disk and its host.
+/// Runs a node with its host.
 #[derive(Clone, Debug)]
-pub struct Driver {
-    node: Node<SchemeName>,
+pub struct Driver<E = Virtual<Machine>> {
+    engine: E,
     setup: Setup,
     scheme: SchemeName,
     signatures: BTreeMap<Hash, Bytes>,
-    now: Millis,
-    disk: Record,
+
     first: Arc<Block>,
     finals: Vec<Arc<Block>>,
     payload: Option<Payload>,
@@ -35,10 +35,6 @@ pub struct Driver {
 /// What a restart takes with it.
 #[derive(Clone, Debug, Default)]
 struct Volatile {
-    timer: Option<Millis>,
-    storage_held: bool,
-    storage_fails: bool,
-    write: Option<Record>,
     unanswered: BTreeSet<BlockId>,
     answers: VecDeque<machine::Input>,
     accused: BTreeSet<(Name, u32)>,
@@ -47,18 +43,28 @@ struct Volatile {
 impl Driver {
     /// Starts a node. What it does at once is reported with the first input's outputs.
     pub fn new(config: NodeConfig, rules: Rules) -> Result<Self, Error> {
+        Self::on_engine(config, rules)
+    }
+
+    /// The machine.
+    pub fn node(&self) -> &Machine {
+        &self.engine.machine
+    }
+}
+
+impl<E: Engine<Machine>> Driver<E> {
+    pub(super) fn on_engine(config: NodeConfig, rules: Rules) -> Result<Self, Error> {
         let NodeConfig { chain, scheme, name, backoff_cap, last_final, now_ms, signatures } =
             config;
         let setup = Setup { chain: Arc::new(chain), rules, name, backoff_cap };
         let first = signed_header(&last_final, scheme)?;
         let node = Node::new(setup.clone(), scheme, Record::default(), Arc::clone(&first));
         let mut driver = Self {
-            node: node.map_err(error)?,
+            engine: E::start(node.map_err(error)?, now_ms),
             setup,
             scheme,
             signatures,
-            now: now_ms,
-            disk: Record::default(),
+
             first,
             finals: Vec::new(),
             payload: None,
@@ -68,11 +74,6 @@ impl Driver {
         };
         driver.run(Some(machine::Input::Tick));
         Ok(driver)
-    }
-
-    /// The machine.
-    pub fn node(&self) -> &Node<SchemeName> {
-        &self.node
     }
 
     /// Gives the node one more signature to use.
@@ -88,21 +89,23 @@ impl Driver {
                 first = Message::decode(message_type, &bytes.0, self.scheme.signature_length())
                     .map(|message| machine::Input::Message { from, message });
             }
-            Input::Advance { ms } => self.advance(self.now.saturating_add(ms.into())),
+            Input::Advance { ms } => {
+                let until = self.engine.now().saturating_add(ms.into());
+                while let Some(tick) = self.engine.next_timer(until) {
+                    self.run(Some(tick));
+                }
+            }
             Input::Restart { write_lands, down_ms } => {
-                let landed = self.volatile.write.as_ref().filter(|_| write_lands);
-                let record = landed.unwrap_or(&self.disk).clone();
+                let record = self.engine.crash(write_lands);
                 let last_final = Arc::clone(self.finals.last().unwrap_or(&self.first));
-                self.node = Node::new(self.setup.clone(), self.scheme, record.clone(), last_final)
-                    .map_err(error)?;
-                (self.disk, self.volatile) = (record, Volatile::default());
-                self.now = self.now.saturating_add(down_ms.into());
+                *self.engine.machine() =
+                    Node::new(self.setup.clone(), self.scheme, record, last_final)
+                        .map_err(error)?;
+                self.volatile = Volatile::default();
+                self.engine.jump(down_ms.into());
                 first = Some(machine::Input::Tick);
             }
-            Input::Storage { mode } => {
-                self.volatile.storage_held = mode == StorageMode::Hold;
-                self.volatile.storage_fails = mode == StorageMode::Fail;
-            }
+            Input::Storage { mode } => self.engine.set_storage(mode),
             Input::Payload { root, bytes } => {
                 self.payload = root.map(|root| Payload { root, bytes, extensions: Vec::new() })
             }
@@ -117,31 +120,16 @@ impl Driver {
         Ok(core::mem::take(&mut self.seen))
     }
 
-    fn advance(&mut self, until: Millis) {
-        while let Some(at) = self.volatile.timer.take_if(|at| *at <= until) {
-            self.now = at;
-            self.run(Some(machine::Input::Tick));
-        }
-        self.now = until;
-    }
-
     fn run(&mut self, mut first: Option<machine::Input>) {
         while let Some(input) = first.take().or_else(|| self.finished_work()) {
-            for output in self.node.step(self.now, input) {
+            for output in self.engine.give(input) {
                 self.carry_out(output);
             }
         }
     }
 
     fn finished_work(&mut self) -> Option<machine::Input> {
-        let volatile = &mut self.volatile;
-        let Some(record) = volatile.write.take_if(|_| !volatile.storage_held) else {
-            return volatile.answers.pop_front();
-        };
-        if !volatile.storage_fails {
-            self.disk = record;
-        }
-        Some(machine::Input::Persisted { durable: !volatile.storage_fails })
+        self.engine.finish_write().or_else(|| self.volatile.answers.pop_front())
     }
 
     fn carry_out(&mut self, output: machine::Output) {
@@ -153,8 +141,8 @@ impl Driver {
                 let wanted = self.finals.iter().filter(|block| block.id().height() > above);
                 self.send(Some(to), Message::Blocks(wanted.cloned().collect()));
             }
-            machine::Output::SetTimer { at } => volatile.timer = Some(at),
-            machine::Output::Persist(record) => volatile.write = Some(record),
+            // The engine has taken these.
+            machine::Output::SetTimer { .. } | machine::Output::Persist(_) => {}
             machine::Output::Sign { signing, digest } => match self.signatures.get(&digest) {
                 Some(signature) => {
                     let signature = signature.clone();
@@ -204,7 +192,7 @@ impl Driver {
     /// The rules fix neither how blocks are batched, nor whether a QC that is due for two reasons
     /// is sent twice.
     fn send(&mut self, to: Option<Peer>, message: Message) {
-        let seconds = (self.now / 1_000).try_into().unwrap_or(u32::MAX);
+        let seconds = (self.engine.now() / 1_000).try_into().unwrap_or(u32::MAX);
         let round = self.setup.chain.round_of(seconds);
         let messages = match message {
             Message::Blocks(all) => {

@@ -14,18 +14,22 @@ pub use files::{ProofFile, SchemeName, Undecodable};
 pub use functions::{Answer, Function, MessageView, Standing};
 pub use view::{Input, NodeConfig, Output, Verdict};
 
-use super::{Error, Facade, Running, read, read_rules, write};
+use super::{Engine, Engines, Error, Facade, Running, read, read_rules, write};
 
-pub(super) const FACADE: Facade = Facade {
-    protocol: "two-chain",
-    call: |rules, call| write(read::<Function>(call)?.call(read_rules(rules)?)?),
-    start: |rules, node| Ok(Box::new(Driver::new(read(node)?, read_rules(rules)?)?)),
-};
+type Machine = crate::two_chain::Node<SchemeName>;
 
 /// One node serves both protocols.
-pub(super) const TIMEOUTS_FACADE: Facade = Facade { protocol: "timeouts", ..FACADE };
+pub(super) const fn facade<K: Engines>(protocol: &'static str) -> Facade {
+    Facade {
+        protocol,
+        call: |rules, call| write(read::<Function>(call)?.call(read_rules(rules)?)?),
+        start: |rules, node| {
+            Ok(Box::new(Driver::<K::For<Machine>>::on_engine(read(node)?, read_rules(rules)?)?))
+        },
+    }
+}
 
-impl Running for Driver {
+impl<E: Engine<Machine>> Running for Driver<E> {
     fn apply(&mut self, input: Value) -> Result<Vec<Value>, Error> {
         self.apply(read(input)?)?.into_iter().map(write).collect()
     }

@@ -247,7 +247,7 @@ impl State {
                     step.outputs
                         .push(Output::Sign { signing: Signing::Statement(statement), digest });
                 }
-                KernelOutput::Propose { round } => self.sign_header(round, step),
+                KernelOutput::Propose(round) => self.sign_header(round, step),
                 KernelOutput::Refused(_) => {}
             }
         }

@@ -11,7 +11,7 @@ mod view;
 
 use quorate_checker::Marks;
 use quorate_core::{
-    Machine, Millis,
+    Driven, Effect, Machine, Millis,
     bytes::Hash,
     ed25519::{PublicKey, Signature, Verifier},
     json::Restart,
@@ -204,9 +204,24 @@ impl<V: Verifier + Clone> Machine for Watched<V> {
     }
 }
 
-impl<V: Verifier + Clone> Restart for Watched<V> {
+impl<V: Verifier + Clone> Driven for Watched<V> {
     type Record = SignedBlocks;
+    type Timer = Poll;
 
+    fn sort(output: Output) -> Effect<Self> {
+        output.into()
+    }
+
+    fn due(poll: Poll) -> Option<Input> {
+        Node::<V>::due(poll)
+    }
+
+    fn persisted(durable: bool) -> Option<Input> {
+        Node::<V>::persisted(durable)
+    }
+}
+
+impl<V: Verifier + Clone> Restart for Watched<V> {
     fn restart(&mut self, record: SignedBlocks) {
         let monitor = &mut self.monitor;
         let writing = std::mem::take(&mut monitor.volatile).writing;

@@ -39,7 +39,7 @@ impl Signer {
             }
             Some(KernelOutput::Sign(statement)) => Ok(statement),
             Some(KernelOutput::Refused(why)) => Err(Some(why)),
-            Some(KernelOutput::Propose { .. }) | None => Err(None),
+            Some(KernelOutput::Propose(_)) | None => Err(None),
         }
     }
 }

@@ -1,0 +1,129 @@
+use quorate_core::{
+    bytes::{Bytes, Hash},
+    json::two_chain::{ProofFile, SchemeName},
+    two_chain::{Block, BlockId, Chain, Judge, Message, Name, Qc, Rules, Scheme, Statement},
+};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::{Ledger, Reader, read};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Network {
+    chain: Chain,
+    scheme: SchemeName,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case", deny_unknown_fields)]
+enum Entry {
+    Signed { message_type: u32, bytes: Bytes },
+    Final { block: BlockId, proof: Option<ProofFile> },
+}
+
+pub(crate) struct Log {
+    rules: Rules,
+    chain: Chain,
+    scheme: SchemeName,
+}
+
+impl Log {
+    pub(crate) fn new(rules: Rules, Network { chain, scheme }: Network) -> Result<Self, String> {
+        chain.check().map_err(|cause| format!("network.chain: {cause}"))?;
+        Ok(Self { rules, chain, scheme })
+    }
+
+    fn verifies(&self, signer: Name, digest: &Hash, signature: &Bytes) -> bool {
+        let validator = self.chain.validators.iter().find(|validator| validator.name == signer);
+        validator
+            .is_some_and(|validator| self.scheme.verify(&validator.key.0, digest, &signature.0))
+    }
+
+    fn vote(
+        &self,
+        voter: Name,
+        round: u32,
+        block: BlockId,
+        signature: &Bytes,
+        ledger: &mut Ledger,
+    ) {
+        let verifies =
+            self.verifies(voter, &Statement::Vote { round, block }.digest(&self.chain), signature);
+        ledger.signed(verifies, format!("{voter:?}"), format!("vote in round {round}"), block);
+    }
+
+    fn qc(&self, qc: &Qc, ledger: &mut Ledger) {
+        for (voter, signature) in &qc.signatures {
+            self.vote(*voter, qc.round, qc.block, signature, ledger);
+        }
+    }
+
+    /// Headers are compared without their signatures, which a relay may respell.
+    fn block(&self, block: &Block, ledger: &mut Ledger) {
+        let (header, digest) = (block.header(), block.header().digest());
+        let occasion = format!("block of round {}", self.chain.round_of(header.timestamp));
+        let verifies = self.verifies(header.producer, &digest, block.signature());
+        ledger.signed(verifies, format!("{:?}", header.producer), occasion, digest);
+        header.qc().inspect(|qc| self.qc(qc, ledger));
+    }
+
+    fn finalisation(
+        &self,
+        id: BlockId,
+        file: &ProofFile,
+        ledger: &mut Ledger,
+    ) -> Result<(), String> {
+        let proof = file.decode(&self.scheme).map_err(|cause| format!("proof.{cause}"))?;
+        let judge = Judge { chain: &self.chain, rules: self.rules, scheme: &self.scheme };
+        match proof.verify(&judge) {
+            Err(cause) => ledger.proof(Err(cause)),
+            Ok(finals) => {
+                let is_covered = finals.iter().any(|block| block.id() == id);
+                ledger.proof(is_covered.then_some(()).ok_or("the proof is of other blocks"));
+                for block in finals {
+                    let parent = block.header().previous;
+                    ledger.finalised(block.id().height().into(), block.id(), true);
+                    ledger.finalised(parent.height().into(), parent, true);
+                }
+                proof.blocks.last().inspect(|child| self.block(child, ledger));
+                self.qc(&proof.qc, ledger);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Reader for Log {
+    fn take(&mut self, entry: Value, ledger: &mut Ledger) -> Result<(), String> {
+        match read("the entry", entry)? {
+            Entry::Signed { message_type, bytes } => {
+                let message =
+                    Message::decode(message_type, &bytes.0, self.scheme.signature_length());
+                match message.ok_or("bytes: they are not one message of that type")? {
+                    Message::Vote(vote) => {
+                        self.vote(vote.voter, vote.round, vote.block, &vote.signature, ledger)
+                    }
+                    Message::Qc(qc) => self.qc(&qc, ledger),
+                    Message::Blocks(blocks) => {
+                        blocks.iter().for_each(|block| self.block(block, ledger))
+                    }
+                    Message::Timeout(_) => ledger.skip("timeouts, of which no two conflict"),
+                    Message::Request { .. } => ledger.skip("requests, which are not signed"),
+                }
+            }
+            Entry::Final { block, proof } => {
+                ledger.finalised(block.height().into(), block, false);
+                match proof {
+                    Some(proof) => self.finalisation(block, &proof, ledger)?,
+                    None => ledger.no_proof(),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn blind_spots(&self) -> &'static [&'static str] {
+        &["the lock, and voting after a timeout, which depend on the order of signing"]
+    }
+}

@@ -1,0 +1,282 @@
+//! A machine together with its host. The pair is again a machine, and all such pairs have the
+//! same inputs and outputs, so one node loop and one log format serve every protocol.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use quorate_core::{
+    Driven, Effect, Machine, Millis,
+    bytes::{Bytes, Hash},
+    ed25519::{PublicKey, Signature},
+};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+
+use crate::{Error, History, Network, Secrets};
+
+/// All that one run of a node begins from.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Start {
+    /// Its network.
+    pub network: Network,
+    /// Its index among the members.
+    pub me: usize,
+    /// Fresh random bytes.
+    pub entropy: Hash,
+    /// See [`Faults::tempt`](crate::Faults::tempt).
+    pub tempt: bool,
+    /// The machine's durable record, or `null`.
+    pub record: Value,
+    /// What its host has kept.
+    pub history: History,
+}
+
+impl Start {
+    pub(crate) fn key(&self) -> PublicKey {
+        self.network.members[self.me].key
+    }
+
+    pub(crate) fn typed_record<R: Default + DeserializeOwned>(&self) -> Result<R, Error> {
+        let record = Option::<R>::deserialize(&self.record);
+        record
+            .map(Option::unwrap_or_default)
+            .map_err(|cause| Error(format!("the store's record: {cause}")))
+    }
+
+    /// The entries whose keys begin so, in order.
+    pub(crate) fn kept<T>(
+        &self,
+        prefix: &str,
+        read: impl Fn(&[u8]) -> Option<T>,
+    ) -> Result<Vec<T>, Error> {
+        let entries = self.history.iter().filter(|(key, _)| key.starts_with(prefix));
+        let unreadable = |key| Error(format!("the store's entry {key} cannot be read"));
+        entries.map(|(key, bytes)| read(&bytes.0).ok_or_else(|| unreadable(key))).collect()
+    }
+}
+
+/// What happens to a node.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+#[allow(missing_docs)]
+pub enum Event {
+    Start,
+    /// A regular chance for the host to look at its surroundings.
+    Pulse,
+    Frame {
+        from: usize,
+        bytes: Bytes,
+    },
+    Timer(u64),
+    Persisted {
+        durable: bool,
+    },
+}
+
+/// What a node does.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+#[allow(missing_docs)]
+pub enum Action {
+    Persist(Value),
+    SetTimer {
+        timer: u64,
+        at: Millis,
+    },
+    StopTimer(u64),
+    /// To one member, or to all others.
+    Send {
+        to: Option<usize>,
+        bytes: Bytes,
+    },
+    /// Changes the history. It is synced before any message of the same step leaves.
+    Keep {
+        key: String,
+        value: Option<Bytes>,
+    },
+    /// The key has made this signature. A replay takes it from here.
+    Signature(Bytes),
+    /// An entry for the audit, as anyone's node can write it.
+    Evidence(Value),
+    /// The node has this many final blocks.
+    Reached(u64),
+    Halt(String),
+}
+
+/// The wiring of one protocol: between its machine, the network and a host.
+///
+/// For its log to replay, it must depend on nothing but its [`Start`] and these calls.
+pub trait Role: 'static {
+    /// What it runs.
+    type Machine: Driven;
+    /// The most bytes in one message.
+    const MAX_FRAME: usize = 4 << 20;
+
+    /// Gives the machine its first inputs.
+    fn start(&mut self, cx: &mut Context<Self::Machine>);
+
+    /// Passes on the host's news. It is called on each pulse, and before any other event.
+    fn poll(&mut self, _cx: &mut Context<Self::Machine>) {}
+
+    /// Takes a message from an authenticated member, which may hold anything.
+    fn receive(&mut self, from: usize, bytes: &[u8], cx: &mut Context<Self::Machine>);
+
+    /// Carries out an output that is no write or timer.
+    fn carry_out(
+        &mut self,
+        output: <Self::Machine as Machine>::Output,
+        cx: &mut Context<Self::Machine>,
+    );
+}
+
+pub(crate) enum Signer {
+    Keys(Box<Secrets>),
+    /// Those that a log gives for the step.
+    Logged(VecDeque<Bytes>),
+}
+
+/// What a [`Role`] works with.
+pub struct Context<'a, M: Machine> {
+    /// The time of this step.
+    pub now: Millis,
+    machine: &'a mut M,
+    signer: &'a mut Signer,
+    inputs: VecDeque<M::Input>,
+    actions: Vec<Action>,
+}
+
+impl<M: Machine> Context<'_, M> {
+    /// The machine, without the inputs that are still queued.
+    pub fn machine(&self) -> &M {
+        self.machine
+    }
+
+    /// Queues an input for the machine.
+    pub fn give(&mut self, input: M::Input) {
+        self.inputs.push_back(input);
+    }
+
+    /// Adds an action to the step.
+    pub fn act(&mut self, action: Action) {
+        self.actions.push(action);
+    }
+
+    /// Sends to one member, or to all others. A message may be lost.
+    pub fn send(&mut self, to: Option<usize>, bytes: Vec<u8>) {
+        self.act(Action::Send { to, bytes: Bytes(bytes) });
+    }
+
+    /// Sets an entry of the history, or deletes it.
+    pub fn keep(&mut self, key: String, value: Option<Vec<u8>>) {
+        self.act(Action::Keep { key, value: value.map(Bytes) });
+    }
+
+    /// Signs with the node's Ed25519 key.
+    pub fn sign(&mut self, message: &[u8]) -> Signature {
+        let signature = self.signature(|secrets| Bytes(secrets.sign(message).0.into()));
+        Signature(signature.0.try_into().unwrap_or([0; 64]))
+    }
+
+    /// Signs with its secp256k1 key.
+    pub fn sign_origin(&mut self, digest: &Hash) -> Bytes {
+        self.signature(|secrets| secrets.sign_origin(digest))
+    }
+
+    fn signature(&mut self, sign: impl FnOnce(&Secrets) -> Bytes) -> Bytes {
+        let signature = match self.signer {
+            Signer::Keys(secrets) => sign(secrets),
+            Signer::Logged(signatures) => signatures.pop_front().unwrap_or_default(),
+        };
+        self.act(Action::Signature(signature.clone()));
+        signature
+    }
+}
+
+type Step = dyn FnMut(Millis, Event, &mut Signer) -> Vec<Action>;
+
+/// A machine with its role.
+pub struct Hosted {
+    step: Box<Step>,
+    pub(crate) signer: Signer,
+    pub(crate) max_frame: usize,
+    pub(crate) audit_network: Value,
+    /// Whether `quorate replay` can make the same host.
+    pub(crate) is_stand_in: bool,
+}
+
+impl Hosted {
+    /// `audit_network` is the `network` of the log's first line.
+    pub fn new<R: Role>(role: R, mut machine: R::Machine, audit_network: Value) -> Self {
+        let mut wiring = Wiring { role, timers: BTreeMap::new(), timers_set: 0 };
+        let step = move |now, event, signer: &mut Signer| {
+            let (machine, inputs, actions) = (&mut machine, VecDeque::new(), Vec::new());
+            let mut cx = Context { now, machine, signer, inputs, actions };
+            wiring.take(event, &mut cx);
+            cx.actions
+        };
+        let signer = Signer::Logged(VecDeque::new());
+        Self {
+            step: Box::new(step),
+            signer,
+            max_frame: R::MAX_FRAME,
+            audit_network,
+            is_stand_in: false,
+        }
+    }
+}
+
+impl Machine for Hosted {
+    type Input = Event;
+    type Output = Action;
+
+    fn step(&mut self, now: Millis, event: Event) -> Vec<Action> {
+        (self.step)(now, event, &mut self.signer)
+    }
+}
+
+struct Wiring<R: Role> {
+    role: R,
+    /// The machine's timers, with the numbers under which the driver has them.
+    timers: BTreeMap<<R::Machine as Driven>::Timer, u64>,
+    timers_set: u64,
+}
+
+impl<R: Role> Wiring<R> {
+    fn take(&mut self, event: Event, cx: &mut Context<R::Machine>) {
+        if event != Event::Start {
+            self.role.poll(cx);
+            self.run(cx);
+        }
+        match event {
+            Event::Start => self.role.start(cx),
+            Event::Pulse => {}
+            Event::Frame { from, bytes } => self.role.receive(from, &bytes.0, cx),
+            Event::Timer(number) => {
+                let due = self.timers.extract_if(.., |_, set| *set == number).next();
+                cx.inputs.extend(due.and_then(|(timer, _)| R::Machine::due(timer)));
+            }
+            Event::Persisted { durable } => cx.inputs.extend(R::Machine::persisted(durable)),
+        }
+        self.run(cx);
+    }
+
+    fn run(&mut self, cx: &mut Context<R::Machine>) {
+        while let Some(input) = cx.inputs.pop_front() {
+            for output in cx.machine.step(cx.now, input) {
+                match R::Machine::sort(output) {
+                    Effect::Persist(record) => cx.act(Action::Persist(json!(record))),
+                    Effect::SetTimer(name, at) => {
+                        self.timers_set += 1;
+                        let replaced = self.timers.insert(name, self.timers_set);
+                        cx.actions.extend(replaced.map(Action::StopTimer));
+                        cx.act(Action::SetTimer { timer: self.timers_set, at });
+                    }
+                    Effect::StopTimer(name) => {
+                        cx.actions.extend(self.timers.remove(&name).map(Action::StopTimer));
+                    }
+                    Effect::Host(output) => self.role.carry_out(output, cx),
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! 2-chain finality with its timeouts, on rounds of a second, with Ed25519 keys.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use quorate_core::{
+    bytes::Bytes,
+    json::two_chain::{ProofFile, SchemeName},
+    two_chain::{
+        self as machine, Block, BlockId, Chain, Ed25519, FinalityProof, Header, Input, Message,
+        Name, Output, Payload, PayloadRoot, Scheme, Setup, Validator,
+    },
+};
+use serde_json::json;
+
+use super::height_key;
+use crate::{Action, Context, Error, Hosted, Role, Start};
+
+type Node = machine::Node<Ed25519>;
+
+const FINAL: &str = "final/";
+const PENDING: &str = "pending/";
+const BACKOFF_CAP: u32 = 8;
+const BLOCKS_IN_A_FRAME: usize = 128;
+
+/// What the chain orders.
+pub trait Application: 'static {
+    /// The payload of a child of this block.
+    fn build(&mut self, round: u32, parent: BlockId) -> Payload;
+
+    /// The root of these bytes. A block whose payload has another is dropped.
+    fn root(&self, payload: &[u8]) -> PayloadRoot;
+
+    /// Whether the node may vote for the block.
+    fn approve(&mut self, block: &Block) -> bool;
+
+    /// Applies the next final block. A crash may make it come again.
+    fn apply(&mut self, block: &Block, proof: &FinalityProof);
+}
+
+struct Validating<A> {
+    application: A,
+    me: usize,
+    tempt: bool,
+    finals: Vec<Arc<Block>>,
+    /// Those above the last final one that the node was asked to approve, by height.
+    pending: BTreeMap<BlockId, Arc<Block>>,
+}
+
+fn name(member: usize) -> Name {
+    Name::new(&format!("v{member}")).expect("the name is short")
+}
+
+/// Its type number, big-endian, and its body.
+fn frame(message: &Message) -> Vec<u8> {
+    let (kind, body) = message.encode();
+    [&kind.to_be_bytes()[..], &body].concat()
+}
+
+fn message_in(frame: &[u8]) -> Option<Message> {
+    let (kind, body) = frame.split_first_chunk()?;
+    Message::decode(u32::from_be_bytes(*kind), body, Ed25519.signature_length())
+}
+
+fn alone(block: &Arc<Block>) -> Message {
+    Message::Blocks(vec![Arc::clone(block)])
+}
+
+/// A validator or an observer with this application.
+pub fn boot(start: &Start, application: impl Application) -> Result<Hosted, Error> {
+    let Start { network, me, tempt, .. } = start;
+    let validators = network
+        .signers()
+        .map(|(index, member)| Validator { name: name(index), key: Bytes(member.key.0.into()) });
+    let chain = Chain { id: network.id(), ..Chain::viz(validators.collect(), network.start, 0) };
+    let audit_network = json!({"chain": chain, "scheme": SchemeName::Ed25519});
+    let block_in = |bytes: &[u8]| match message_in(bytes)? {
+        Message::Blocks(mut blocks) => blocks.pop(),
+        _ => None,
+    };
+    let (finals, pending) = (start.kept(FINAL, block_in)?, start.kept(PENDING, block_in)?);
+    let last_final = finals.last().cloned().unwrap_or_else(|| anchor(&chain));
+    let setup = Setup {
+        chain: Arc::new(chain),
+        rules: network.rule_set()?,
+        name: (!network.members[*me].observer).then(|| name(*me)),
+        backoff_cap: BACKOFF_CAP,
+    };
+    let node = Node::new(setup, Ed25519, start.typed_record()?, last_final).map_err(Error::new)?;
+    let pending = pending.into_iter().map(|block| (block.id(), block)).collect();
+    Ok(Hosted::new(
+        Validating { application, me: *me, tempt: *tempt, finals, pending },
+        node,
+        audit_network,
+    ))
+}
+
+/// The block of height 1, which nobody signs. Headers do not name their chain, so its root does.
+fn anchor(chain: &Chain) -> Arc<Block> {
+    let header = Header {
+        previous: BlockId::ZERO,
+        timestamp: chain.anchor_time,
+        producer: name(0),
+        payload_root: PayloadRoot(std::array::from_fn(|index| chain.id.0[index])),
+        extensions: Vec::new(),
+    };
+    Arc::new(Block::new(header, Bytes(vec![0; Ed25519.signature_length()]), Bytes::default()))
+}
+
+impl<A: Application> Validating<A> {
+    fn finalise(&mut self, block: Arc<Block>, proof: &FinalityProof, cx: &mut Context<Node>) {
+        let id = block.id();
+        self.application.apply(&block, proof);
+        // The entry for a proof's last final block speaks for the earlier ones.
+        if proof.blocks.last().is_some_and(|child| child.header().previous == id) {
+            cx.act(Action::Evidence(
+                json!({"type": "final", "block": id, "proof": ProofFile::from(proof)}),
+            ));
+        }
+        for (passed, _) in self.pending.extract_if(.., |pending, _| pending.height() <= id.height())
+        {
+            cx.keep(format!("{PENDING}{passed}"), None);
+        }
+        cx.keep(height_key(FINAL, id.height()), Some(frame(&alone(&block))));
+        self.finals.push(block);
+        cx.act(Action::Reached(self.finals.len() as u64));
+    }
+
+    fn serve(&self, to: usize, above: u32, cx: &mut Context<Node>) {
+        let first = self.finals.partition_point(|block| block.id().height() <= above);
+        let mut length = 0;
+        let fits = |block: &&Arc<Block>| {
+            length += frame(&alone(block)).len();
+            length <= Self::MAX_FRAME
+        };
+        let blocks = self.finals[first..].iter().take(BLOCKS_IN_A_FRAME).take_while(fits);
+        cx.send(Some(to), frame(&Message::Blocks(blocks.cloned().collect())));
+    }
+}
+
+impl<A: Application> Role for Validating<A> {
+    type Machine = Node;
+
+    fn start(&mut self, cx: &mut Context<Node>) {
+        let mut messages: Vec<_> = self.pending.values().map(alone).collect();
+        // A leader that has only the QC in its newest block is ready to build that block again.
+        if let Some(newest) = self.pending.values().next_back().map(|block| block.header())
+            && let Some(qc) = newest.qc().filter(|_| self.tempt && newest.producer == name(self.me))
+        {
+            messages.pop();
+            messages.push(Message::Qc(qc.clone()));
+        }
+        for message in messages {
+            cx.give(Input::Message { from: self.me as u32, message });
+        }
+        cx.give(Input::Tick);
+    }
+
+    fn receive(&mut self, from: usize, bytes: &[u8], cx: &mut Context<Node>) {
+        let is_whole = |block: &Arc<Block>| {
+            self.application.root(&block.payload().0) == block.header().payload_root
+        };
+        match message_in(bytes) {
+            Some(Message::Blocks(blocks)) if !blocks.iter().all(is_whole) => {}
+            Some(message) => cx.give(Input::Message { from: from as u32, message }),
+            None => {}
+        }
+    }
+
+    fn carry_out(&mut self, output: Output, cx: &mut Context<Node>) {
+        match output {
+            Output::Broadcast(message) => {
+                if !matches!(message, Message::Request { .. }) {
+                    let (kind, body) = message.encode();
+                    cx.act(Action::Evidence(
+                        json!({"type": "signed", "message_type": kind, "bytes": Bytes(body)}),
+                    ));
+                }
+                cx.send(None, frame(&message));
+            }
+            Output::Send { to, message } => cx.send(Some(to as usize), frame(&message)),
+            Output::Serve { to, above } => self.serve(to as usize, above, cx),
+            Output::Sign { signing, digest } => {
+                let signature = Bytes(cx.sign(&digest.0).0.into());
+                cx.give(Input::Signed { signing, signature });
+            }
+            Output::Build { round, parent } => {
+                cx.give(Input::Built { round, payload: self.application.build(round, parent) });
+            }
+            Output::Approve(block) => {
+                let id = block.id();
+                if self.pending.insert(id, Arc::clone(&block)).is_none() {
+                    cx.keep(format!("{PENDING}{id}"), Some(frame(&alone(&block))));
+                }
+                cx.give(Input::Approved { block: id, approved: self.application.approve(&block) });
+            }
+            Output::Final { block, proof } => self.finalise(block, &proof, cx),
+            Output::Equivocated(proof) => tracing::warn!(?proof, "a validator has voted twice"),
+            other => tracing::debug!(?other),
+        }
+    }
+}
