@@ -4,7 +4,6 @@
 use std::{
     cell::Cell,
     net::TcpListener,
-    path::Path,
     sync::{
         Barrier,
         atomic::{AtomicUsize, Ordering::Relaxed},
@@ -18,7 +17,7 @@ use quorate_core::{
     Millis,
     bytes::{Bytes, Hash},
     ed25519::PublicKey,
-    signature_session::{BlockId, Shard},
+    signature_session::{self, BlockId, Shard},
     spine::sha3,
 };
 use quorate_shell::{
@@ -30,7 +29,9 @@ const WARM_UP: u32 = 50;
 const BLOCKS: u32 = 500;
 
 /// It proposes a block as soon as the last is certified.
-struct Eager;
+struct Eager {
+    backoff_min_ms: u32,
+}
 
 impl BlockSource for Eager {
     fn candidate(&mut self, _: Millis, seqno: u32) -> Option<BlockId> {
@@ -41,6 +42,10 @@ impl BlockSource for Eager {
 
     fn apply(&mut self, _: &BlockId) -> bool {
         true
+    }
+
+    fn config(&self) -> signature_session::Config {
+        signature_session::Config { backoff_min_ms: self.backoff_min_ms, ..Default::default() }
     }
 }
 
@@ -53,7 +58,9 @@ fn per_block(nodes: usize, work: impl Fn(usize) -> Duration + Sync) -> Duration 
     })
 }
 
-fn shell(nodes: usize, folder: &Path) -> Duration {
+fn shell(nodes: usize, backoff_min_ms: u32) -> Duration {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
     let key = |node| folder.join(format!("{node}.key"));
     let ports: Vec<_> = (0..nodes).map(|_| TcpListener::bind("127.0.0.1:0").unwrap()).collect();
     let member = |(node, port): (usize, TcpListener)| Member {
@@ -99,7 +106,7 @@ fn shell(nodes: usize, folder: &Path) -> Duration {
         runtime
             .block_on(quorate_shell::run(
                 &config,
-                |start| boot(start, Eager),
+                |start| boot(start, Eager { backoff_min_ms }),
                 all_have_finished,
                 report,
             ))
@@ -110,11 +117,12 @@ fn shell(nodes: usize, folder: &Path) -> Duration {
 
 /// Each node syncs its record, signs, waits for the others, verifies enough of their signatures
 /// to pass two thirds, and syncs the block.
-fn floor(nodes: usize, folder: &Path) -> Duration {
+fn floor(nodes: usize) -> Duration {
+    let folder = tempfile::tempdir().unwrap();
     let barrier = Barrier::new(nodes);
     per_block(nodes, |node| {
         let owner = Owner { key: PublicKey([0; 32]), network: Hash([0; 32]) };
-        let store = Store::open(&folder.join(format!("floor-{node}.redb")), owner).unwrap();
+        let store = Store::open(&folder.path().join(format!("{node}.redb")), owner).unwrap();
         let (secret, began) = (SigningKey::from_bytes(&[7; 32]), Instant::now());
         for seqno in 0..BLOCKS {
             store.write_record(&seqno.into()).unwrap();
@@ -127,12 +135,15 @@ fn floor(nodes: usize, folder: &Path) -> Duration {
     })
 }
 
+/// A node that completes from its cache sends nothing, so the others wait out a backoff. The
+/// shortest backoff shows the shell's own cost, and the default what the protocol adds.
 fn main() {
-    println!("nodes  shell ms  floor ms  ratio");
+    println!("nodes  floor ms  backoff ms  shell ms  ratio");
     for nodes in [4, 7] {
-        let folder = tempfile::tempdir().unwrap();
-        let [shell, floor] =
-            [shell, floor].map(|measure| measure(nodes, folder.path()).as_secs_f64() * 1e3);
-        println!("{nodes:5}  {shell:8.2}  {floor:8.2}  {:5.2}", shell / floor);
+        let floor = floor(nodes).as_secs_f64() * 1e3;
+        for backoff in [1, signature_session::Config::default().backoff_min_ms] {
+            let shell = shell(nodes, backoff).as_secs_f64() * 1e3;
+            println!("{nodes:5}  {floor:8.2}  {backoff:10}  {shell:8.2}  {:5.2}", shell / floor);
+        }
     }
 }

@@ -29,6 +29,11 @@ pub trait BlockSource: 'static {
     /// Applies the next block, whose signatures are valid. They do not cover its seqno, so this
     /// must refuse a block that is not of that height. A crash may make it come again.
     fn apply(&mut self, block: &BlockId) -> bool;
+
+    /// The session's pacing and retention.
+    fn config(&self) -> Config {
+        Config::default()
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -70,7 +75,7 @@ struct Validating<S> {
 pub fn boot(start: &Start, source: impl BlockSource) -> Result<Hosted, Error> {
     let (id, rules) = (start.network.id(), start.network.rule_set::<Rules>()?);
     let zerostate = Zerostate { root_hash: id, file_hash: id };
-    let setup = Setup { public_key: start.key(), zerostate, config: Config::default(), rules };
+    let setup = Setup { public_key: start.key(), zerostate, config: source.config(), rules };
     let validator =
         |member: &crate::Member| Validator { public_key: member.key, weight: 1, adnl_addr: None };
     let subset =
