@@ -168,9 +168,14 @@ fn every_finding_has_its_vector_or_is_listed_here() {
                 "h13-abstention",
             ],
             // Only scripts for whole nodes become vectors, and these are found in other ways.
-            "two-chain" => {
-                &["lost-lock", "lost-lock-in-kernels", "lost-lock-in-nodes", "unbound-claim"]
-            }
+            // The vector of `second-block` is among those of `timeouts`, as `restarted-leader`.
+            "two-chain" => &[
+                "lost-lock",
+                "lost-lock-in-kernels",
+                "lost-lock-in-nodes",
+                "unbound-claim",
+                "second-block",
+            ],
             _ => &["private-qc", "rounds-in-blocks", "early-blocks", "leader-driven-backoff"],
         };
         assert_eq!(without, listed, "{name}");
