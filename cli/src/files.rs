@@ -108,6 +108,14 @@ impl TextFile {
         }
     }
 
+    /// For text that does not parse as TOML.
+    pub fn toml_error(&self, error: &toml::de::Error) -> Report {
+        let span = error.span().unwrap_or_default();
+        let at_end = span.end >= self.text.trim_end().len() && !self.text.ends_with('\n');
+        let hint = if at_end { "; is the file truncated?" } else { "" };
+        self.error_at(span, format!("not valid TOML: {}{hint}", error.message()))
+    }
+
     fn json_error(&self, error: &serde_json::Error, path: &str) -> Report {
         let earlier_lines = self.text.split_inclusive('\n').take(error.line().saturating_sub(1));
         let offset = earlier_lines.map(str::len).sum::<usize>() + error.column().saturating_sub(1);

@@ -63,7 +63,7 @@ struct Reading {
 pub struct Report {
     protocol: Value,
     files: usize,
-    pub ledger: Ledger,
+    ledger: Ledger,
     blind_spots: &'static [&'static str],
 }
 

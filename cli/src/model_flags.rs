@@ -149,12 +149,8 @@ impl Chosen {
     /// Takes the file's choices, and returns the protocol that it names.
     fn read_file(&mut self, named: Option<&str>) -> Result<Option<String>> {
         let Some(file) = &self.file else { return Ok(None) };
-        let mut values: Values = toml::from_str(&file.text).map_err(|error| {
-            let span = error.span().unwrap_or_default();
-            let at_end = span.end >= file.text.trim_end().len() && !file.text.ends_with('\n');
-            let hint = if at_end { "; is the file truncated?" } else { "" };
-            file.error_at(span, format!("not valid TOML: {}{hint}", error.message()))
-        })?;
+        let mut values: Values =
+            toml::from_str(&file.text).map_err(|error| file.toml_error(&error))?;
         let fault = |key: &str, cause: String| {
             file.error_at(locate(&file.text, key).unwrap_or_default(), cause)
         };

@@ -1,3 +1,5 @@
+use alloc::{format, string::String, vec::Vec};
+
 /// One named choice in a protocol's rules.
 pub struct Switch<R> {
     /// The name used on the command line and in stored files.
@@ -18,6 +20,14 @@ pub trait RuleSet: Copy + 'static {
     /// The preset of that name.
     fn preset(name: &str) -> Option<Self> {
         Self::PRESETS.iter().find(|(known, _)| *known == name).map(|(_, rules)| *rules)
+    }
+
+    /// The same, or a message that lists the presets.
+    fn require_preset(name: &str) -> Result<Self, String> {
+        Self::preset(name).ok_or_else(|| {
+            let known: Vec<_> = Self::PRESETS.iter().map(|(known, _)| *known).collect();
+            format!("expected one of {}", known.join(", "))
+        })
     }
 
     /// These rules with one switch set, or `None` if there is no such switch.

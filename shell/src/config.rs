@@ -185,9 +185,6 @@ impl Network {
     }
 
     pub(crate) fn rule_set<R: RuleSet>(&self) -> Result<R, Error> {
-        R::preset(&self.rules).ok_or_else(|| {
-            let known: Vec<_> = R::PRESETS.iter().map(|(name, _)| *name).collect();
-            Error(format!("network.rules: expected one of {}", known.join(", ")))
-        })
+        R::require_preset(&self.rules).map_err(|cause| Error(format!("network.rules: {cause}")))
     }
 }

@@ -33,7 +33,7 @@ pub(crate) struct Writer {
 }
 
 impl Writer {
-    async fn finish(&mut self) -> Result<(), Error> {
+    pub(crate) async fn finish(&mut self) -> Result<(), Error> {
         if let Some(record) = self.waiting.take_if(|_| self.running.is_none()) {
             let store = self.store.clone();
             self.running = Some(spawn_blocking(move || store.write_record(&record)));
@@ -73,11 +73,6 @@ impl<M: Driven> Driver<M> {
             outcome = self.writer.finish() => Done::Write(outcome),
             timer = first_due(&mut self.timers, &self.clock) => Done::Timer(timer),
         }
-    }
-
-    /// Waits for the write alone.
-    pub(crate) async fn written(&mut self) -> Result<(), Error> {
-        self.writer.finish().await
     }
 }
 

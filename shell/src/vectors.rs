@@ -41,7 +41,7 @@ struct Paused<M: Driven> {
 impl<M: Driven> Paused<M> {
     fn write(&mut self, fails: bool) -> bool {
         self.disk.fails.store(fails, Relaxed);
-        let durable = self.runtime.block_on(self.driver.written()).is_ok();
+        let durable = self.runtime.block_on(self.driver.writer.finish()).is_ok();
         if !durable {
             // After a failure redb takes no more writes, and a real node would be started again.
             self.disk = self.disk.mended();

@@ -69,8 +69,7 @@ impl Audit {
 }
 
 fn preset<R: RuleSet>(name: &str) -> Result<R, String> {
-    let known = || R::PRESETS.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
-    R::preset(name).ok_or_else(|| format!("rules: expected one of {}", known()))
+    R::require_preset(name).map_err(|cause| format!("rules: {cause}"))
 }
 
 fn read<T: DeserializeOwned>(what: &str, value: Value) -> Result<T, String> {

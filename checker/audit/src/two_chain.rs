@@ -28,6 +28,10 @@ pub(crate) struct Log {
     scheme: SchemeName,
 }
 
+fn note_vote(verifies: bool, voter: Name, round: u32, block: BlockId, ledger: &mut Ledger) {
+    ledger.signed(verifies, format!("{voter:?}"), format!("vote in round {round}"), block);
+}
+
 impl Log {
     pub(crate) fn new(rules: Rules, Network { chain, scheme }: Network) -> Result<Self, String> {
         chain.check().map_err(|cause| format!("network.chain: {cause}"))?;
@@ -50,7 +54,7 @@ impl Log {
     ) {
         let verifies =
             self.verifies(voter, &Statement::Vote { round, block }.digest(&self.chain), signature);
-        ledger.signed(verifies, format!("{voter:?}"), format!("vote in round {round}"), block);
+        note_vote(verifies, voter, round, block, ledger);
     }
 
     fn qc(&self, qc: &Qc, ledger: &mut Ledger) {
@@ -59,13 +63,17 @@ impl Log {
         }
     }
 
-    /// Headers are compared without their signatures, which a relay may respell.
     fn block(&self, block: &Block, ledger: &mut Ledger) {
+        self.header(block, ledger);
+        block.header().qc().inspect(|qc| self.qc(qc, ledger));
+    }
+
+    /// Headers are compared without their signatures, which a relay may respell.
+    fn header(&self, block: &Block, ledger: &mut Ledger) {
         let (header, digest) = (block.header(), block.header().digest());
         let occasion = format!("block of round {}", self.chain.round_of(header.timestamp));
         let verifies = self.verifies(header.producer, &digest, block.signature());
         ledger.signed(verifies, format!("{:?}", header.producer), occasion, digest);
-        header.qc().inspect(|qc| self.qc(qc, ledger));
     }
 
     fn finalisation(
@@ -86,8 +94,14 @@ impl Log {
                     ledger.finalised(block.id().height().into(), block.id(), true);
                     ledger.finalised(parent.height().into(), parent, true);
                 }
-                proof.blocks.last().inspect(|child| self.block(child, ledger));
-                self.qc(&proof.qc, ledger);
+                let child = proof.blocks.last().inspect(|child| self.header(child, ledger));
+                // The proof's check has verified every signature of these two.
+                for qc in child.and_then(|child| child.header().qc()).into_iter().chain([&proof.qc])
+                {
+                    for (voter, _) in &qc.signatures {
+                        note_vote(true, *voter, qc.round, qc.block, ledger);
+                    }
+                }
             }
         }
         Ok(())

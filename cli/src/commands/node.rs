@@ -37,12 +37,7 @@ pub struct Arguments {
 
 fn read_config(path: &Path) -> Result<Config> {
     let file = TextFile::read(path, CONFIG_LIMIT_MIB)?;
-    let mut table = DeTable::parse(&file.text).map_err(|error| {
-        file.error_at(
-            error.span().unwrap_or_default(),
-            format!("not valid TOML: {}", error.message()),
-        )
-    })?;
+    let mut table = DeTable::parse(&file.text).map_err(|error| file.toml_error(&error))?;
     if let Some(version) = table.get_mut().remove("version")
         && file.text[version.span()] != CONFIG_VERSION.to_string()
     {

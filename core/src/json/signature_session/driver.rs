@@ -151,7 +151,6 @@ where
             machine::Output::Send { poll, bytes } => {
                 return Some(Output::Send { to: Some(poll.peer), bytes: Bytes(bytes) });
             }
-
             machine::Output::Sign { call, message } => {
                 let signature = Signature(self.secret.sign(&message).to_bytes());
                 volatile.signed.push_back(machine::Input::Signed { call, signature });

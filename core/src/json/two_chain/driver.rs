@@ -23,7 +23,6 @@ pub struct Driver<E = Virtual<Machine>> {
     setup: Setup,
     scheme: SchemeName,
     signatures: BTreeMap<Hash, Bytes>,
-
     first: Arc<Block>,
     finals: Vec<Arc<Block>>,
     payload: Option<Payload>,
@@ -64,7 +63,6 @@ impl<E: Engine<Machine>> Driver<E> {
             setup,
             scheme,
             signatures,
-
             first,
             finals: Vec::new(),
             payload: None,
