@@ -5,7 +5,7 @@ use std::{
     io::{self, BufRead, Write},
 };
 
-use quorate_core::json::{Error, Facade, Running};
+use quorate_core::json::{Error, Facade, Machine, call_on};
 use serde_json::{Value, json};
 
 use crate::{
@@ -33,23 +33,27 @@ pub fn serve(
     Ok(())
 }
 
-fn answer(
-    facades: &[Facade],
-    request: Value,
-    node: &mut Option<Box<dyn Running>>,
-) -> Result<Value, Error> {
+fn answer(facades: &[Facade], request: Value, node: &mut Option<Machine>) -> Result<Value, Error> {
     Ok(match serde_json::from_value(request).map_err(|cause| Error(cause.to_string()))? {
         Request::Hello { .. } => json!(hello()),
         Request::Call { under, call } => {
-            json!(Called { result: (facade(facades, &under)?.call)(rules(&under), call)? })
+            let request = json!({
+                "protocol": under.protocol,
+                "rules": rules(&under),
+                "function": call["function"],
+                "input": call["input"],
+            });
+            json!(Called { result: call_on(facades, request)? })
         }
         Request::Start { under, node: config } => {
-            *node = Some((facade(facades, &under)?.start)(rules(&under), config)?);
+            let config =
+                json!({"protocol": under.protocol, "rules": rules(&under), "node": config});
+            *node = Some(Machine::on(facades, config, None)?);
             json!(Stepped { outputs: Vec::new() })
         }
         Request::Input { input } => {
             let node = node.as_mut().ok_or_else(|| Error("no node has been started".into()))?;
-            json!(Stepped { outputs: node.apply(input)? })
+            json!(Stepped { outputs: node.take(input)?.outputs })
         }
     })
 }
@@ -57,11 +61,6 @@ fn answer(
 /// A named rule set is the machine's own, so that the vectors test its switches too.
 fn rules(under: &Under) -> Value {
     if under.rules == CUSTOM_RULES { json!(under.switches) } else { json!(under.rules) }
-}
-
-fn facade<'a>(facades: &'a [Facade], under: &Under) -> Result<&'a Facade, Error> {
-    let facade = facades.iter().find(|facade| facade.protocol == under.protocol);
-    facade.ok_or_else(|| Error(format!("there is no protocol `{}`", under.protocol)))
 }
 
 /// The reference supports whatever a standard vector needs, under any switches.

@@ -62,6 +62,7 @@ macro_rules! byte_array {
         }
     };
 }
+#[cfg(any(feature = "signature-session", feature = "two-chain", feature = "spine"))]
 pub(crate) use byte_array;
 
 byte_array! {

@@ -1,6 +1,7 @@
 use alloc::vec::Vec;
 
-/// A point in time or a duration, in milliseconds. The driver picks the origin.
+/// A point in time or a duration, in milliseconds. Signature sessions and commit-reveal take any
+/// origin. The other protocols compare times between nodes, so theirs is the Unix epoch.
 pub type Millis = u64;
 
 /// A protocol node as plain data.
@@ -11,7 +12,7 @@ pub type Millis = u64;
 /// - Carry out every output. Timers, writes, signing and background work each come back as an
 ///   input, after any delay and in any order.
 /// - Confirm a write only once it would survive a crash.
-/// - Name as a message's sender only a key that the transport has authenticated.
+/// - Where a message's sender is a key, name only one that the transport has authenticated.
 /// - After a crash, build a new machine from the last record written, drop everything that the
 ///   old one had asked for, and feed it the host's state again.
 pub trait Machine {

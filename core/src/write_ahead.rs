@@ -44,6 +44,7 @@ impl<R: Clone, T> WriteAhead<R, T> {
     }
 
     /// Changes the record in a way that is safe to lose, so it waits for the next write.
+    #[cfg(any(feature = "signature-session", feature = "commit-reveal"))]
     pub(crate) fn tidy(&mut self, change: impl FnOnce(&mut R)) {
         change(&mut self.record);
     }

@@ -28,7 +28,7 @@ pub const FACADES: &[Facade] = &facades::<PausedEngines>();
 struct PausedEngines;
 
 impl Engines for PausedEngines {
-    type For<M: Driven + 'static> = Paused<M>;
+    type For<M: Driven<Record: Send, Timer: Send> + Send + 'static> = Paused<M>;
 }
 
 struct Paused<M: Driven> {
@@ -52,12 +52,23 @@ impl<M: Driven> Paused<M> {
 }
 
 impl<M: Driven> Engine<M> for Paused<M> {
-    fn start(machine: M, now: Millis) -> Self {
+    fn start(machine: M, record: M::Record, now: Millis) -> Self {
         let runtime = Builder::new_current_thread().enable_time().start_paused(true).build();
         let (runtime, disk) = (runtime.expect("this runtime needs no IO"), Disk::default());
         let clock = runtime.block_on(async { Clock::starting_at(now) });
         let driver = Driver::new(machine, clock, disk.open());
-        Self { driver, disk, storage: StorageMode::Work, runtime }
+        let mut engine = Self { driver, disk, storage: StorageMode::Work, runtime };
+        if record != M::Record::default() {
+            engine.driver.writer.waiting = Some(serde_json::json!(record));
+            engine.write(false);
+        }
+        engine
+    }
+
+    fn disk(&self) -> M::Record {
+        let record = self.driver.writer.store.record().expect("memory can be read");
+        let record: Option<_> = serde_json::from_value(record).expect("a record reads as written");
+        record.unwrap_or_default()
     }
 
     fn machine(&mut self) -> &mut M {
@@ -108,9 +119,7 @@ impl<M: Driven> Engine<M> for Paused<M> {
         }
         (self.driver.writer.waiting, self.storage) = (None, StorageMode::Work);
         self.driver.timers.clear();
-        let record = self.driver.writer.store.record().expect("memory can be read");
-        let record: Option<_> = serde_json::from_value(record).expect("a record reads as written");
-        record.unwrap_or_default()
+        self.disk()
     }
 }
 

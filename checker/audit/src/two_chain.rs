@@ -1,7 +1,9 @@
 use quorate_core::{
     bytes::{Bytes, Hash},
-    json::two_chain::{ProofFile, SchemeName},
-    two_chain::{Block, BlockId, Chain, Judge, Message, Name, Qc, Rules, Scheme, Statement},
+    json::two_chain::SchemeName,
+    two_chain::{
+        Block, BlockId, Chain, Judge, Message, Name, ProofFile, Qc, Rules, Scheme, Statement,
+    },
 };
 use serde::Deserialize;
 use serde_json::Value;

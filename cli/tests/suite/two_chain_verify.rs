@@ -5,8 +5,8 @@ use std::sync::Arc;
 use quorate_conformance::standard_vectors;
 use quorate_core::{
     Machine,
-    json::two_chain::{Input, NodeConfig, ProofFile},
-    two_chain::{self, Block, Message, Node, Output, Record, Rules, Setup, Wire},
+    json::two_chain::{Input, NodeConfig},
+    two_chain::{self, Block, Message, Node, Output, ProofFile, Record, Roots, Rules, Setup, Wire},
 };
 use serde_json::{Value, json};
 
@@ -85,8 +85,13 @@ fn a_host_can_write_a_proof_from_what_its_node_gives_it() {
         cases().find(|case| case["id"].as_str().unwrap().starts_with("edge/own-chain")).unwrap();
     let config: NodeConfig = serde_json::from_value(case["test"]["node"].clone()).unwrap();
     let chain = json!({"version": 1, "scheme": config.scheme, "chain": config.chain});
-    let setup =
-        Setup { chain: Arc::new(config.chain), rules: Rules::HARDENED, name: None, backoff_cap: 8 };
+    let setup = Setup {
+        chain: Arc::new(config.chain),
+        rules: Rules::HARDENED,
+        name: None,
+        backoff_cap: 8,
+        roots: Roots::CheckedByHost,
+    };
     let first = Arc::new(Block::decode(&config.last_final.0, 64).unwrap());
     let mut node = Node::new(setup, config.scheme, Record::default(), first).unwrap();
     let mut outputs = Vec::new();

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use quorate_core::{
     bytes::Bytes,
-    json::two_chain::{Answer, Function, ProofFile},
+    json::two_chain::{Answer, Function},
     two_chain::{
         Block, Chain, Claim,
         FinalityError::{self, *},
-        FinalityProof, Qc,
+        FinalityProof, ProofFile, Qc,
     },
 };
 

@@ -33,6 +33,7 @@
 
 mod api;
 mod commitment;
+mod driven;
 mod party;
 mod record;
 mod rotation;

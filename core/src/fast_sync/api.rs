@@ -10,9 +10,10 @@ use crate::{
 
 plain_data! {
     /// What a joiner is configured with.
-    #[allow(missing_docs)]
     pub struct Config {
+        /// How snapshots are cut, kept and checked.
         pub params: Params,
+        /// The spine that publishes them, with the release's pin.
         pub spine: Network,
     }
 }
@@ -30,66 +31,170 @@ plain_data! {
 plain_data! {
     /// What a [`Joiner`](super::Joiner) is told.
     #[serde(tag = "type", rename_all = "snake_case")]
-    #[allow(missing_docs)]
     pub enum Input {
         /// Spine blocks from any peer, each the child of the one before.
-        Blocks { blocks: Vec<Block> },
+        Blocks {
+            /// The oldest first.
+            blocks: Vec<Block>,
+        },
         /// Try fast sync: the node's main chain is at `height`, and its peers' at `best_height`.
-        Start { height: u32, best_height: u32, peers: Peers },
+        Start {
+            /// The node's own main height.
+            height: u32,
+            /// The highest that a peer reports.
+            best_height: u32,
+            /// Whom to ask.
+            peers: Peers,
+        },
         /// Fetch the snapshot of this main height from its holders, beside the live state.
-        Restore { height: u32, peers: Peers },
-        Chunk { from: PublicKey, index: u32, bytes: Bytes },
+        Restore {
+            /// The snapshot's main height.
+            height: u32,
+            /// Whom to ask.
+            peers: Peers,
+        },
+        /// A peer answers [`Output::RequestChunk`].
+        Chunk {
+            /// The peer that was asked.
+            from: PublicKey,
+            /// The chunk's place in the file.
+            index: u32,
+            /// Its bytes, unchecked.
+            bytes: Bytes,
+        },
         /// The peer lacks the chunk, or its time is up.
-        ChunkMissing { from: PublicKey, index: u32 },
+        ChunkMissing {
+            /// The peer that was asked.
+            from: PublicKey,
+            /// The chunk's place in the file.
+            index: u32,
+        },
         /// `None` if the file could not be written or read back.
-        FileHashed { hash: Option<Hash> },
+        FileHashed {
+            /// The SHA3-256 of the scratch file.
+            hash: Option<Hash>,
+        },
         /// The [`sample`](super::sample) of the staged state, or `None` if it could not be loaded.
-        Staged { sample: Option<Vec<Row>> },
+        Staged {
+            /// The rows drawn.
+            sample: Option<Vec<Row>>,
+        },
         /// A peer's rows at the snapshot's height, and the hash of its own snapshot if it has one.
-        Answer { from: PublicKey, rows: Vec<Row>, file_hash: Option<Hash> },
+        Answer {
+            /// The peer that was asked.
+            from: PublicKey,
+            /// Its answer for each row of the question.
+            rows: Vec<Row>,
+            /// `None` if it has no snapshot of that height.
+            file_hash: Option<Hash>,
+        },
         /// The time for the last [`Output::Ask`] is up.
         PollTimeout,
         /// If not `done`, the transaction was rolled back.
-        Adopted { done: bool },
+        Adopted {
+            /// Whether the transaction was committed.
+            done: bool,
+        },
         /// If not `valid`, the block was invalid or did not come.
-        Applied { valid: bool },
+        Applied {
+            /// Whether the block was applied.
+            valid: bool,
+        },
         /// While blocks are being applied: the peers' height has changed.
-        BestHeight { height: u32 },
+        BestHeight {
+            /// The highest that a peer reports.
+            height: u32,
+        },
     }
 }
 
 plain_data! {
     /// What a [`Joiner`](super::Joiner) asks for, or reports.
     #[serde(tag = "type", rename_all = "snake_case")]
-    #[allow(missing_docs)]
     pub enum Output {
         /// Answer with [`Input::Chunk`] or [`Input::ChunkMissing`].
-        RequestChunk { peer: PublicKey, index: u32, hash: Hash },
+        RequestChunk {
+            /// Whom to ask.
+            peer: PublicKey,
+            /// The chunk's place in the file.
+            index: u32,
+            /// What its bytes must hash to.
+            hash: Hash,
+        },
         /// Write it into a scratch file, at `index` times the chunk size.
-        SaveChunk { index: u32, bytes: Bytes },
+        SaveChunk {
+            /// The chunk's place in the file.
+            index: u32,
+            /// Its bytes, checked.
+            bytes: Bytes,
+        },
         /// Read that file back once all writes have ended, and answer with [`Input::FileHashed`].
         HashFile,
         /// Load the file beside the live state, and answer with [`Input::Staged`].
-        Stage { file_hash: Hash },
+        Stage {
+            /// It seeds the sample.
+            file_hash: Hash,
+        },
         /// Pass on each [`Input::Answer`], and give one [`Input::PollTimeout`] later.
-        Ask { peers: Vec<PublicKey>, height: u32, rows: Vec<(Table, Bytes)> },
+        Ask {
+            /// Whom to ask.
+            peers: Vec<PublicKey>,
+            /// The main height whose state is meant.
+            height: u32,
+            /// The table and key of each row.
+            rows: Vec<(Table, Bytes)>,
+        },
         /// Make the staged state the live one, in one transaction. Answer with [`Input::Adopted`].
-        Adopt { height: u32, attested: bool },
+        Adopt {
+            /// The snapshot's main height.
+            height: u32,
+            /// Whether peers bore the snapshot out, or it is taken on the spine's word alone.
+            attested: bool,
+        },
         /// Fetch this main block, validate it in full, apply it, and answer with [`Input::Applied`].
-        FetchBlock { peer: PublicKey, height: u32 },
+        FetchBlock {
+            /// Whom to ask.
+            peer: PublicKey,
+            /// The block's main height.
+            height: u32,
+        },
         /// The main chain has reached the peers' height.
-        Synced { height: u32 },
+        Synced {
+            /// The node's main height now.
+            height: u32,
+        },
         /// The staged state is that of this height.
-        Restored { height: u32 },
+        Restored {
+            /// The snapshot's main height.
+            height: u32,
+        },
         /// Delete the scratch file and the staged state. After a start, blocks are fetched instead.
-        Abandoned { reason: Reason },
+        Abandoned {
+            /// Why.
+            reason: Reason,
+        },
         /// No peer gave a valid block at this height.
-        Stuck { height: u32 },
+        Stuck {
+            /// The main height that is missing.
+            height: u32,
+        },
         /// The input changed nothing.
-        Refused { reason: Reason },
-        BlocksRefused { reason: spine::Refusal },
+        Refused {
+            /// Why.
+            reason: Reason,
+        },
+        /// The spine blocks changed nothing.
+        BlocksRefused {
+            /// Why.
+            reason: spine::Refusal,
+        },
         /// Two conflicting spine blocks are validly signed. The joiner takes no more input.
-        Conflict { stored: alloc::boxed::Box<Block>, rival: alloc::boxed::Box<Block> },
+        Conflict {
+            /// The one that came first.
+            stored: alloc::boxed::Box<Block>,
+            /// The other.
+            rival: alloc::boxed::Box<Block>,
+        },
     }
 }
 

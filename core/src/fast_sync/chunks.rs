@@ -23,9 +23,10 @@ pub struct Chunker {
 
 plain_data! {
     /// The hashes of a file and of its chunks.
-    #[allow(missing_docs)]
     pub struct Digests {
+        /// The SHA3-256 of the whole.
         pub file_hash: Hash,
+        /// That of each chunk, in order.
         pub chunk_hashes: Vec<Hash>,
     }
 }

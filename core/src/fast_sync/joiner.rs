@@ -10,14 +10,14 @@ use super::{
 };
 use crate::{
     Machine, Millis,
-    ed25519::{PublicKey, Verifier},
+    ed25519::{Dalek, PublicKey, Verifier},
     spine::{Alarm, Block, Chain, Change, Link, MainChain, Manifest, Seconds},
 };
 
 /// Its time is Unix time. It has no durable record: after a crash, delete the scratch file and
 /// the staged state, and begin with a new one.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Joiner<V> {
+pub struct Joiner<V = Dalek> {
     params: Params,
     rules: Rules,
     verifier: V,

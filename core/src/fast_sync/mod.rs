@@ -2,11 +2,38 @@
 //! `spec/src/fast_sync/rules.md`.
 //!
 //! A serving node needs [`Params`], [`Chunker`] and [`holders`]. A joining node is a [`Joiner`].
-//! `core/examples/fast_sync.rs` has both, with a small state in CBOR.
+//! `examples/fast_sync.rs` has both, with a small state in CBOR.
+//!
+//! A joiner whose spine publishes no snapshot fetches blocks instead:
+//!
+//! ```
+//! use quorate_core::{Machine, bytes::Hash, ed25519::{Dalek, PublicKey}, fast_sync::*, spine};
+//!
+//! let (peer, genesis) = (PublicKey([9; 32]), Hash([2; 32]));
+//! let spine = spine::Network {
+//!     params: spine::Params::DEVNET,
+//!     main_genesis: Hash([1; 32]),
+//!     genesis,
+//!     genesis_time: 0,
+//!     signers: vec![peer],
+//!     pin: Some(spine::Pin { height: 0, hash: genesis }),
+//! };
+//! let mut joiner = Joiner::new(Config { params: Params::DEVNET, spine }, Rules::HARDENED, Dalek);
+//!
+//! // A real driver takes the entropy from the system's random source.
+//! let peers = Peers { connected: vec![peer], entropy: Hash([5; 32]) };
+//! let mut outputs = joiner.step(0, Input::Start { height: 0, best_height: 250, peers });
+//! assert_eq!(outputs[0], Output::Abandoned { reason: Reason::NoManifest });
+//! while let Some(Output::FetchBlock { .. }) = outputs.last() {
+//!     outputs = joiner.step(0, Input::Applied { valid: true });
+//! }
+//! assert_eq!(outputs, [Output::Synced { height: 250 }]);
+//! ```
 
 mod api;
 mod chunks;
 mod download;
+mod driven;
 mod joiner;
 mod params;
 mod poll;

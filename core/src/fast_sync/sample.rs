@@ -21,10 +21,12 @@ plain_data! {
 
 plain_data! {
     /// One row of a state. A peer that has no such row answers with an empty value.
-    #[allow(missing_docs)]
     pub struct Row {
+        /// Where it is.
         pub table: Table,
+        /// What it is looked up by.
         pub key: Bytes,
+        /// What it holds.
         pub value: Bytes,
     }
 }

@@ -97,11 +97,14 @@ pub struct Standing {
 /// The pipeline's result.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "json", derive(schemars::JsonSchema))]
-#[allow(missing_docs)]
 pub struct Classified {
+    /// What the section turned out to be.
     pub class: Class,
+    /// Why, if it is invalid.
     pub reason: Option<Reason>,
+    /// Why an Anchor was sent.
     pub tag: Option<Tag>,
+    /// How far its claim is believed.
     pub trust: Option<Trust>,
     /// Whether the request's body is processed.
     pub served: bool,
@@ -126,10 +129,12 @@ pub struct Claim {
 
 /// The oracle's word on a hash.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[allow(missing_docs)]
 pub enum Check {
+    /// The oracle has that hash at that height.
     Matches,
+    /// It has another.
     Differs,
+    /// It has not reached that height.
     NotYetKnown,
 }
 

@@ -139,7 +139,7 @@ pub fn quorum_of(hosts: usize) -> usize {
 
 /// A checked configuration, with the rules and the means to verify.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Setup<C> {
+pub struct Setup<C = super::Real> {
     pub(super) config: Arc<Config>,
     pub(super) rules: Rules,
     pub(super) crypto: C,

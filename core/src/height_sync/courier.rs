@@ -13,16 +13,30 @@ use crate::{Machine, Millis, bytes::Bytes};
 
 /// What happens to a courier.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
 pub enum CourierInput {
     /// Send one at the start, and one for each `WakeAt`.
     Tick,
     /// The user is about to send this nonce.
-    Send { nonce: u64, directive: Option<Directive> },
+    Send {
+        /// It decides the slot and the turn.
+        nonce: u64,
+        /// One that this very nonce brings.
+        directive: Option<Directive>,
+    },
     /// A host has served that request. A refusal or a loss needs no input.
-    Response { nonce: u64, section: Option<Section> },
+    Response {
+        /// That of the request.
+        nonce: u64,
+        /// `None` is an Omit.
+        section: Option<Section>,
+    },
     /// The host of this slot has answered the seed call.
-    Seeded { slot: usize, section: Section },
+    Seeded {
+        /// The host's index in the configuration's slots.
+        slot: usize,
+        /// Its tip.
+        section: Section,
+    },
 }
 
 /// What the courier keeps about one host as a recipient.
@@ -39,7 +53,7 @@ struct Recipient {
 
 /// The user of one session.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Courier<C> {
+pub struct Courier<C = super::Real> {
     setup: Setup<C>,
     cadence: Cadence,
     tips: PeerTips,

@@ -44,7 +44,6 @@ pub struct Draft {
 
 /// What happens to a host.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
 pub enum HostInput {
     /// Send one at the start, and one for each `WakeAt`.
     Tick,
@@ -52,27 +51,34 @@ pub enum HostInput {
     Block(Block),
     /// The oracle cannot give a block that was looked up.
     NoBlock {
+        /// As in [`Output::LookUp`].
         height: u64,
     },
     /// The oracle cannot be read.
     FeedDown,
+    /// The user's request has come.
     Request(Request),
     /// A directive that came with an earlier nonce, which went to another host.
     Directive {
+        /// The nonce that brought it.
         nonce: u64,
+        /// What it demands.
         directive: Directive,
     },
+    /// The user makes the seed call.
     Seed,
     /// The signature is `None` if signing failed.
     Signed {
+        /// As in [`Output::Sign`].
         draft: Draft,
+        /// r, s and the recovery id.
         signature: Option<Bytes>,
     },
 }
 
 /// One host in one session.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Host<C> {
+pub struct Host<C = super::Real> {
     setup: Setup<C>,
     slot: usize,
     cadence: Cadence,

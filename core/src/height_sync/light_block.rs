@@ -19,9 +19,10 @@ use crate::bytes::{Bytes, Hash};
 
 /// A header, its commit, and the validators that are said to have signed it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
 pub struct LightBlock {
+    /// The header and its commit.
     pub signed_header: SignedHeader,
+    /// Those whose hash the header must name.
     pub validators: Set,
 }
 

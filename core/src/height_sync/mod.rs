@@ -7,7 +7,43 @@
 //! signed and compared between nodes. Neither machine keeps a durable record: a host signs only
 //! what its oracle says.
 //!
-//! Comments cite rules as `HS-n`.
+//! Comments cite rules as `HS-n`; `quorate list height-sync --rule HS-n` prints one.
+//!
+//! A courier learns the tip from the one host of its session:
+//!
+//! ```
+//! use k256::ecdsa::SigningKey;
+//! use quorate_core::{Machine, bytes::Bytes, height_sync::*};
+//!
+//! let secret = SigningKey::from_slice(&[7; 32]).unwrap();
+//! let me = address(secret.verifying_key().to_sec1_point(true).as_bytes());
+//! let setup = Setup::new(Config::new("main".into(), vec![me.clone()]), Rules::HARDENED, Real)?;
+//! let (mut host, mut courier) = (Host::new(setup.clone(), &me)?, Courier::new(setup));
+//!
+//! let (now, nonce) = (1_800_000_000_000, 1);
+//! let tip = Block { height: 42, hash: Bytes(vec![0xab; 32]), light_block: None };
+//! let mut outputs = host.step(now, HostInput::Block(tip));
+//! outputs.extend(courier.step(now, CourierInput::Send { nonce, directive: None }));
+//! while let Some(output) = outputs.pop() {
+//!     outputs.extend(match output {
+//!         Output::Request { section, .. } => {
+//!             let request = Request { nonce, section, directive: None, force_anchor: false };
+//!             host.step(now, HostInput::Request(request))
+//!         }
+//!         Output::Sign { digest, draft } => {
+//!             let (r_and_s, id) = secret.sign_prehash_recoverable(&digest.0);
+//!             let signature = Bytes([&r_and_s.to_bytes()[..], &[id.to_byte()]].concat());
+//!             host.step(now, HostInput::Signed { draft, signature: Some(signature) })
+//!         }
+//!         Output::Respond { section, .. } => {
+//!             courier.step(now, CourierInput::Response { nonce, section })
+//!         }
+//!         _ => continue,
+//!     });
+//! }
+//! assert_eq!(courier.observed_height(now), Some(42));
+//! # Ok::<(), ConfigError>(())
+//! ```
 
 mod audit;
 mod cadence;
@@ -18,6 +54,7 @@ mod courier;
 mod crypto;
 mod deferred;
 mod dispute;
+mod driven;
 mod host;
 #[cfg(feature = "light-client")]
 pub mod light_block;

@@ -16,24 +16,33 @@ pub enum Prompt {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "json", derive(schemars::JsonSchema))]
 #[serde(tag = "type", rename_all = "snake_case")]
-#[allow(missing_docs)]
 pub enum Output {
     /// A host has judged a request. A deferred check that fails judges it a second time.
     Classified {
+        /// That of the request.
         #[serde(with = "crate::decimal")]
         #[cfg_attr(feature = "json", schemars(schema_with = "crate::decimal::schema"))]
         nonce: u64,
+        /// The judgement.
         #[serde(flatten)]
         result: Classified,
     },
     /// A host's oracle contradicts this claim. Keep it, and the request as the user signed it.
-    Dispute { claim: Section },
+    Dispute {
+        /// The section as it came.
+        claim: Section,
+    },
     /// The same as upstream's code finds it, which only logs it.
-    Mismatch { claim: Section },
+    Mismatch {
+        /// The section as it came.
+        claim: Section,
+    },
     /// Put this on the response. It is the Omit if there is no section.
     Respond {
+        /// What is answered.
         #[serde(skip, default = "seed")]
         to: Prompt,
+        /// The host's signed tip.
         section: Option<Section>,
     },
     /// The host owed an Anchor, and has no tip or could not sign.
@@ -44,21 +53,43 @@ pub enum Output {
     /// The seed call is turned off.
     NoSeed,
     /// A directive changes nothing, and why.
-    DirectiveRefused { reason: DirectiveError },
+    DirectiveRefused {
+        /// Why.
+        reason: DirectiveError,
+    },
     /// The user has been silent past the deadline.
     ReadyToSettle,
     /// The courier's request goes to this slot, with this section.
-    Request { slot: usize, section: Option<Section> },
+    Request {
+        /// The host's index in the configuration's slots.
+        slot: usize,
+        /// `None` is an Omit.
+        section: Option<Section>,
+    },
     /// The courier has not cached a response's section.
-    Dropped { reason: Dropped },
+    Dropped {
+        /// Why.
+        reason: Dropped,
+    },
     /// The courier must send this slot a request, if only an empty one, to keep the session open.
-    HeartbeatDue { slot: usize },
+    HeartbeatDue {
+        /// The host's index in the configuration's slots.
+        slot: usize,
+    },
     /// Sign the digest with the host's key, and give both back in `Signed`.
     #[serde(skip)]
-    Sign { digest: Hash, draft: Draft },
+    Sign {
+        /// What to sign.
+        digest: Hash,
+        /// To be handed back.
+        draft: Draft,
+    },
     /// Give the host this block of its oracle, or `NoBlock`.
     #[serde(skip)]
-    LookUp { height: u64 },
+    LookUp {
+        /// Of the main chain.
+        height: u64,
+    },
     /// Send `Tick` at this time, in place of any earlier such request.
     #[serde(skip)]
     WakeAt(Millis),

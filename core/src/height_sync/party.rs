@@ -5,19 +5,21 @@ use crate::{Machine, Millis};
 
 /// Either side of a session, for a driver that runs both.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[allow(missing_docs)]
-pub enum Party<C> {
+pub enum Party<C = super::Real> {
+    /// The side with an oracle.
     Host(Host<C>),
+    /// The user's side.
     Courier(Courier<C>),
 }
 
 /// What a [`Party`] is told. It ignores the other side's inputs.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
 pub enum PartyInput {
     /// Send one at the start, and one for each `WakeAt`.
     Tick,
+    /// For a host.
     Host(HostInput),
+    /// For the courier.
     Courier(CourierInput),
 }
 

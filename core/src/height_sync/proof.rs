@@ -11,14 +11,16 @@ use crate::{Millis, bytes::Hash, reasons::reasons};
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "json", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
-#[allow(missing_docs)]
 pub struct Header {
+    /// The chain that it is of.
     pub chain_id: String,
+    /// Its height and hash.
     pub block: BlockRef,
     /// The same for everyone who verifies the block, so it serves as deterministic time.
     #[serde(with = "crate::decimal")]
     #[cfg_attr(feature = "json", schemars(schema_with = "crate::decimal::signed_schema"))]
     pub time_ms: i64,
+    /// The Merkle root of the set that signed it.
     pub validators_hash: Hash,
 }
 

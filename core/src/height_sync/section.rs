@@ -53,11 +53,12 @@ pub struct Section {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "json", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
-#[allow(missing_docs)]
 pub struct BlockRef {
+    /// Its height.
     #[serde(with = "crate::decimal")]
     #[cfg_attr(feature = "json", schemars(schema_with = "crate::decimal::schema"))]
     pub height: u64,
+    /// Its `BlockID.Hash`.
     pub hash: Bytes,
 }
 

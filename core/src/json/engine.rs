@@ -8,8 +8,11 @@ use crate::{Driven, Effect, Millis};
 /// Runs a machine under the control that a vector needs. [`Virtual`] is plain data, and the
 /// shell puts its real driver behind this trait.
 pub trait Engine<M: Driven> {
-    /// With an empty disk.
-    fn start(machine: M, now: Millis) -> Self;
+    /// With this record on its disk.
+    fn start(machine: M, record: M::Record, now: Millis) -> Self;
+
+    /// What is on the disk.
+    fn disk(&self) -> M::Record;
 
     /// The machine.
     fn machine(&mut self) -> &mut M;
@@ -40,17 +43,23 @@ pub trait Engine<M: Driven> {
     fn crash(&mut self, write_lands: bool) -> M::Record;
 }
 
+/// A machine that a driver can crash and bring back.
+pub trait Restart: Driven {
+    /// Forgets everything, and starts from the record.
+    fn restart(&mut self, record: Self::Record);
+}
+
 /// A kind of engine.
 pub trait Engines {
     /// That of one machine.
-    type For<M: Driven + 'static>: Engine<M> + 'static;
+    type For<M: Driven<Record: Send, Timer: Send> + Send + 'static>: Engine<M> + Send + 'static;
 }
 
 /// The [`Virtual`] kind.
 pub struct VirtualEngines;
 
 impl Engines for VirtualEngines {
-    type For<M: Driven + 'static> = Virtual<M>;
+    type For<M: Driven<Record: Send, Timer: Send> + Send + 'static> = Virtual<M>;
 }
 
 /// An engine that can be cloned, compared and hashed.
@@ -65,9 +74,13 @@ pub struct Virtual<M: Driven> {
 }
 
 impl<M: Driven> Engine<M> for Virtual<M> {
-    fn start(machine: M, now: Millis) -> Self {
-        let (timers, disk) = Default::default();
+    fn start(machine: M, disk: M::Record, now: Millis) -> Self {
+        let timers = BTreeMap::new();
         Self { machine, now, timers, disk, storage: StorageMode::Work, write: None }
+    }
+
+    fn disk(&self) -> M::Record {
+        self.disk.clone()
     }
 
     fn machine(&mut self) -> &mut M {
@@ -130,6 +143,6 @@ impl<M: Driven> Engine<M> for Virtual<M> {
         }
         self.timers.clear();
         self.storage = StorageMode::Work;
-        self.disk.clone()
+        self.disk()
     }
 }

@@ -7,7 +7,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Engine, Engines, Error, Facade, Running, read, read_rules, write};
+use super::{
+    Engine, Engines, Error, Facade, Running, Status, read, read_rules, refuse_record, write,
+};
 use crate::{
     bytes::{Bytes, Hash},
     ed25519::{Dalek, PublicKey},
@@ -22,10 +24,15 @@ pub(super) const fn facade<K: Engines>() -> Facade {
     Facade {
         protocol: "fast-sync",
         call: |rules, call| write(read::<Function>(call)?.call(read_rules(rules)?)),
-        start: |rules, node| {
+        start: |rules, node, record| {
+            refuse_record(record)?;
             let NodeConfig { config, now } = read(node)?;
             let joiner = Joiner::new(config, read_rules(rules)?, Dalek);
-            Ok(Box::new(Stopped(K::For::<Joiner<Dalek>>::start(joiner, u64::from(now) * 1_000))))
+            Ok(Box::new(Stopped(K::For::<Joiner<Dalek>>::start(
+                joiner,
+                (),
+                u64::from(now) * 1_000,
+            ))))
         },
     }
 }
@@ -42,9 +49,13 @@ plain_data! {
 
 struct Stopped<E>(E);
 
-impl<E: Engine<Joiner<Dalek>>> Running for Stopped<E> {
+impl<E: Engine<Joiner<Dalek>> + Send> Running for Stopped<E> {
     fn apply(&mut self, input: Value) -> Result<Vec<Value>, Error> {
         self.0.give(read(input)?).into_iter().map(write).collect()
+    }
+
+    fn status(&self) -> Result<Status, Error> {
+        Status::of(&self.0)
     }
 }
 

@@ -37,6 +37,7 @@
 
 mod cache;
 mod config;
+mod driven;
 mod ids;
 mod input;
 mod members;

@@ -22,9 +22,10 @@ plain_data! {
 
 plain_data! {
     /// A spine block.
-    #[allow(missing_docs)]
     pub struct Block {
+        /// All that is not a signature.
         pub candidate: Candidate,
+        /// The seats' co-signatures of the header.
         pub signatures: Signatures,
     }
 }
@@ -44,18 +45,20 @@ impl Block {
 
 plain_data! {
     /// A bar of prepares, or of commits, for one header in one round.
-    #[allow(missing_docs)]
     pub struct Certificate {
+        /// The round in which they were given.
         pub round: u32,
+        /// One for each seat that gave it.
         pub signatures: Signatures,
     }
 }
 
 plain_data! {
     /// A candidate with a certificate for it.
-    #[allow(missing_docs)]
     pub struct Certified {
+        /// The block that is meant.
         pub candidate: Candidate,
+        /// The votes for it.
         pub certificate: Certificate,
     }
 }

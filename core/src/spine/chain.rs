@@ -10,21 +10,32 @@ use crate::ed25519::Verifier;
 
 /// A block of a node's spine.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[allow(missing_docs)]
 pub struct Stored {
+    /// As it came.
     pub block: Block,
+    /// What its children are judged by.
     pub link: Link,
+    /// How far it has been checked.
     pub standing: Standing,
 }
 
 /// Why a node has halted. Only its operator can decide what happens next.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[allow(missing_docs)]
 pub enum Alarm {
     /// SP-22: a block that was stored ahead differs from the main chain.
-    Mismatch { height: u32, reason: Refusal },
+    Mismatch {
+        /// The block's spine height.
+        height: u32,
+        /// What differs.
+        reason: Refusal,
+    },
     /// SP-23: two headers with one parent have each been co-signed by a bar of seats.
-    Conflict { stored: Box<Block>, rival: Box<Block> },
+    Conflict {
+        /// The one that came first.
+        stored: Box<Block>,
+        /// The other.
+        rival: Box<Block>,
+    },
 }
 
 pub(crate) enum Change {

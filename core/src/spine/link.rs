@@ -13,13 +13,16 @@ use crate::{
 
 /// All that a block's children are judged by.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[allow(missing_docs)]
 pub struct Link {
+    /// On the spine.
     pub height: u32,
+    /// By which a child names it.
     pub hash: Hash,
+    /// Its header's time.
     pub timestamp: Seconds,
     /// The main height of its checkpoint.
     pub reference: u32,
+    /// SP-21, summed from the genesis.
     pub difficulty: u64,
     /// SP-13: the signer list after its key changes, in ascending order.
     pub seats: Vec<PublicKey>,
@@ -71,10 +74,12 @@ impl Link {
 
 /// A parent, with the rules by which its children are judged.
 #[derive(Clone, Copy, Debug)]
-#[allow(missing_docs)]
 pub struct Judge<'a> {
+    /// The network's parameters.
     pub network: &'a Network,
+    /// The rule set.
     pub rules: Rules,
+    /// The block whose children are judged.
     pub parent: &'a Link,
 }
 

@@ -45,10 +45,12 @@ macro_rules! plain_data {
         $item
     };
 }
+#[cfg(feature = "fast-sync")]
 pub(crate) use plain_data;
 
 mod block;
 mod chain;
+mod driven;
 mod hashing;
 mod header;
 mod link;
@@ -66,6 +68,7 @@ mod wire;
 pub use block::{Block, Candidate, Certificate, Certified, block_hash};
 pub(crate) use chain::Change;
 pub use chain::{Alarm, Chain, Stored};
+#[cfg(feature = "fast-sync")]
 pub(crate) use hashing::leading_u64;
 pub use hashing::{sha3, short_id};
 pub use header::{Header, Seed, Totals};

@@ -29,12 +29,14 @@ plain_data! {
 plain_data! {
     /// Something to sign.
     #[derive(Copy, PartialOrd, Ord)]
-    #[allow(missing_docs)]
     pub struct Ballot {
+        /// What the signature says.
         pub phase: Phase,
+        /// The header's spine height.
         pub height: u32,
         /// 0 except in a prepare or a commit.
         pub round: u32,
+        /// What it is said of.
         pub header: Header,
     }
 }

@@ -19,12 +19,14 @@ pub const MAX_MESSAGE: usize = 64 << 20;
 plain_data! {
     /// One seat's signature. The transport says whose.
     #[derive(Copy)]
-    #[allow(missing_docs)]
     pub struct Vote {
+        /// What it says.
         pub phase: Phase,
+        /// 0 except in a prepare or a commit.
         pub round: u32,
         /// The hash of the header alone.
         pub digest: Hash,
+        /// Of the [`Ballot`](super::Ballot)'s message.
         pub signature: Signature,
     }
 }
@@ -32,12 +34,24 @@ plain_data! {
 plain_data! {
     /// A message between nodes.
     #[serde(rename_all = "snake_case")]
-    #[allow(missing_docs)]
     pub enum Message {
         /// Without `locking`: a candidate with its producer's co-signature.
-        Propose { candidate: Candidate, signature: Signature },
+        Propose {
+            /// The block that is proposed.
+            candidate: Candidate,
+            /// The producer's.
+            signature: Signature,
+        },
         /// With `locking`: the round's candidate, and any earlier prepare certificate for it.
-        Offer { round: u32, candidate: Candidate, certificate: Option<Certificate> },
+        Offer {
+            /// The round that the sender leads.
+            round: u32,
+            /// The block that is proposed.
+            candidate: Candidate,
+            /// Prepares from an earlier round.
+            certificate: Option<Certificate>,
+        },
+        /// One seat's signature of a header.
         Vote(Vote),
         /// A bar of prepares.
         Prepared(Certified),
@@ -48,7 +62,10 @@ plain_data! {
         /// A late block with the fallback bar of provisional signatures.
         Provisional(Block),
         /// Asks for the blocks from this height on.
-        Fetch { height: u32 },
+        Fetch {
+            /// On the spine.
+            height: u32,
+        },
     }
 }
 

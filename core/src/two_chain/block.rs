@@ -4,7 +4,10 @@ use core::{fmt, hash::Hasher};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha224, Sha256};
 
-use super::{Equivocation, Qc, Tc, Wire};
+use super::{
+    Equivocation, Qc, Scheme, Tc, Wire,
+    wire::{Reader, write_bytes},
+};
 use crate::bytes::{Bytes, Hash, byte_array};
 
 byte_array! {
@@ -15,6 +18,14 @@ byte_array! {
 byte_array! {
     /// The host's commitment to a block's payload. VIZ has zeros for none.
     PayloadRoot, 20
+}
+
+impl PayloadRoot {
+    /// The first 20 bytes of the payload's SHA-256.
+    pub fn of(payload: &[u8]) -> Self {
+        let hash = Sha256::digest(payload);
+        Self(core::array::from_fn(|index| hash[index]))
+    }
 }
 
 impl BlockId {
@@ -28,7 +39,7 @@ impl BlockId {
 }
 
 /// A validator's name: at most 32 bytes of text, with no zero byte. Names sort as maps do (TC-3).
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "json", derive(schemars::JsonSchema), schemars(with = "String"))]
 #[serde(try_from = "String", into = "String")]
 pub struct Name([u64; 4]);
@@ -63,9 +74,15 @@ impl From<Name> for String {
     }
 }
 
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&String::from(*self))
+    }
+}
+
 impl fmt::Debug for Name {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        String::from(*self).fmt(f)
+        fmt::Debug::fmt(&String::from(*self), f)
     }
 }
 
@@ -73,11 +90,14 @@ impl fmt::Debug for Name {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "json", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
-#[allow(missing_docs)]
 pub struct Header {
+    /// The parent.
     pub previous: BlockId,
+    /// The start of its round, in Unix seconds.
     pub timestamp: u32,
+    /// That round's leader.
     pub producer: Name,
+    /// The host's commitment to the payload.
     pub payload_root: PayloadRoot,
     /// In order of tag, and one of each.
     pub extensions: Vec<Extension>,
@@ -87,13 +107,23 @@ pub struct Header {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "json", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
-#[allow(missing_docs)]
 pub enum Extension {
+    /// VIZ's placeholder, which says nothing.
     Empty,
+    /// The producer's software version.
     Version(u32),
-    ForkVote { version: u32, time: u32 },
+    /// The producer's vote for a hard fork, which the node does not read.
+    ForkVote {
+        /// The version voted for.
+        version: u32,
+        /// From when, in Unix seconds.
+        time: u32,
+    },
+    /// The QC of the parent, or of an earlier ancestor.
     Qc(Qc),
+    /// What accounts for rounds that are passed over.
     Tc(Tc),
+    /// A proof against a validator.
     Equivocation(Equivocation),
 }
 
@@ -141,6 +171,8 @@ impl Header {
 }
 
 /// A signed header, with the payload that only the host understands.
+///
+/// Store it with [`to_bytes`](Self::to_bytes). [`Wire::encode`] gives the signed header alone.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Block {
     id: BlockId,
@@ -179,6 +211,23 @@ impl Block {
     /// The payload.
     pub fn payload(&self) -> &Bytes {
         &self.payload
+    }
+
+    /// Whether its header's root is [`PayloadRoot::of`] its payload.
+    pub fn is_intact(&self) -> bool {
+        self.header.payload_root == PayloadRoot::of(&self.payload.0)
+    }
+
+    /// The signed header and the payload, as a message has them (TC-7).
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut bytes = self.encode();
+        write_bytes(&mut bytes, &self.payload.0);
+        bytes
+    }
+
+    /// Reads exactly what [`to_bytes`](Self::to_bytes) wrote.
+    pub fn from_bytes(bytes: &[u8], scheme: &dyn Scheme) -> Option<Self> {
+        Reader::whole(bytes, scheme.signature_length(), Reader::whole_block)
     }
 }
 

@@ -13,7 +13,6 @@ macro_rules! plain_data {
         #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
         #[cfg_attr(feature = "json", derive(schemars::JsonSchema))]
         #[serde(rename_all = "snake_case", deny_unknown_fields)]
-        #[allow(missing_docs)]
         $item
     )*};
 }
@@ -22,14 +21,28 @@ plain_data! {
     /// What a validator signs, apart from its own blocks.
     #[derive(Copy)]
     pub enum Statement {
-        Vote { round: u32, block: BlockId },
+        /// A vote for a block.
+        Vote {
+            /// The block's round.
+            round: u32,
+            /// The block.
+            block: BlockId,
+        },
         /// An unbound timeout does not sign its claim's block.
-        Timeout { round: u32, claim: Claim, bound: bool },
+        Timeout {
+            /// The round that is given up.
+            round: u32,
+            /// The signer's highest QC.
+            claim: Claim,
+            /// Whether the claim's block is signed too.
+            bound: bool,
+        },
     }
 
     /// The QC that a timeout says its signer has.
     #[derive(Copy)]
     pub struct Claim {
+        /// The QC's round.
         pub round: u32,
         /// Zero in an unbound timeout.
         pub block: BlockId,
@@ -37,48 +50,71 @@ plain_data! {
 
     /// A vote as it is gossiped.
     pub struct Vote {
+        /// The block's height.
         pub height: u32,
+        /// The block.
         pub block: BlockId,
+        /// The block's round.
         pub round: u32,
+        /// Who signed.
         pub voter: Name,
+        /// Of the [`Statement`]'s digest.
         pub signature: Bytes,
     }
 
     /// A timeout as it is gossiped.
     pub struct Timeout {
+        /// The round that is given up.
         pub round: u32,
+        /// Whether the claim's block is signed too.
         pub bound: bool,
+        /// The signer's highest QC.
         pub claim: Claim,
+        /// Who signed.
         pub voter: Name,
+        /// Of the [`Statement`]'s digest.
         pub signature: Bytes,
     }
 
     /// A quorum of votes for one block.
     pub struct Qc {
+        /// The block's height.
         pub height: u32,
+        /// The block.
         pub block: BlockId,
+        /// The block's round.
         pub round: u32,
+        /// Each voter with its signature, in order of name.
         pub signatures: Vec<(Name, Bytes)>,
     }
 
     /// A quorum of timeouts for one round.
     pub struct Tc {
+        /// The round that was given up.
         pub round: u32,
+        /// Whether the claims' blocks are signed too.
         pub bound: bool,
+        /// Each signer with its claim and signature, in order of name.
         pub votes: Vec<(Name, Claim, Bytes)>,
     }
 
     /// Two votes of one validator in one round.
     pub struct Equivocation {
+        /// Who signed both.
         pub voter: Name,
+        /// The round of both.
         pub round: u32,
+        /// For two different blocks.
         pub votes: [SignedVote; 2],
     }
 
     /// Half of an equivocation proof.
     pub struct SignedVote {
+        /// The block's height.
         pub height: u32,
+        /// The block.
         pub block: BlockId,
+        /// Of the vote's digest.
         pub signature: Bytes,
     }
 }

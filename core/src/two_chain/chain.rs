@@ -1,9 +1,9 @@
-use alloc::{collections::BTreeSet, string::String, vec::Vec};
+use alloc::{collections::BTreeSet, string::String, sync::Arc, vec, vec::Vec};
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::{Name, Rules};
+use super::{Block, BlockId, Header, Name, PayloadRoot, Rules, Scheme};
 use crate::{
     bytes::{Bytes, Hash},
     reasons::reasons,
@@ -14,7 +14,8 @@ use crate::{
 #[cfg_attr(feature = "json", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Chain {
-    /// Enters every vote and timeout.
+    /// Enters every vote and timeout. Headers name only their parent, so each chain needs its own
+    /// first block.
     pub id: Hash,
     /// Keep votes and timeouts apart from everything else that a key signs.
     pub domains: Domains,
@@ -35,7 +36,8 @@ pub struct Chain {
     pub binding_time: u32,
     /// How long after its parent a block needs no QC.
     pub unstick_seconds: u32,
-    /// Replaces the usual quorum. A lower one tolerates fewer Byzantine validators.
+    /// Replaces the usual quorum. A lower one tolerates fewer Byzantine validators, and at half
+    /// the set or less a partition alone can fork the chain.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub quorum: Option<u32>,
 }
@@ -44,10 +46,12 @@ pub struct Chain {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "json", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
-#[allow(missing_docs)]
 pub struct Domains {
+    /// Of a vote.
     pub vote: String,
+    /// Of a timeout that does not name a block.
     pub timeout: String,
+    /// Of one that does.
     pub bound_timeout: String,
 }
 
@@ -75,10 +79,42 @@ reasons! {
         ZeroParameter,
         /// the three signing domains must differ
         SameDomains,
+        /// fewer than a quorum of the validators' keys are keys of the signature scheme
+        BadKeys,
     }
 }
 
 impl Chain {
+    /// A new chain with rounds of this length from `genesis_time` on, and the leaders in turn.
+    pub fn new(id: Hash, validators: Vec<Validator>, genesis_time: u32, slot_seconds: u32) -> Self {
+        Self {
+            id,
+            domains: Domains {
+                vote: "quorate/two-chain/vote".into(),
+                timeout: "quorate/two-chain/timeout".into(),
+                bound_timeout: "quorate/two-chain/bound-timeout".into(),
+            },
+            anchor_round: 1,
+            slot_seconds,
+            earlier_slot_seconds: slot_seconds,
+            unstick_seconds: slot_seconds.saturating_mul(60),
+            ..Self::viz(validators, genesis_time, 0)
+        }
+    }
+
+    /// A first block, whose root is the start of the chain's id. It has height 1 and no payload,
+    /// is taken on trust, and is never reported as final.
+    pub fn genesis(&self, scheme: &dyn Scheme) -> Arc<Block> {
+        let header = Header {
+            previous: BlockId::ZERO,
+            timestamp: self.anchor_time,
+            producer: self.validators.first().map(|first| first.name).unwrap_or_default(),
+            payload_root: PayloadRoot(core::array::from_fn(|index| self.id.0[index])),
+            extensions: Vec::new(),
+        };
+        Arc::new(Block::new(header, Bytes(vec![0; scheme.signature_length()]), Bytes::default()))
+    }
+
     /// VIZ's mainnet parameters, with the given set and activation times.
     pub fn viz(validators: Vec<Validator>, anchor_time: u32, binding_time: u32) -> Self {
         Self {

@@ -37,7 +37,8 @@ reasons! {
 }
 
 impl FinalityProof {
-    /// Returns the blocks that are final: all but the last.
+    /// Returns the blocks that are final: all but the last. Look for yours among them. It is their
+    /// headers that are proved, so compare a payload with its root before you trust it.
     pub fn verify(&self, judge: &Judge) -> Result<&[Arc<Block>], FinalityError> {
         let [.., parent, child] = &self.blocks[..] else { return Err(FinalityError::TooShort) };
         let round = judge.chain.round_of(child.header().timestamp);

@@ -49,24 +49,31 @@ pub struct Kernel {
 
 /// What a [`Kernel`] is asked.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[allow(missing_docs)]
 pub enum KernelInput {
     /// `certified` names the blocks for which the node holds a QC.
     Vote {
+        /// The block, with its round and ancestry.
         ballot: Ballot,
+        /// In any order.
         certified: Vec<BlockId>,
     },
+    /// The validator gives up on a round.
     Timeout {
+        /// That round.
         round: u32,
+        /// Its highest QC.
         claim: Claim,
+        /// Whether the claim's block is signed too.
         bound: bool,
     },
     /// The validator leads this round, and has a block for it.
     Propose {
+        /// That round.
         round: u32,
     },
     /// The end of the write that `Persist` asked for.
     Persisted {
+        /// `false` if the write failed.
         durable: bool,
     },
 }

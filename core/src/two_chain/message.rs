@@ -1,28 +1,44 @@
 use alloc::{sync::Arc, vec::Vec};
 
 use super::{
-    Block, BlockId, Header, Qc, Timeout, Vote, Wire,
+    Block, BlockId, Qc, Scheme, Timeout, Vote, Wire,
     wire::{Reader, write_bytes, write_claim, write_count},
 };
-use crate::{bytes::Bytes, reasons::reasons};
+use crate::reasons::reasons;
 
 /// What nodes send each other (TC-7).
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[allow(missing_docs)]
 pub enum Message {
+    /// One validator's vote.
     Vote(Vote),
+    /// One validator's timeout.
     Timeout(Timeout),
+    /// A certificate, on its own.
     Qc(Qc),
     /// One new block, or a branch with the oldest first.
     Blocks(Vec<Arc<Block>>),
     /// Asks for the branch that leads to a block.
     Request {
+        /// The block that is wanted.
         block: BlockId,
+        /// The sender's last final height. It needs nothing up to there.
         final_height: u32,
     },
 }
 
 impl Message {
+    /// Its type number, big-endian, and then its body: for a transport with no types of its own.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let (kind, body) = self.encode();
+        [&kind.to_be_bytes()[..], &body].concat()
+    }
+
+    /// Reads exactly what [`to_bytes`](Self::to_bytes) wrote.
+    pub fn from_bytes(bytes: &[u8], scheme: &dyn Scheme) -> Option<Self> {
+        let (kind, body) = bytes.split_first_chunk()?;
+        Self::decode(u32::from_be_bytes(*kind), body, scheme.signature_length())
+    }
+
     /// Its type number and its body.
     pub fn encode(&self) -> (u32, Vec<u8>) {
         let mut body = Vec::new();
@@ -39,10 +55,7 @@ impl Message {
             Self::Qc(qc) => return (5119, qc.encode()),
             Self::Blocks(blocks) => {
                 write_count(&mut body, blocks.len());
-                for block in blocks {
-                    block.write(&mut body);
-                    write_bytes(&mut body, &block.payload().0);
-                }
+                blocks.iter().for_each(|block| body.extend(block.to_bytes()));
                 (5200, None)
             }
             Self::Request { block, final_height } => {
@@ -78,13 +91,7 @@ impl Message {
                     })
                 }
                 5119 => Self::Qc(Qc::read(from)?),
-                5200 => Self::Blocks(from.list(|from| {
-                    Some(Arc::new(Block::new(
-                        Header::read(from)?,
-                        from.signature()?,
-                        Bytes(from.bytes()?.into()),
-                    )))
-                })?),
+                5200 => Self::Blocks(from.list(|from| from.whole_block().map(Arc::new))?),
                 5201 => Self::Request { block: from.id()?, final_height: from.u32()? },
                 _ => return None,
             })
@@ -113,5 +120,7 @@ reasons! {
         UnknownParent,
         /// the node has taken all that it will of this kind in one round
         TooMany,
+        /// a block's payload is not the one that its header commits to
+        WrongPayload,
     }
 }

@@ -43,7 +43,7 @@ rule_set! {
 }
 
 impl Rules {
-    /// VIZ from hard fork 18 on.
+    /// VIZ from hard fork 18 on. It can finalise conflicting blocks: use it only to match VIZ.
     pub const DOCUMENTED: Self = Self::ALL_OFF;
 
     /// The default: the smallest mends under which the promised properties hold.

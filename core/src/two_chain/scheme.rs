@@ -14,6 +14,11 @@ pub trait Scheme {
     /// Whether `signature` is the key's signature of the digest.
     fn verify(&self, key: &[u8], digest: &Hash, signature: &[u8]) -> bool;
 
+    /// Whether any signature could be valid for this key.
+    fn is_key(&self, _key: &[u8]) -> bool {
+        true
+    }
+
     /// Whether the signature is in the one form that signers write. It must be false for any
     /// valid signature that someone without the secret can derive from another.
     fn is_as_signed(&self, _signature: &[u8]) -> bool {
@@ -35,6 +40,10 @@ impl Secp256k1 {
 impl Scheme for Secp256k1 {
     fn signature_length(&self) -> usize {
         65
+    }
+
+    fn is_key(&self, key: &[u8]) -> bool {
+        matches!(key, [2 | 3, ..]) && VerifyingKey::from_sec1_bytes(key).is_ok()
     }
 
     fn verify(&self, key: &[u8], digest: &Hash, signature: &[u8]) -> bool {
@@ -66,6 +75,10 @@ impl Scheme for Ed25519 {
         64
     }
 
+    fn is_key(&self, key: &[u8]) -> bool {
+        ed25519_dalek::VerifyingKey::try_from(key).is_ok_and(|key| !key.is_weak())
+    }
+
     fn verify(&self, key: &[u8], digest: &Hash, signature: &[u8]) -> bool {
         let (Ok(key), Ok(signature)) = (key.try_into(), signature.try_into()) else { return false };
         let (key, signature) = (ed25519::PublicKey(key), ed25519::Signature(signature));
@@ -75,10 +88,12 @@ impl Scheme for Ed25519 {
 
 /// Everything that checking a signature needs.
 #[derive(Clone, Copy)]
-#[allow(missing_docs)]
 pub struct Judge<'a> {
+    /// It has the keys and the domains.
     pub chain: &'a Chain,
+    /// The rule set.
     pub rules: Rules,
+    /// The chain's scheme.
     pub scheme: &'a dyn Scheme,
 }
 

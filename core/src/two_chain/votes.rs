@@ -8,11 +8,14 @@ pub(super) const AHEAD: u32 = 64;
 
 /// Where a node stands, which decides what it pools.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
 pub struct Position {
+    /// The round of its clock.
     pub clock_round: u32,
+    /// The round of its head.
     pub head_round: u32,
+    /// The height of its head.
     pub head_height: u32,
+    /// The height of its last final block.
     pub final_height: u32,
 }
 

@@ -67,6 +67,10 @@ impl<'a> Reader<'a> {
         self.rest.split_off(..length)
     }
 
+    pub(super) fn whole_block(&mut self) -> Option<Block> {
+        Some(Block::new(Header::read(self)?, self.signature()?, Bytes(self.bytes()?.into())))
+    }
+
     pub(super) fn name(&mut self) -> Option<Name> {
         Name::new(str::from_utf8(self.bytes()?).ok()?)
     }

@@ -37,7 +37,13 @@ fn own_chain() -> Chain {
 fn run(rules: Rules) -> [Vec<(Arc<Block>, Arc<FinalityProof>)>; 5] {
     let (chain, anchor) = (Arc::new(own_chain()), kit::block(BlockId::ZERO, START, Vec::new()));
     let mut nodes = [0, 1, 2, 3, 4].map(|index| {
-        let setup = Setup { chain: chain.clone(), rules, name: Some(name(index)), backoff_cap: 4 };
+        let setup = Setup {
+            chain: chain.clone(),
+            rules,
+            name: Some(name(index)),
+            backoff_cap: 4,
+            roots: Roots::CheckedByHost,
+        };
         Node::new(setup, Ed25519, Record::default(), anchor.clone()).unwrap()
     });
     let mut finals = [const { Vec::new() }; 5];
@@ -66,6 +72,9 @@ fn run(rules: Rules) -> [Vec<(Arc<Block>, Arc<FinalityProof>)>; 5] {
                     }
                     Output::Persist(_) => Input::Persisted { durable: true },
                     Output::Sign { signing, digest } => {
+                        if let Signing::Header { .. } = signing {
+                            assert_eq!(nodes[index].proposal().map(Header::digest), Some(digest));
+                        }
                         Input::Signed { signing, signature: sign(index as u8, digest) }
                     }
                     Output::Build { round, .. } => {
@@ -105,4 +114,60 @@ fn an_embedders_own_chain_finalises_blocks_whose_proofs_verify() {
         let ids = finals.map(|all| all.iter().map(|(block, _)| block.id()).collect::<Vec<_>>());
         assert!(ids.iter().all(|own| *own == ids[0]));
     }
+}
+
+fn own_observer() -> (Node, Arc<Block>) {
+    let chain = Arc::new(Chain::new(Hash([42; 32]), (0..4).map(validator).collect(), START, 1));
+    let (genesis, payload) = (chain.genesis(&Ed25519), Payload::new(b"pay Bob".into()));
+    let header = Header {
+        previous: genesis.id(),
+        timestamp: START + 1,
+        producer: chain.leader(2),
+        payload_root: payload.root,
+        extensions: Vec::new(),
+    };
+    let block = Block::new(header.clone(), sign(2, header.digest()), payload.bytes);
+    let node = Node::new(Setup::new(chain, None), Ed25519, Record::default(), genesis);
+    (node.unwrap(), Arc::new(block))
+}
+
+#[test]
+fn by_default_a_swapped_payload_is_refused_and_the_true_one_still_taken() {
+    for seconds in [START, START + 1] {
+        let (mut node, block) = own_observer();
+        let (header, signature) = (block.header().clone(), block.signature().clone());
+        let swapped = Arc::new(Block::new(header, signature, Bytes(b"pay Eve".into())));
+        let outputs = kit::hear(&mut node, seconds, kit::blocks(&[&swapped]));
+        assert!(outputs.contains(&Output::Refused(Refusal::WrongPayload)));
+        assert_eq!(node.branch(block.id()), None);
+        kit::hear(&mut node, START + 1, kit::blocks(&[&block]));
+        assert_eq!(node.branch(block.id()), Some(vec![block]));
+        assert_eq!(node.branch(node.last_final().id()), Some(Vec::new()));
+    }
+}
+
+#[test]
+fn a_stored_block_keeps_its_payload() {
+    let (_, block) = own_observer();
+    assert_eq!(Block::from_bytes(&block.to_bytes(), &Ed25519).as_ref(), Some(&*block));
+    assert_eq!(Block::from_bytes(&block.encode(), &Ed25519), None);
+    let message = kit::blocks(&[&block]);
+    assert_eq!(Message::from_bytes(&message.to_bytes(), &Ed25519), Some(message));
+}
+
+#[test]
+fn chains_with_other_ids_have_other_first_blocks() {
+    let first = |byte| Chain { id: Hash([byte; 32]), ..own_chain() }.genesis(&Ed25519).id();
+    assert_ne!(first(1), first(2));
+}
+
+#[test]
+fn a_chain_needs_a_quorum_of_usable_keys() {
+    let start = |broken| {
+        let mut chain = own_chain();
+        chain.validators.iter_mut().take(broken).for_each(|one| one.key.0.truncate(31));
+        let genesis = chain.genesis(&Ed25519);
+        Node::new(Setup::new(Arc::new(chain), None), Ed25519, Record::default(), genesis).err()
+    };
+    assert_eq!((start(1), start(2)), (None, Some(ChainError::BadKeys)));
 }

@@ -47,7 +47,8 @@ fn branches_of_unstick_blocks_do_not_multiply_in_a_stall() {
 fn a_leader_survives_a_qc_of_the_last_round_of_time() {
     let root = block(id(9), 200, Vec::new());
     let (chain, name) = (Arc::new(chain()), Some(name(2)));
-    let setup = Setup { chain, rules: Rules::HARDENED, name, backoff_cap: 8 };
+    let setup =
+        Setup { chain, rules: Rules::HARDENED, name, backoff_cap: 8, roots: Roots::CheckedByHost };
     let mut leader = Node::new(setup, Ed25519, Record::default(), Arc::clone(&root)).unwrap();
     let head = child(&root, 201);
     let misdated = qc_by(Claim { round: u32::MAX, block: head.id() }, &[0, 1, 3]);

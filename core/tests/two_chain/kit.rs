@@ -83,7 +83,13 @@ pub fn tc(round: u32, claims: &[Claim], bound: bool) -> Tc {
 
 /// A node that signs nothing.
 pub fn observer(chain: Chain, rules: Rules, last_final: &Arc<Block>) -> Node<Ed25519> {
-    let setup = Setup { chain: Arc::new(chain), rules, name: None, backoff_cap: 8 };
+    let setup = Setup {
+        chain: Arc::new(chain),
+        rules,
+        name: None,
+        backoff_cap: 8,
+        roots: Roots::CheckedByHost,
+    };
     Node::new(setup, Ed25519, Record::default(), Arc::clone(last_final)).unwrap()
 }
 

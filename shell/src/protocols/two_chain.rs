@@ -4,10 +4,10 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use quorate_core::{
     bytes::Bytes,
-    json::two_chain::{ProofFile, SchemeName},
+    json::two_chain::SchemeName,
     two_chain::{
-        self as machine, Block, BlockId, Chain, Ed25519, FinalityProof, Header, Input, Message,
-        Name, Output, Payload, PayloadRoot, Scheme, Setup, Validator,
+        self as machine, Block, BlockId, Chain, Ed25519, FinalityProof, Input, Message, Name,
+        Output, Payload, PayloadRoot, ProofFile, Roots, Setup, Validator,
     },
 };
 use serde_json::json;
@@ -50,17 +50,6 @@ fn name(member: usize) -> Name {
     Name::new(&format!("v{member}")).expect("the name is short")
 }
 
-/// Its type number, big-endian, and its body.
-fn frame(message: &Message) -> Vec<u8> {
-    let (kind, body) = message.encode();
-    [&kind.to_be_bytes()[..], &body].concat()
-}
-
-fn message_in(frame: &[u8]) -> Option<Message> {
-    let (kind, body) = frame.split_first_chunk()?;
-    Message::decode(u32::from_be_bytes(*kind), body, Ed25519.signature_length())
-}
-
 fn alone(block: &Arc<Block>) -> Message {
     Message::Blocks(vec![Arc::clone(block)])
 }
@@ -73,17 +62,18 @@ pub fn boot(start: &Start, application: impl Application) -> Result<Hosted, Erro
         .map(|(index, member)| Validator { name: name(index), key: Bytes(member.key.0.into()) });
     let chain = Chain { id: network.id(), ..Chain::viz(validators.collect(), network.start, 0) };
     let audit_network = json!({"chain": chain, "scheme": SchemeName::Ed25519});
-    let block_in = |bytes: &[u8]| match message_in(bytes)? {
+    let block_in = |bytes: &[u8]| match Message::from_bytes(bytes, &Ed25519)? {
         Message::Blocks(mut blocks) => blocks.pop(),
         _ => None,
     };
     let (finals, pending) = (start.kept(FINAL, block_in)?, start.kept(PENDING, block_in)?);
-    let last_final = finals.last().cloned().unwrap_or_else(|| anchor(&chain));
+    let last_final = finals.last().cloned().unwrap_or_else(|| chain.genesis(&Ed25519));
     let setup = Setup {
         chain: Arc::new(chain),
         rules: network.rule_set()?,
         name: (!network.members[*me].observer).then(|| name(*me)),
         backoff_cap: BACKOFF_CAP,
+        roots: Roots::CheckedByHost,
     };
     let node = Node::new(setup, Ed25519, start.typed_record()?, last_final).map_err(Error::new)?;
     let pending = pending.into_iter().map(|block| (block.id(), block)).collect();
@@ -92,18 +82,6 @@ pub fn boot(start: &Start, application: impl Application) -> Result<Hosted, Erro
         node,
         audit_network,
     ))
-}
-
-/// The block of height 1, which nobody signs. Headers do not name their chain, so its root does.
-fn anchor(chain: &Chain) -> Arc<Block> {
-    let header = Header {
-        previous: BlockId::ZERO,
-        timestamp: chain.anchor_time,
-        producer: name(0),
-        payload_root: PayloadRoot(std::array::from_fn(|index| chain.id.0[index])),
-        extensions: Vec::new(),
-    };
-    Arc::new(Block::new(header, Bytes(vec![0; Ed25519.signature_length()]), Bytes::default()))
 }
 
 impl<A: Application> Validating<A> {
@@ -120,7 +98,7 @@ impl<A: Application> Validating<A> {
         {
             cx.keep(format!("{PENDING}{passed}"), None);
         }
-        cx.keep(height_key(FINAL, id.height()), Some(frame(&alone(&block))));
+        cx.keep(height_key(FINAL, id.height()), Some(alone(&block).to_bytes()));
         self.finals.push(block);
         cx.act(Action::Reached(self.finals.len() as u64));
     }
@@ -129,11 +107,11 @@ impl<A: Application> Validating<A> {
         let first = self.finals.partition_point(|block| block.id().height() <= above);
         let mut length = 0;
         let fits = |block: &&Arc<Block>| {
-            length += frame(&alone(block)).len();
+            length += alone(block).to_bytes().len();
             length <= Self::MAX_FRAME
         };
         let blocks = self.finals[first..].iter().take(BLOCKS_IN_A_FRAME).take_while(fits);
-        cx.send(Some(to), frame(&Message::Blocks(blocks.cloned().collect())));
+        cx.send(Some(to), Message::Blocks(blocks.cloned().collect()).to_bytes());
     }
 }
 
@@ -159,7 +137,7 @@ impl<A: Application> Role for Validating<A> {
         let is_whole = |block: &Arc<Block>| {
             self.application.root(&block.payload().0) == block.header().payload_root
         };
-        match message_in(bytes) {
+        match Message::from_bytes(bytes, &Ed25519) {
             Some(Message::Blocks(blocks)) if !blocks.iter().all(is_whole) => {}
             Some(message) => cx.give(Input::Message { from: from as u32, message }),
             None => {}
@@ -175,9 +153,9 @@ impl<A: Application> Role for Validating<A> {
                         json!({"type": "signed", "message_type": kind, "bytes": Bytes(body)}),
                     ));
                 }
-                cx.send(None, frame(&message));
+                cx.send(None, message.to_bytes());
             }
-            Output::Send { to, message } => cx.send(Some(to as usize), frame(&message)),
+            Output::Send { to, message } => cx.send(Some(to as usize), message.to_bytes()),
             Output::Serve { to, above } => self.serve(to as usize, above, cx),
             Output::Sign { signing, digest } => {
                 let signature = Bytes(cx.sign(&digest.0).0.into());
@@ -189,7 +167,7 @@ impl<A: Application> Role for Validating<A> {
             Output::Approve(block) => {
                 let id = block.id();
                 if self.pending.insert(id, Arc::clone(&block)).is_none() {
-                    cx.keep(format!("{PENDING}{id}"), Some(frame(&alone(&block))));
+                    cx.keep(format!("{PENDING}{id}"), Some(alone(&block).to_bytes()));
                 }
                 cx.give(Input::Approved { block: id, approved: self.application.approve(&block) });
             }

@@ -8,7 +8,7 @@ use quorate_core::{
     bytes::Bytes,
     two_chain::{
         self as machine, Block, FinalityProof, Input, Message, Output, Payload, PayloadRoot,
-        Record, Setup, Signing, Statement,
+        Record, Roots, Setup, Signing, Statement,
     },
 };
 use quorate_spec::{
@@ -63,6 +63,7 @@ pub fn setup(testnet: &Testnet<impl Keys>, validator: Node) -> Setup {
         chain: Arc::clone(&testnet.chain),
         rules: testnet.rules,
         name: Some(name(validator)),
+        roots: Roots::CheckedByHost,
         backoff_cap: testnet.bounds.backoff_cap,
     }
 }

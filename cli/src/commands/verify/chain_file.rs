@@ -5,7 +5,7 @@ use std::path::Path;
 use miette::Result;
 use quorate_core::{
     json::two_chain::SchemeName,
-    two_chain::{Chain, Validator},
+    two_chain::{Chain, Scheme, Validator},
 };
 use serde::Deserialize;
 

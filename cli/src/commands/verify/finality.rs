@@ -3,8 +3,7 @@ use std::path::PathBuf;
 use miette::Result;
 use quorate_core::{
     RuleSet,
-    json::two_chain::ProofFile,
-    two_chain::{Chain, FinalityError, FinalityProof, Judge, Qc, Rules, Scheme},
+    two_chain::{Chain, FinalityError, FinalityProof, Judge, ProofFile, Qc, Rules, Scheme},
 };
 use serde_json::json;
 

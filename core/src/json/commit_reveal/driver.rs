@@ -73,19 +73,19 @@ impl Output {
 pub struct Driver<E = Virtual<Party>> {
     setup: Setup,
     rules: Rules,
-    engine: E,
+    pub(super) engine: E,
 }
 
 impl Driver {
     /// A party with an empty disk.
     pub fn new(setup: Setup, rules: Rules) -> Self {
-        Self::on_engine(setup, rules)
+        Self::on_engine(setup, rules, Record::default())
     }
 }
 
 impl<E: Engine<Party>> Driver<E> {
-    pub(super) fn on_engine(setup: Setup, rules: Rules) -> Self {
-        Self { setup, rules, engine: E::start(Party::new(setup, rules, Record::default()), 0) }
+    pub(super) fn on_engine(setup: Setup, rules: Rules, record: Record) -> Self {
+        Self { setup, rules, engine: E::start(Party::new(setup, rules, record.clone()), record, 0) }
     }
 
     /// Takes one input, runs until the party is idle, and returns what was seen meanwhile.

@@ -1,6 +1,5 @@
 use alloc::{
     collections::{BTreeMap, VecDeque},
-    string::ToString,
     vec,
     vec::Vec,
 };
@@ -22,7 +21,7 @@ type Signer<'a> = &'a dyn Fn(&Hash) -> Option<Bytes>;
 /// Runs a host with its oracle, or a courier.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Driver<C, E = Virtual<Party<C>>> {
-    engine: E,
+    pub(super) engine: E,
     /// The oracle's blocks, for looking up.
     archive: BTreeMap<u64, Block>,
     crypto: PhantomData<C>,
@@ -56,8 +55,8 @@ impl<C: Crypto + Clone, E: Engine<Party<C>>> Driver<C, E> {
         address: Option<&str>,
         now: Millis,
     ) -> Result<Self, Error> {
-        let party = Party::new(setup, address).map_err(|cause| Error(cause.to_string()))?;
-        let mut engine = E::start(party, now);
+        let party = Party::new(setup, address).map_err(Error::new)?;
+        let mut engine = E::start(party, (), now);
         engine.give(PartyInput::Tick);
         Ok(Self { engine, archive: BTreeMap::new(), crypto: PhantomData })
     }

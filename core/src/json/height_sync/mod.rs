@@ -4,7 +4,7 @@ mod driver;
 mod functions;
 mod view;
 
-use alloc::{boxed::Box, string::ToString, vec::Vec};
+use alloc::{boxed::Box, vec::Vec};
 
 use k256::ecdsa::SigningKey;
 use serde_json::Value;
@@ -13,7 +13,10 @@ pub use driver::Driver;
 pub use functions::{Answer, Function};
 pub use view::{Input, NodeConfig, Reply, Seen};
 
-use super::{Engine, Engines, Error, Facade, Running, Virtual, read, read_rules, write};
+use super::{
+    Engine, Engines, Error, Facade, Running, Status, Virtual, read, read_rules, refuse_record,
+    write,
+};
 use crate::{
     bytes::{Bytes, Hash},
     height_sync::{Party, Real, Rules, Setup, address},
@@ -23,7 +26,8 @@ pub(super) const fn facade<K: Engines>() -> Facade {
     Facade {
         protocol: "height-sync",
         call: |rules, call| write(read::<Function>(call)?.call(read_rules(rules)?)?),
-        start: |rules, node| {
+        start: |rules, node, record| {
+            refuse_record(record)?;
             Ok(Box::new(Node::<K::For<Party<Real>>>::on_engine(read(node)?, read_rules(rules)?)?))
         },
     }
@@ -81,12 +85,16 @@ impl<E: Engine<Party<Real>>> Node<E> {
     }
 }
 
-impl<E: Engine<Party<Real>>> Running for Node<E> {
+impl<E: Engine<Party<Real>> + Send> Running for Node<E> {
     fn apply(&mut self, input: Value) -> Result<Vec<Value>, Error> {
         self.take(read(input)?)?.into_iter().map(write).collect()
+    }
+
+    fn status(&self) -> Result<Status, Error> {
+        Status::of(&self.driver.engine)
     }
 }
 
 fn setup(config: crate::height_sync::Config, rules: Rules) -> Result<Setup<Real>, Error> {
-    Setup::new(config, rules, Real).map_err(|cause| Error(cause.to_string()))
+    Setup::new(config, rules, Real).map_err(Error::new)
 }

@@ -24,7 +24,7 @@ impl<V: Verifier> Restart for Node<V> {
 /// Runs a machine with its key and its background work.
 #[derive(Clone, Debug)]
 pub struct Driver<M, E = Virtual<M>> {
-    engine: E,
+    pub(super) engine: E,
     secret: SigningKey,
     zerostate: Zerostate,
     volatile: Volatile,
@@ -45,7 +45,7 @@ where
 {
     /// `machine` must be new, and built from the same configuration.
     pub fn new(config: &NodeConfig, machine: M) -> Self {
-        Self::on_engine(config, machine)
+        Self::on_engine(config, machine, M::Record::default())
     }
 }
 
@@ -53,9 +53,9 @@ impl<M, E: Engine<M>> Driver<M, E>
 where
     M: Restart<Input = machine::Input, Output = machine::Output, Timer = Poll>,
 {
-    pub(super) fn on_engine(config: &NodeConfig, machine: M) -> Self {
+    pub(super) fn on_engine(config: &NodeConfig, machine: M, record: M::Record) -> Self {
         Self {
-            engine: E::start(machine, 0),
+            engine: E::start(machine, record, 0),
             secret: SigningKey::from_bytes(&config.seed.0),
             zerostate: config.zerostate,
             volatile: Volatile::default(),

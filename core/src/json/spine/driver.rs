@@ -81,7 +81,7 @@ plain_data! {
 pub struct Driver<E = Virtual<Node<Dalek>>> {
     config: NodeConfig,
     rules: Rules,
-    engine: E,
+    pub(super) engine: E,
     /// What the host has told the node, and tells it again after a restart.
     told: Vec<machine::Input>,
     blocks: Vec<Block>,
@@ -90,21 +90,25 @@ pub struct Driver<E = Virtual<Node<Dalek>>> {
 impl Driver {
     /// Refuses a key that is not the secret's.
     pub fn new(config: NodeConfig, rules: Rules) -> Result<Self, Error> {
-        Self::on_engine(config, rules)
+        Self::on_engine(config, rules, Record::default())
     }
 }
 
 impl<E: Engine<Node<Dalek>>> Driver<E> {
-    pub(super) fn on_engine(config: NodeConfig, rules: Rules) -> Result<Self, Error> {
+    pub(super) fn on_engine(
+        config: NodeConfig,
+        rules: Rules,
+        record: Record,
+    ) -> Result<Self, Error> {
         if SigningKey::from_bytes(&config.secret.0).verifying_key().to_bytes() != config.key.0 {
             return Err(Error("`key` is not the public key of `secret`".into()));
         }
-        let node = Node::new(config.network.clone(), rules, config.key, Dalek, Record::default());
+        let node = Node::new(config.network.clone(), rules, config.key, Dalek, record.clone());
         let now = config.network.genesis_time.max(0).cast_unsigned().saturating_mul(1_000);
         Ok(Self {
             config,
             rules,
-            engine: E::start(node, now),
+            engine: E::start(node, record, now),
             told: Vec::new(),
             blocks: Vec::new(),
         })
@@ -135,6 +139,12 @@ impl<E: Engine<Node<Dalek>>> Driver<E> {
                 self.run(None)
             }
         }
+    }
+
+    /// A stored block, as a message that gives it to a node again.
+    pub(super) fn stored(&self, hash: Hash) -> Option<Bytes> {
+        let block = self.blocks.iter().rev().find(|block| block.hash(self.rules) == hash)?;
+        Some(Bytes(Message::Blocks(vec![block.clone()]).encode()))
     }
 
     fn tell(&mut self, input: machine::Input) -> Vec<Output> {

@@ -4,22 +4,20 @@ use alloc::{
     vec::Vec,
 };
 
-use super::{
-    Input, Machine, NodeConfig, Output, SchemeName, Verdict, error, functions::signed_header,
-};
+use super::{Input, Machine, NodeConfig, Output, SchemeName, Verdict, functions::signed_header};
 use crate::{
     bytes::{Bytes, Hash},
     json::{Engine, Error, Virtual},
     two_chain::{
-        self as machine, Block, BlockId, Message, Name, Node, Payload, Peer, Record, Rules, Scheme,
-        Setup,
+        self as machine, Block, BlockId, Message, Name, Node, Payload, Peer, Record, Roots, Rules,
+        Scheme, Setup,
     },
 };
 
 /// Runs a node with its host.
 #[derive(Clone, Debug)]
 pub struct Driver<E = Virtual<Machine>> {
-    engine: E,
+    pub(super) engine: E,
     setup: Setup,
     scheme: SchemeName,
     signatures: BTreeMap<Hash, Bytes>,
@@ -42,7 +40,7 @@ struct Volatile {
 impl Driver {
     /// Starts a node. What it does at once is reported with the first input's outputs.
     pub fn new(config: NodeConfig, rules: Rules) -> Result<Self, Error> {
-        Self::on_engine(config, rules)
+        Self::on_engine(config, rules, Record::default())
     }
 
     /// The machine.
@@ -52,14 +50,19 @@ impl Driver {
 }
 
 impl<E: Engine<Machine>> Driver<E> {
-    pub(super) fn on_engine(config: NodeConfig, rules: Rules) -> Result<Self, Error> {
+    pub(super) fn on_engine(
+        config: NodeConfig,
+        rules: Rules,
+        record: Record,
+    ) -> Result<Self, Error> {
         let NodeConfig { chain, scheme, name, backoff_cap, last_final, now_ms, signatures } =
             config;
-        let setup = Setup { chain: Arc::new(chain), rules, name, backoff_cap };
+        let roots = Roots::CheckedByHost;
+        let setup = Setup { chain: Arc::new(chain), rules, name, backoff_cap, roots };
         let first = signed_header(&last_final, scheme)?;
-        let node = Node::new(setup.clone(), scheme, Record::default(), Arc::clone(&first));
+        let node = Node::new(setup.clone(), scheme, record.clone(), Arc::clone(&first));
         let mut driver = Self {
-            engine: E::start(node.map_err(error)?, now_ms),
+            engine: E::start(node.map_err(Error::new)?, record, now_ms),
             setup,
             scheme,
             signatures,
@@ -98,7 +101,7 @@ impl<E: Engine<Machine>> Driver<E> {
                 let last_final = Arc::clone(self.finals.last().unwrap_or(&self.first));
                 *self.engine.machine() =
                     Node::new(self.setup.clone(), self.scheme, record, last_final)
-                        .map_err(error)?;
+                        .map_err(Error::new)?;
                 self.volatile = Volatile::default();
                 self.engine.jump(down_ms.into());
                 first = Some(machine::Input::Tick);

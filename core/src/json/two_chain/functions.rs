@@ -3,14 +3,14 @@ use alloc::{sync::Arc, vec, vec::Vec};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{ProofFile, SchemeName, error};
+use super::SchemeName;
 use crate::{
     bytes::{Bytes, Hash},
     json::Error,
     two_chain::{
         Block, BlockId, Chain, Equivocation, Extension, FinalityError, Header, Judge, Message,
-        Name, Position, Qc, Refusal, Rejection, Rules, Scheme, Statement, Timeout, Timeouts,
-        Validator, Vote, Votes, Wire, accept,
+        Name, Position, ProofFile, Qc, Refusal, Rejection, Rules, Scheme, Statement, Timeout,
+        Timeouts, Validator, Vote, Votes, Wire, accept,
     },
 };
 
@@ -170,7 +170,7 @@ impl From<MessageView> for Message {
 }
 
 fn checked(chain: &Chain) -> Result<&Chain, Error> {
-    chain.check().map(|()| chain).map_err(error)
+    chain.check().map(|()| chain).map_err(Error::new)
 }
 
 fn judge<'a>(chain: &'a Chain, rules: Rules, scheme: &'a SchemeName) -> Result<Judge<'a>, Error> {
@@ -179,7 +179,7 @@ fn judge<'a>(chain: &'a Chain, rules: Rules, scheme: &'a SchemeName) -> Result<J
 
 pub(super) fn signed_header(bytes: &Bytes, scheme: SchemeName) -> Result<Arc<Block>, Error> {
     let block = Block::decode(&bytes.0, scheme.signature_length());
-    block.map(Arc::new).ok_or_else(|| error("these bytes are not one signed header"))
+    block.map(Arc::new).ok_or_else(|| Error::new("these bytes are not one signed header"))
 }
 
 /// Only the size of the set matters, so its members can be all alike.
@@ -259,7 +259,7 @@ impl Function {
                 Answer::Valid { valid: proof.is_valid(&judge(chain, rules, scheme)?) }
             }
             Self::CheckFinality { chain, scheme, proof } => {
-                let proof = proof.decode(scheme).map_err(error)?;
+                let proof = proof.decode(scheme).map_err(Error::new)?;
                 let proven = proof.verify(&judge(chain, rules, scheme)?);
                 let ids = proven.unwrap_or_default().iter().map(|block| block.id());
                 Answer::Final { r#final: ids.collect(), rejected: proven.err() }

@@ -25,7 +25,7 @@ use crate::{
 /// After a restart, give it the main blocks from its floor on, its snapshots, its stored spine
 /// blocks and a [`Input::Timer`], in that order.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Node<V> {
+pub struct Node<V = crate::ed25519::Dalek> {
     key: PublicKey,
     verifier: V,
     chain: Chain,

@@ -10,14 +10,14 @@ mod voter;
 
 use alloc::{collections::BTreeMap, sync::Arc, vec::Vec};
 
-pub use api::{Footprint, Input, Output, Payload, Peer, Setup, Signing};
+pub use api::{Footprint, Input, Output, Payload, Peer, Roots, Setup, Signing};
 use producer::Production;
 use tree::{Approval, Tree};
 use voter::OwnVote;
 
 use super::{
-    Block, BlockId, ChainError, Judge, Kernel, KernelInput, KernelOutput, Message, Position, Qc,
-    Record, Scheme, Statement, Timeout, Timeouts, Vote, Votes, votes::ROUNDS_BACK,
+    Block, BlockId, ChainError, Header, Judge, Kernel, KernelInput, KernelOutput, Message,
+    Position, Qc, Record, Scheme, Statement, Timeout, Timeouts, Vote, Votes, votes::ROUNDS_BACK,
 };
 use crate::{Machine, Millis, bytes::Bytes};
 
@@ -26,7 +26,7 @@ const LATE_POINT_MS: Millis = 400;
 
 /// A validator or an observer.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Node<S> {
+pub struct Node<S = super::Ed25519> {
     setup: Setup,
     scheme: S,
     state: State,
@@ -72,8 +72,9 @@ impl Step<'_> {
 }
 
 impl<S: Scheme> Node<S> {
-    /// `record` is the last one persisted, or the default at first start. `last_final` is the
-    /// last block that the host stored as final, or the anchor.
+    /// `record` is the last one that this validator persisted, or the default at its first start.
+    /// With the default after a failed read, it could vote twice. `last_final` is the last block
+    /// that the host stored as final, or [`Chain::genesis`](super::Chain::genesis).
     pub fn new(
         setup: Setup,
         scheme: S,
@@ -82,6 +83,10 @@ impl<S: Scheme> Node<S> {
     ) -> Result<Self, ChainError> {
         let chain = &setup.chain;
         chain.check()?;
+        let usable = chain.validators.iter().filter(|validator| scheme.is_key(&validator.key.0));
+        if usable.take(chain.quorum()).count() < chain.quorum() {
+            return Err(ChainError::BadKeys);
+        }
         if setup.backoff_cap == 0 {
             return Err(ChainError::ZeroParameter);
         }
@@ -116,6 +121,25 @@ impl<S: Scheme> Node<S> {
     /// The last final block.
     pub fn last_final(&self) -> &Arc<Block> {
         &self.state.tree.root().block
+    }
+
+    /// The blocks from just above the last final one up to `tip`, oldest first, if the node holds
+    /// them. A host that has applied every `Final` goes on with these, to build on `tip` or judge it.
+    pub fn branch(&self, tip: BlockId) -> Option<Vec<Arc<Block>>> {
+        let tree = &self.state.tree;
+        tree.get(tip)?;
+        let above_root = tree.ancestry(tip).filter(|entry| entry.id() != tree.root);
+        let mut blocks: Vec<_> = above_root.map(|entry| Arc::clone(&entry.block)).collect();
+        blocks.reverse();
+        Some(blocks)
+    }
+
+    /// The header that waits for the node's signature, for a signer that will not sign blind.
+    pub fn proposal(&self) -> Option<&Header> {
+        match &self.state.this_round.production {
+            Production::Signing(header, _) => Some(header),
+            _ => None,
+        }
     }
 
     /// The QCs that it holds, by height.

@@ -2,7 +2,7 @@
 
 use alloc::{sync::Arc, vec::Vec};
 
-use super::{Output, Peer, State, Step};
+use super::{Output, Peer, Roots, State, Step};
 use crate::two_chain::{
     Block, BlockId, Chain, Message, Qc, Refusal, Tallied, Timeout, Timeouts, accept,
 };
@@ -122,6 +122,9 @@ impl State {
         };
         let Some(first) = blocks.iter().position(is_new) else { return Ok(false) };
         let (branch, last) = (&blocks[first..], &blocks[blocks.len() - 1]);
+        if step.setup.roots == Roots::Sha256 && !branch.iter().all(|block| block.is_intact()) {
+            return Err(Refusal::WrongPayload);
+        }
         // TO-12. Nothing has shown yet that the last block is the newest.
         let latest = step.seconds().saturating_add(EARLY_SECONDS);
         if branch.iter().any(|block| block.header().timestamp > latest) {

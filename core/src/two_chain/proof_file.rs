@@ -2,66 +2,18 @@
 
 use alloc::{sync::Arc, vec::Vec};
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    bytes::{Bytes, Hash},
-    two_chain::{Block, Ed25519, FinalityProof, Qc, Scheme, Secp256k1, Wire},
-};
-
-/// A signature scheme that is chosen at run time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum SchemeName {
-    /// Recoverable ECDSA, with compressed keys.
-    Secp256k1,
-    /// Strict Ed25519, with the digest as the message.
-    Ed25519,
-}
-
-impl SchemeName {
-    fn scheme(self) -> &'static dyn Scheme {
-        match self {
-            Self::Secp256k1 => &Secp256k1,
-            Self::Ed25519 => &Ed25519,
-        }
-    }
-
-    /// Whether any signature could be valid for this key.
-    pub fn is_key(self, key: &[u8]) -> bool {
-        match self {
-            Self::Secp256k1 => {
-                matches!(key, [2 | 3, ..])
-                    && k256::ecdsa::VerifyingKey::from_sec1_bytes(key).is_ok()
-            }
-            Self::Ed25519 => {
-                ed25519_dalek::VerifyingKey::try_from(key).is_ok_and(|key| !key.is_weak())
-            }
-        }
-    }
-}
-
-impl Scheme for SchemeName {
-    fn signature_length(&self) -> usize {
-        self.scheme().signature_length()
-    }
-
-    fn verify(&self, key: &[u8], digest: &Hash, signature: &[u8]) -> bool {
-        self.scheme().verify(key, digest, signature)
-    }
-
-    fn is_as_signed(&self, signature: &[u8]) -> bool {
-        self.scheme().is_as_signed(signature)
-    }
-}
+use super::{Block, FinalityProof, Qc, Scheme, Wire};
+use crate::bytes::Bytes;
 
 /// A [`FinalityProof`] as it is stored. Make one with `from`, and write it with serde.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "json", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, expecting = "an object with `version`, `headers` and `qc`")]
 pub struct ProofFile {
     /// The version of this format.
-    #[schemars(range(min = 1, max = 1))]
+    #[cfg_attr(feature = "json", schemars(range(min = 1, max = 1)))]
     pub version: u32,
     /// Signed headers as on the wire (TC-4), the oldest first.
     pub headers: Vec<Bytes>,
@@ -71,12 +23,14 @@ pub struct ProofFile {
 
 /// The part of a [`ProofFile`] that cannot be read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[allow(missing_docs)]
 pub enum Undecodable {
+    /// It is of a later format.
     #[error("version: this release reads version {}", ProofFile::VERSION)]
     Version,
+    /// The header with this index.
     #[error("headers[{0}]: these bytes are not one signed header")]
     Header(usize),
+    /// The QC.
     #[error("qc: these bytes are not one QC")]
     Qc,
 }

@@ -1,0 +1,6 @@
+//! The JSON facade, as a caller in another language uses it.
+#![cfg(feature = "json")]
+
+mod bad_input;
+mod own_host;
+mod vectors;
