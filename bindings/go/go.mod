@@ -1,0 +1,3 @@
+module quorate.example
+
+go 1.26
