@@ -2,7 +2,7 @@
 
 use alloc::{sync::Arc, vec::Vec};
 
-use super::{Block, BlockId, Extension, Judge, Qc, Tc, votes::ROUNDS_BACK};
+use super::{Block, BlockId, Extension, Judge, Qc, Tc, Votes, votes::ROUNDS_BACK};
 use crate::reasons::reasons;
 
 reasons! {
@@ -79,6 +79,16 @@ fn require(holds: bool, rejection: Rejection) -> Result<(), Rejection> {
 
 /// Checks a block against its parent, which must itself have been accepted (TC-8 to TC-13).
 pub fn accept(judge: &Judge, block: &Arc<Block>, parent: &Block) -> Result<Ballot, Rejection> {
+    accept_given(judge, block, parent, &Votes::default())
+}
+
+/// The same for a node, which has most of a QC's signatures already as votes.
+pub(super) fn accept_given(
+    judge: &Judge,
+    block: &Arc<Block>,
+    parent: &Block,
+    verified: &Votes,
+) -> Result<Ballot, Rejection> {
     let Judge { chain, rules, .. } = *judge;
     let (header, parent_time) = (block.header(), parent.header().timestamp);
     let round = chain.round_of(header.timestamp);
@@ -106,7 +116,7 @@ pub fn accept(judge: &Judge, block: &Arc<Block>, parent: &Block) -> Result<Ballo
         require(fits(judge, qc, round, parent, tc.is_some()), Rejection::WrongQc)?;
         // TC-11
         require(judge.is_quorum_size(qc.signatures.len()), Rejection::QcSize)?;
-        require(qc.is_valid(judge), Rejection::BadQcSignature)?;
+        require(qc.is_valid_given(judge, verified), Rejection::BadQcSignature)?;
         tc.map_or(Ok(()), |tc| check_tc(judge, tc, qc, round))?;
     } else {
         // TC-9

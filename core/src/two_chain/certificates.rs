@@ -5,7 +5,7 @@ use alloc::{collections::BTreeSet, vec::Vec};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::{BlockId, Chain, Judge, Name, Refusal, wire::write_bytes};
+use super::{BlockId, Chain, Judge, Name, Refusal, Votes, wire::write_bytes};
 use crate::bytes::{Bytes, Hash};
 
 macro_rules! plain_data {
@@ -178,14 +178,19 @@ impl Qc {
 
     /// TC-11.
     pub fn is_valid(&self, judge: &Judge) -> bool {
+        self.is_valid_given(judge, &Votes::default())
+    }
+
+    /// The signatures in `verified` are not checked again.
+    pub(super) fn is_valid_given(&self, judge: &Judge, verified: &Votes) -> bool {
         let digest = self.digest(judge);
         self.height == self.block.height()
             && judge.is_quorum_size(self.signatures.len())
             && all_distinct(self.signatures.iter().map(|(name, _)| *name))
-            && self
-                .signatures
-                .iter()
-                .all(|(name, one)| judge.verify_digest(*name, &digest, one).is_ok())
+            && self.signatures.iter().all(|(name, one)| {
+                verified.has(self.claim(), *name, one)
+                    || judge.verify_digest(*name, &digest, one).is_ok()
+            })
     }
 
     /// TC-21: a gossiped QC with only its good signatures.

@@ -1,6 +1,7 @@
 use alloc::{collections::BTreeMap, vec::Vec};
 
-use super::{BlockId, Equivocation, Judge, Qc, Refusal, SignedVote, Statement, Vote};
+use super::{BlockId, Claim, Equivocation, Judge, Name, Qc, Refusal, SignedVote, Statement, Vote};
+use crate::bytes::Bytes;
 
 /// How far votes and timeouts are pooled.
 pub(super) const ROUNDS_BACK: u32 = 3_600;
@@ -40,7 +41,20 @@ pub enum Tallied {
 impl Votes {
     /// TC-19 and TC-20.
     pub fn add(&mut self, judge: &Judge, at: Position, vote: Vote) -> Result<Tallied, Refusal> {
+        self.add_beside(judge, at, vote, None)
+    }
+
+    /// A QC that is `held` has been given the earlier votes of a quorum, so a vote past the quorum
+    /// comes back alone, to be merged with it.
+    pub(super) fn add_beside(
+        &mut self,
+        judge: &Judge,
+        at: Position,
+        vote: Vote,
+        held: Option<Claim>,
+    ) -> Result<Tallied, Refusal> {
         let Vote { height, block, round, voter, .. } = vote;
+        let claim = Claim { round, block };
         if height != block.height() {
             return Err(Refusal::Malformed);
         }
@@ -50,6 +64,9 @@ impl Votes {
             ..=at.head_height.saturating_add(AHEAD);
         if !rounds.contains(&round) || !heights.contains(&height) {
             return Err(Refusal::OutOfWindow);
+        }
+        if self.has(claim, voter, &vote.signature) {
+            return Ok(Tallied::Counted);
         }
         judge.verify(voter, Statement::Vote { round, block }, &vote.signature)?;
         let votes = self.rounds.entry(round).or_default();
@@ -63,12 +80,22 @@ impl Votes {
             Ok(_) => return Ok(Tallied::Counted),
             Err(place) => votes.insert(place, vote),
         }
-        if self.count(round, block) < judge.chain.quorum() {
+        let Some(surplus) = self.count(round, block).checked_sub(judge.chain.quorum()) else {
             return Ok(Tallied::Counted);
-        }
-        let signatures =
-            self.of(round, block).map(|vote| (vote.voter, vote.signature.clone())).collect();
+        };
+        let alone = surplus > 0 && held == Some(claim);
+        let votes = self.of(round, block).filter(|vote| !alone || vote.voter == voter);
+        let signatures = votes.map(|vote| (vote.voter, vote.signature.clone())).collect();
         Ok(Tallied::Certified(Qc { height, block, round, signatures }))
+    }
+
+    /// Whether this very signature has been verified as a vote for the block.
+    pub(super) fn has(&self, claim: Claim, voter: Name, signature: &Bytes) -> bool {
+        self.rounds.get(&claim.round).is_some_and(|votes| {
+            let place = votes.binary_search_by_key(&voter, |vote| vote.voter);
+            place
+                .is_ok_and(|at| votes[at].block == claim.block && votes[at].signature == *signature)
+        })
     }
 
     fn of(&self, round: u32, block: BlockId) -> impl Iterator<Item = &Vote> {

@@ -56,3 +56,30 @@ fn a_leader_survives_a_qc_of_the_last_round_of_time() {
     hear(&mut leader, 202, blocks(&[&head]));
     assert_eq!(leader.head(), &head);
 }
+
+#[test]
+fn a_vote_that_is_known_vouches_for_no_other_signature_in_a_qc() {
+    use crate::kit::*;
+    let anchor = block(BlockId::ZERO, ANCHOR, Vec::new());
+    let [first, twin] =
+        [Vec::new(), vec![Extension::Empty]].map(|of| block(anchor.id(), ANCHOR + 1, of));
+    let rejects = |qc: Qc| {
+        let mut node = observer(chain(), Rules::HARDENED, &anchor);
+        for one in [&first, &twin] {
+            hear(&mut node, ANCHOR + 1, blocks(&[one]));
+        }
+        for (voter, signature) in crate::kit::qc(&first).signatures {
+            let (block, round) = (first.id(), ANCHOR + 1);
+            let vote = Vote { height: block.height(), block, round, voter, signature };
+            hear(&mut node, round, Message::Vote(vote));
+        }
+        let child = block(qc.block, ANCHOR + 2, vec![Extension::Qc(qc)]);
+        let rejected = Output::Rejected { block: child.id(), reason: Rejection::BadQcSignature };
+        hear(&mut node, ANCHOR + 2, blocks(&[&child])).contains(&rejected)
+    };
+    let mut spoiled = qc(&first);
+    spoiled.signatures[1].1.0[0] ^= 1;
+    assert!(!rejects(qc(&first)));
+    assert!(rejects(spoiled));
+    assert!(rejects(Qc { block: twin.id(), ..qc(&first) }));
+}

@@ -4,7 +4,8 @@ use alloc::{sync::Arc, vec::Vec};
 
 use super::{Output, Peer, Roots, State, Step};
 use crate::two_chain::{
-    Block, BlockId, Chain, Message, Qc, Refusal, Tallied, Timeout, Timeouts, accept,
+    Block, BlockId, Chain, Message, Qc, Refusal, Tallied, Timeout, Timeouts,
+    acceptance::accept_given,
 };
 
 /// How far a block's timestamp may be ahead of the clock (TO-12).
@@ -23,14 +24,17 @@ impl State {
         let position = self.position();
         let gained = match message {
             Message::Vote(vote) => {
-                self.votes.add(&step.judge, position, vote).map(|tallied| match tallied {
-                    Tallied::Counted => false,
-                    Tallied::Certified(qc) => self.hold(qc, step),
-                    Tallied::Equivocated(proof) => {
-                        step.outputs.push(Output::Equivocated(proof));
-                        false
-                    }
-                })
+                let held = self.tree.qc_of(vote.block).map(Qc::claim);
+                self.votes.add_beside(&step.judge, position, vote, held).map(
+                    |tallied| match tallied {
+                        Tallied::Counted => false,
+                        Tallied::Certified(qc) => self.hold(qc, step),
+                        Tallied::Equivocated(proof) => {
+                            step.outputs.push(Output::Equivocated(proof));
+                            false
+                        }
+                    },
+                )
             }
             Message::Timeout(timeout) => self.on_timeout(from, timeout, step),
             Message::Qc(qc) => self.on_qc(qc, step),
@@ -150,7 +154,7 @@ impl State {
         let mut verdicts = branch
             .iter()
             .zip(parents)
-            .map(|(block, parent)| accept(&step.judge, block, parent).err());
+            .map(|(block, parent)| accept_given(&step.judge, block, parent, &self.votes).err());
         let rejected =
             verdicts.by_ref().enumerate().find_map(|(index, reason)| Some((index, reason?)));
         let valid = &branch[..rejected.map_or(branch.len(), |(index, _)| index)];
