@@ -28,6 +28,12 @@ pub fn read_bytes(path: &Path, limit_mib: u64) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// Before a search, which may take hours.
+pub fn make_folder(path: &Path) -> Result<()> {
+    fs::create_dir_all(path)
+        .map_err(|cause| miette!("{}: cannot be a folder: {cause}", path.display()))
+}
+
 pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
     let written = folder.and_then(|()| fs::write(path, contents));
@@ -112,8 +118,29 @@ impl TextFile {
     pub fn toml_error(&self, error: &toml::de::Error) -> Report {
         let span = error.span().unwrap_or_default();
         let at_end = span.end >= self.text.trim_end().len() && !self.text.ends_with('\n');
-        let hint = if at_end { "; is the file truncated?" } else { "" };
+        let otherwise = if at_end { "; is the file truncated?" } else { "" };
+        let hint = self.stray_text(span.start).unwrap_or_else(|| otherwise.into());
         self.error_at(span, format!("not valid TOML: {}{hint}", error.message()))
+    }
+
+    /// What pasting leaves on the line of a syntax error, and a parser's message does not name.
+    fn stray_text(&self, offset: usize) -> Option<String> {
+        let (before, rest) = self.text.split_at(self.text.floor_char_boundary(offset));
+        let line =
+            self.text[before.rfind('\n').map_or(0, |newline| newline + 1)..].lines().next()?;
+        let is_invisible =
+            |c: &char| !c.is_ascii() && (c.is_whitespace() || "\u{200b}\u{feff}".contains(*c));
+        if let Some(found) = line.chars().find(is_invisible) {
+            return Some(format!("; the line has the invisible character U+{:04X}", found as u32));
+        }
+        let is_comment = |text: &str| text.starts_with("//") || text.starts_with("/*");
+        let named = [
+            (line.contains(['“', '”', '‘', '’']), "the line has curly quotes"),
+            (line.trim_start().starts_with("```"), "remove the Markdown fence"),
+            ([rest, line.trim_start()].into_iter().any(is_comment), "remove the comment"),
+            (rest.starts_with("NaN") || rest.starts_with("Infinity"), "a number must be finite"),
+        ];
+        named.into_iter().find(|(found, _)| *found).map(|(_, cause)| format!("; {cause}"))
     }
 
     fn json_error(&self, error: &serde_json::Error, path: &str) -> Report {
@@ -123,7 +150,9 @@ impl TextFile {
         let cause = text.rsplit_once(" at line ").map_or(text.as_str(), |(cause, _)| cause);
         let cause = match path {
             _ if error.is_eof() => format!("the file ends too early ({cause}); is it truncated?"),
-            _ if error.is_syntax() => format!("not valid JSON: {cause}"),
+            _ if error.is_syntax() => {
+                format!("not valid JSON: {cause}{}", self.stray_text(offset).unwrap_or_default())
+            }
             "." => cause.into(),
             _ => format!("{path}: {cause}"),
         };

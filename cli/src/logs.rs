@@ -10,6 +10,7 @@ use std::{
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use miette::{Result, bail, miette};
 use quorate_audit::{AGREEMENT, Audit, Ledger, NAMED_STATE, NO_EQUIVOCATION};
+use quorate_checker::{Row, Section};
 use quorate_shell::{
     Action, Start,
     log::{Replay, Step, VERSION},
@@ -212,6 +213,35 @@ impl Report {
         self.ledger.doubt.clone().or(gap.map(String::from))
     }
 
+    fn verdict(&self, doubt: Option<String>) -> (Exit, &'static str, Option<String>) {
+        match doubt {
+            _ if self.ledger.properties.values().any(|tally| tally.violations > 0) => {
+                (Exit::Violated, "violated", None)
+            }
+            Some(doubt) => (Exit::Incomplete, "incomplete", Some(doubt)),
+            None => (Exit::Holds, "no-violation", None),
+        }
+    }
+
+    /// For the HTML report. Logs have verdicts, and no trace.
+    pub fn section(&self) -> Section {
+        let rows = self.ledger.properties.iter().map(|(name, tally)| Row {
+            name: name.to_string(),
+            verdict: if tally.violations > 0 { "violated" } else { "no-violation" }.into(),
+            note: tally.message.clone().unwrap_or_else(|| count(tally.cases, "case")),
+            counterexample: None,
+        });
+        let (_, verdict, reason) = self.verdict(self.doubt());
+        let unchecked = self.ledger.unchecked.keys().chain(self.blind_spots);
+        let notes = [count(self.files, "log")].into_iter().chain(reason);
+        Section {
+            title: self.protocol.as_str().unwrap_or_default().into(),
+            verdict: verdict.into(),
+            notes: notes.chain(unchecked.map(|what| format!("Not checked: {what}"))).collect(),
+            rows: rows.collect(),
+        }
+    }
+
     /// Prints it. `doubt` makes a report without a violation incomplete.
     pub fn print(&self, printer: Printer, doubt: Option<String>, mut document: Value) -> Exit {
         let Self { protocol, files, ledger, blind_spots } = self;
@@ -245,13 +275,7 @@ impl Report {
                 number.map(|number| format!(": {number}")).unwrap_or_default()
             ));
         }
-        let (exit, verdict, reason) = match doubt {
-            _ if ledger.properties.values().any(|tally| tally.violations > 0) => {
-                (Exit::Violated, "violated", None)
-            }
-            Some(doubt) => (Exit::Incomplete, "incomplete", Some(doubt)),
-            None => (Exit::Holds, "no-violation", None),
-        };
+        let (exit, verdict, reason) = self.verdict(doubt);
         let because = reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
         printer.line(format!("{}{because}", verdict.replace('-', " ")));
         let unchecked: Vec<_> =

@@ -5,6 +5,7 @@ mod files;
 mod logs;
 mod model_flags;
 mod output;
+mod report;
 mod search_flags;
 mod traces;
 
@@ -13,10 +14,11 @@ use std::{
     process::ExitCode,
 };
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use commands::{
-    check, cluster, conform, findings, keygen, list, node, replay, simulate, tla, vectors, verify,
+    check, cluster, completions, conform, explore, findings, keygen, list, node, replay, simulate,
+    tla, vectors, verify,
 };
 use output::{Exit, Printer};
 
@@ -47,6 +49,8 @@ enum Command {
     Simulate(simulate::Arguments),
     /// Re-execute a trace or nodes' logs, and check them
     Replay(replay::Arguments),
+    /// Walk through a model in a browser, with stateright's Explorer
+    Explore(explore::Arguments),
     /// Export a model to TLA+, or compare the two
     #[command(subcommand)]
     Tla(tla::Command),
@@ -70,6 +74,11 @@ enum Command {
     Node(node::Arguments),
     /// Run node processes on loopback, and check their logs
     Cluster(cluster::Arguments),
+    /// Print a script that completes these commands in a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
 }
 
 fn main() -> ExitCode {
@@ -81,6 +90,10 @@ fn main() -> ExitCode {
         Command::Findings(arguments) => findings::run(&arguments, printer),
         Command::Simulate(arguments) => simulate::run(&arguments, printer),
         Command::Replay(arguments) => replay::run(&arguments, printer),
+        Command::Explore(arguments) => explore::run(&arguments, printer),
+        Command::Completions { shell } => {
+            Ok(completions::run(Arguments::command(), shell, printer))
+        }
         Command::Tla(command) => tla::run(&command, printer),
         Command::Vectors(command) => vectors::run(&command, printer),
         Command::Conform(arguments) => conform::run(&arguments, printer),

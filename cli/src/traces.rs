@@ -3,24 +3,53 @@
 use std::path::{Path, PathBuf};
 
 use miette::Result;
-use quorate_harness::{Instance, Protocol, Story, Trace};
+use quorate_harness::{Instance, Protocol, SetupError, Story, Trace};
 use sha2::{Digest, Sha256};
 
 use crate::{
-    files,
+    files::{self, TextFile},
     output::{Printer, command_line},
 };
 
 pub const DEFAULT_FOLDER: &str = "quorate-out";
+const LIMIT_MIB: u64 = 256;
 
-/// The file's name holds a hash of its contents, so it never replaces a different trace.
-pub fn save(trace: &Trace, folder: &Path) -> Result<PathBuf> {
-    let text = serde_json::to_string_pretty(trace).expect("a trace is plain data") + "\n";
-    let hash = const_hex::encode(&Sha256::digest(&text)[..4]);
+/// A trace from a file, with its protocol and its story.
+pub fn read(path: &Path) -> Result<(Trace, &'static dyn Protocol, Story)> {
+    let file = TextFile::read(path, LIMIT_MIB)?;
+    let mut trace: Trace = file.versioned_json("a trace", Trace::VERSION)?;
+    let protocol =
+        quorate_harness::protocol(&trace.model.protocol).map_err(|error| file.error(error))?;
+    trace.model = trace.model.validated(protocol).map_err(|error| file.error(error))?;
+    let properties = || protocol.about().properties.iter().map(|property| property.name);
+    if !properties().any(|name| name == trace.property) {
+        return Err(file.error(SetupError::unknown("property", &trace.property, properties())));
+    }
+    let story = protocol.replay(&trace).map_err(|error| file.error(error))?;
+    Ok((trace, protocol, story))
+}
+
+fn text(trace: &Trace) -> String {
+    serde_json::to_string_pretty(trace).expect("a trace is plain data") + "\n"
+}
+
+/// It holds a hash of the contents, so that one trace's files never replace another's.
+pub fn name(trace: &Trace) -> String {
+    let hash = const_hex::encode(&Sha256::digest(text(trace))[..4]);
     let Instance { protocol, stage, .. } = &trace.model;
-    let path = folder.join(format!("{protocol}-{stage}-{}-{hash}.json", trace.property));
-    files::write(&path, text)?;
+    format!("{protocol}-{stage}-{}-{hash}", trace.property)
+}
+
+pub fn save(trace: &Trace, folder: &Path) -> Result<PathBuf> {
+    let path = folder.join(name(trace) + ".json");
+    files::write(&path, text(trace))?;
     Ok(path)
+}
+
+/// `spine core rounds (hardened)`.
+pub fn heading(protocol: &dyn Protocol, instance: &Instance) -> String {
+    let Instance { protocol: name, stage, scenario, .. } = instance;
+    format!("{name} {stage} {scenario} ({})", instance.rules_label(protocol.about()))
 }
 
 /// A violation may have taken hours to find, so it is reported even if it cannot be saved.

@@ -8,18 +8,20 @@ use quorate_core::{
     json::fast_sync::{Answer, Function, NodeConfig},
 };
 use quorate_harness::{
-    RealKeys, SetupError,
+    RealKeys, ReplayError, SetupError,
     fast_sync::{
-        FastSync, Rig, Snapshot,
+        FastSync, Machines, Rig, Snapshot,
         scenes::{SCENES, Scene},
     },
 };
+use quorate_spec::fast_sync::{Action, System};
 
 use crate::{
     Basis::{OwnChoice, Source, UnconfirmedBytes},
-    Case, File, Recipe, Suite,
+    Case, File, Recipe, Retelling, Suite,
     authoring::{self, Call, group},
     format::add_variants,
+    retelling::other_outcome,
 };
 
 type Test = crate::Test<Function, Answer, NodeConfig, Input, Output>;
@@ -27,6 +29,7 @@ type Test = crate::Test<Function, Answer, NodeConfig, Input, Output>;
 pub(crate) const SUITE: Suite = Suite {
     protocol: "fast-sync",
     generate,
+    from_trace,
     standard: &[
         include_str!("../vectors/fast-sync/functions.json"),
         include_str!("../vectors/fast-sync/steps.json"),
@@ -61,6 +64,8 @@ fn calls(seed: u64) -> Vec<Call<Function>> {
             },
         )
     });
+    let brief = Params { interval: 10, block_time: 1, lifetime: 0, ..params };
+    let lifetimes = Params::PRESETS.into_iter().chain([("brief", brief)]);
     let rows = [Table::Accounts, Table::Nodes]
         .into_iter()
         .flat_map(|table| state.keys(table).map(move |key| (table, key)));
@@ -95,7 +100,7 @@ fn calls(seed: u64) -> Vec<Call<Function>> {
             Source,
             &[4],
             "Three intervals, or 30 days.",
-            Params::PRESETS.map(|(name, params)| (name, Function::Lifetime { params })),
+            lifetimes.map(|(name, params)| (name, Function::Lifetime { params })),
         ),
         group(UnconfirmedBytes, &[5], "The lot of holders.", holders),
         group(
@@ -109,27 +114,55 @@ fn calls(seed: u64) -> Vec<Call<Function>> {
     groups.into_iter().flatten().collect()
 }
 
-fn case(scene: &Scene, (rule_set, rules): &(String, Rules), seed: u64) -> Case<Test> {
-    let (stage, covers) =
-        (scene.play(*rules, seed), authoring::rule_ids(PREFIX, scene.covers.iter().copied()));
-    let node = NodeConfig { config: stage.rig.config(), now: stage.rig.now() };
+fn case(
+    (id, purpose, covers): (String, String, &[u8]),
+    rule_set: &str,
+    rig: &Rig<RealKeys>,
+    played: Vec<(Input, Vec<Output>)>,
+) -> Case<Test> {
+    let covers = authoring::rule_ids(PREFIX, covers.iter().copied());
+    let node = NodeConfig { config: rig.config(), now: rig.now() };
     Case {
-        test: Test::Steps { node, steps: authoring::steps(stage.steps, &covers) },
+        test: Test::Steps { node, steps: authoring::steps(played, &covers) },
         // Who is asked for what is the project's own choice.
         basis: OwnChoice,
         needs: vec!["steps".into()],
-        rule_sets: vec![rule_set.clone()],
+        rule_sets: vec![rule_set.into()],
         covers,
-        purpose: scene.purpose.into(),
-        id: scene.id.into(),
+        purpose,
+        id,
     }
+}
+
+fn staged(scene: &Scene, (rule_set, rules): &(String, Rules), seed: u64) -> Case<Test> {
+    let stage = scene.play(*rules, seed);
+    case((scene.id.into(), scene.purpose.into(), scene.covers), rule_set, &stage.rig, stage.steps)
+}
+
+/// A joiner keeps nothing across a crash, so each of its lives is a case.
+fn from_trace(retelling: &Retelling) -> Result<String, ReplayError> {
+    let (trace, rule_sets) = (retelling.trace, vec![retelling.rule_sets::<Rules>()?.remove(0)]);
+    let system =
+        System::new(trace.model.typed_settings()?, rule_sets[0].1).map_err(SetupError::from)?;
+    let machines = Machines::with_keys(system, RealKeys(retelling.seed));
+    trace.tell_on(&machines).ok().and_then(|story| story.violation).ok_or_else(other_outcome)?;
+    let run = trace.run_on(&machines)?;
+    let steps: Vec<_> = run.states(&machines)?.into_iter().zip(run.actions).collect();
+    let lives = steps.split(|(_, action)| matches!(action, Action::Restart { .. }));
+    let cases = lives.zip(1..).map(|(life, number): (_, u32)| {
+        let played = life.iter().flat_map(|(world, action)| machines.exchange(world, *action));
+        let named =
+            (retelling.id(&format!("joiner-{number}")), retelling.purpose("the joiner"), &[][..]);
+        case(named, &rule_sets[0].0, machines.rig(), played.collect())
+    });
+    retelling.file(&rule_sets, cases.collect())
 }
 
 fn generate(recipe: &Recipe) -> Result<Vec<File>, SetupError> {
     let chosen = authoring::instances(recipe, &FastSync)?[0].typed_rules()?;
     let (rule_sets, mut steps) = (authoring::rule_sets(recipe, chosen), Vec::new());
     for scene in SCENES {
-        add_variants(&mut steps, rule_sets.iter().map(|rules| case(scene, rules, recipe.seed)));
+        add_variants(&mut steps, rule_sets.iter().map(|rules| staged(scene, rules, recipe.seed)));
     }
     let test = |call, expect| Test::Function { call, expect };
     let functions =

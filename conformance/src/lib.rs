@@ -7,15 +7,17 @@ mod fast_sync;
 mod format;
 mod height_sync;
 mod messages;
+mod retelling;
 pub mod runner;
 mod signature_session;
 mod spine;
 mod timeouts;
 mod two_chain;
 
-use quorate_harness::{Choice, SetupError};
+use quorate_harness::{Choice, ReplayError, SetupError};
 
 pub use format::{Basis, Case, Step, Test, VectorFile};
+pub use retelling::Retelling;
 
 /// What a set of vectors is made from.
 #[derive(Clone, Debug)]
@@ -42,6 +44,8 @@ pub struct Suite {
     pub protocol: &'static str,
     /// Makes the vector files and their schema. The same recipe always gives the same bytes.
     pub generate: fn(&Recipe) -> Result<Vec<File>, SetupError>,
+    /// Makes one vector file of a counterexample.
+    from_trace: fn(&Retelling) -> Result<String, ReplayError>,
     /// The vector files that the default recipe gives.
     standard: &'static [&'static str],
 }

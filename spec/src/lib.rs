@@ -2,10 +2,11 @@
 //! guard functions, and the whole system as a small abstract model with its properties.
 #![warn(missing_docs)]
 
+mod collections;
 pub mod commit_reveal;
 pub mod fast_sync;
 pub mod height_sync;
-mod map;
+
 pub mod names;
 mod node_set;
 mod rule;
@@ -15,7 +16,7 @@ pub mod spine;
 pub mod timeouts;
 pub mod two_chain;
 
-pub use map::Map;
+pub use collections::{Map, Set};
 pub use node_set::{Node, NodeSet};
 pub use rule::{Evidence, Rule};
 pub use setting::{Domain, Level, Setting, SettingError};

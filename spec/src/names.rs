@@ -21,3 +21,18 @@ pub fn nodes(set: NodeSet) -> String {
 pub fn candidate(candidate: u8) -> char {
     "?XYZW".chars().nth(candidate.into()).unwrap_or('?')
 }
+
+/// The name of each member.
+pub fn each(set: NodeSet) -> Vec<String> {
+    set.iter().map(node).collect()
+}
+
+/// Each item as it is displayed.
+pub fn all<T: ToString>(items: impl IntoIterator<Item = T>) -> Vec<String> {
+    items.into_iter().map(|item| item.to_string()).collect()
+}
+
+/// A variant's name, in lower case.
+pub fn word(variant: impl std::fmt::Debug) -> String {
+    format!("{variant:?}").to_lowercase()
+}

@@ -21,7 +21,7 @@ impl NodeSet {
 
     /// The first `count` nodes.
     pub fn first(count: u8) -> Self {
-        (0..count).collect()
+        Self(1_u128.checked_shl(count.into()).map_or(u128::MAX, |next| next - 1))
     }
 
     /// Whether the node is a member.

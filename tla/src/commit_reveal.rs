@@ -75,11 +75,6 @@ impl Mirrored for System {
         }
     }
 
-    fn tell(&self, from: &State, action: &Action) -> String {
-        let to = self.next_state(from, *action);
-        to.map(|to| System::tell(self, from, action, &to)).unwrap_or_default()
-    }
-
     /// A forced deadline does what the rules do not, or the properties about blame could not be
     /// made false under every rule set.
     fn force(&self, from: &State, action: &Action) -> Option<State> {

@@ -99,10 +99,6 @@ impl Mirrored for System {
         }
     }
 
-    fn tell(&self, from: &State, action: &Action) -> String {
-        System::tell(self, from, action, &self.apply(from, *action))
-    }
-
     /// A forced start takes the forger's spine, which the hardened rules would never do.
     fn force(&self, from: &State, action: &Action) -> Option<State> {
         let is_start = matches!(action, Action::Start { .. });

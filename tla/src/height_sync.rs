@@ -104,11 +104,6 @@ impl Mirrored for System {
         }
     }
 
-    fn tell(&self, from: &State, action: &Action) -> String {
-        let to = self.next_state(from, *action);
-        to.map(|to| System::tell(self, from, *action, &to)).unwrap_or_default()
-    }
-
     /// The parties' own rules are their guards, so a forced step goes by rules that refuse less:
     /// those of the document, with one vote enough to confirm for good, fresh or not.
     fn force(&self, from: &State, action: &Action) -> Option<State> {

@@ -1,4 +1,4 @@
-use quorate_checker::Checkable;
+use quorate_checker::Narrated;
 use quorate_core::RuleSet;
 use serde::{Serialize, de::DeserializeOwned};
 
@@ -9,7 +9,7 @@ use crate::{Error, Value};
 /// The module defines `Init`, `Next`, the stuttering step `Idle`, and a `Spec` with its fairness.
 /// It defines each of the model's claims under the claim's name, and for a leads-to claim `p`
 /// also `p_premise` and `p_goal`.
-pub trait Mirrored: Checkable {
+pub trait Mirrored: Narrated {
     /// The protocol's name on the command line.
     const PROTOCOL: &'static str;
     /// The twin.
@@ -51,9 +51,6 @@ pub trait Mirrored: Checkable {
 
     /// One of [`Self::ACTIONS`].
     fn action_name(action: &Self::Action) -> &'static str;
-
-    /// An enabled step, as a sentence.
-    fn tell(&self, from: &Self::State, action: &Self::Action) -> String;
 
     /// What the action would do if it had no guard. This is how the mirror gets states in which
     /// the invariants are false.

@@ -142,10 +142,6 @@ impl Mirrored for System {
         }
     }
 
-    fn tell(&self, from: &State, action: &Action) -> String {
-        System::tell(self, from, action)
-    }
-
     /// All the guards are in `actions`.
     fn force(&self, from: &State, action: &Action) -> Option<State> {
         self.next_state(from, *action)

@@ -107,10 +107,6 @@ impl Mirrored for System {
         }
     }
 
-    fn tell(&self, from: &State, action: &Action) -> String {
-        System::tell(self, from, action)
-    }
-
     fn force(&self, from: &State, action: &Action) -> Option<State> {
         Some(self.apply(from, *action))
     }

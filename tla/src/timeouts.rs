@@ -108,11 +108,6 @@ impl Mirrored for System {
         }
     }
 
-    fn tell(&self, from: &State, action: &Action) -> String {
-        let to = self.next_state(from, *action);
-        to.map(|to| System::tell(self, from, action, &to)).unwrap_or_default()
-    }
-
     fn force(&self, from: &State, action: &Action) -> Option<State> {
         self.next_state(from, *action)
     }

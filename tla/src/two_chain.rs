@@ -66,11 +66,6 @@ impl Mirrored for System {
         }
     }
 
-    fn tell(&self, from: &State, action: &Action) -> String {
-        let to = self.next_state(from, *action);
-        to.map(|to| System::tell(self, from, action, &to)).unwrap_or_default()
-    }
-
     /// A block still needs an earlier parent, or there would be no tree to speak of.
     fn force(&self, from: &State, action: &Action) -> Option<State> {
         if let Action::Certify { block, .. } | Action::Vote { block, .. } = action {

@@ -24,12 +24,12 @@ test("bad input leaves the machine as it was", () => {
     assert.throws(() => machine.step(bad), Error);
   }
   const step = machine.step(begin);
-  assert.deepEqual(step, new Machine(config).step(begin));
+  assert.deepEqual(step, new Machine(config).step({ ...begin, draw: 2n ** 64n - 1n, secret: Buffer.alloc(32, 0x5e) }));
   assert.match(step.record, /18446744073709551615/);
 });
 
 test("a freed machine refuses to step", () => {
   const machine = new Machine(config);
   machine.free();
-  assert.throws(() => machine.step(begin), Error);
+  assert.throws(() => machine.step(begin), /has been freed/);
 });

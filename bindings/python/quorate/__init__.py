@@ -30,6 +30,8 @@ class Machine:
 
     def __init__(self, config: Mapping[str, Any], record: str | None = None) -> None:
         """`config` has `protocol` and `node`, and perhaps `rules`. `record` is the last one stored."""
+        if not isinstance(record, str | None):
+            raise Error("the record must be the string that a step gave")
         self._machine = _native.Machine(_text(config), record)
 
     def step(self, input: Mapping[str, Any]) -> Step:

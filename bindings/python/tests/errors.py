@@ -17,8 +17,9 @@ class Errors(unittest.TestCase):
             quorate.call({"protocol": "raft", "function": "quorum", "input": {}})
 
     def test_an_empty_record_is_no_first_start(self):
-        with self.assertRaisesRegex(quorate.Error, "the record cannot be read"):
-            quorate.Machine(CONFIG, "")
+        for record in ["", b"", {}]:
+            with self.assertRaisesRegex(quorate.Error, "the record"):
+                quorate.Machine(CONFIG, record)
 
     def test_bad_input_leaves_the_machine_as_it_was(self):
         machine = quorate.Machine(CONFIG)

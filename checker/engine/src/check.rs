@@ -4,13 +4,15 @@ use crate::{
     Checkable, Claim, Kind, Limits, Marks, Run, Stop, Test, Verdict,
     graph::Graph,
     liveness::{self, Answer},
-    safety::{self, MAX_INVARIANTS},
+    safety,
 };
 
 /// The result of [`check`].
 pub struct Outcome<M: Model> {
     /// The distinct states of the largest search.
     pub states: u64,
+    /// The steps taken in all searches.
+    pub transitions: u64,
     /// One for each selected claim, in the model's order.
     pub judgements: Vec<Judgement<M>>,
 }
@@ -41,19 +43,19 @@ pub fn check<M: Checkable>(
 ) -> Outcome<M> {
     let claims: Vec<_> = model.claims().into_iter().filter(selected).collect();
     let mut judgements: Vec<_> = claims.iter().map(Judgement::not_applicable).collect();
-    let mut states = 0;
+    let (mut states, mut transitions) = (0, 0);
 
     let mut invariants = Vec::new();
     for (index, claim) in claims.iter().enumerate().filter(|(_, claim)| claim.excluded.is_none()) {
         if let Test::Always(holds) = claim.test {
-            invariants.push((index, (claim.name, holds)));
+            invariants.push((index, holds));
         }
     }
-    for batch in invariants.chunks(MAX_INVARIANTS) {
-        let (indices, invariants): (Vec<usize>, Vec<_>) = batch.iter().copied().unzip();
+    if !invariants.is_empty() {
+        let (indices, invariants): (Vec<usize>, Vec<_>) = invariants.into_iter().unzip();
         let wanted = indices.iter().fold(0, |marks, &index| marks | wanted(&claims[index]));
         let search = safety::search(model, &invariants, wanted, limits);
-        states = states.max(search.states);
+        (states, transitions) = (search.states, search.transitions);
         for (index, violation) in indices.into_iter().zip(search.violations) {
             let claim = &claims[index];
             let doubt = match search.stop {
@@ -69,10 +71,11 @@ pub fn check<M: Checkable>(
         if let (Test::LeadsTo { premise, goal }, None) = (&claim.test, claim.excluded) {
             let graph = Graph::build(model, *premise, *goal, wanted(claim), limits);
             states = states.max(graph.as_ref().map_or_else(|cut| cut.1, |g| g.states.len() as u64));
+            transitions += graph.as_ref().map_or(0, |graph| graph.transitions);
             *judgement = judge_liveness(model, claim, graph.map_err(|(stop, _)| stop));
         }
     }
-    Outcome { states, judgements }
+    Outcome { states, transitions, judgements }
 }
 
 fn judge_liveness<M: Checkable>(

@@ -90,6 +90,23 @@ pub struct Witness {
     pub meaning: &'static str,
 }
 
+impl Witness {
+    /// `bit` is below 64, and no other witness of the model has it.
+    pub const fn new(bit: u8, meaning: &'static str) -> Self {
+        Self { mark: 1 << bit, meaning }
+    }
+
+    /// Its mark if it happened. Join several with `|`.
+    pub const fn when(self, happened: bool) -> Marks {
+        if happened { self.mark } else { 0 }
+    }
+
+    /// The marks of those that happened.
+    pub fn seen(witnesses: impl IntoIterator<Item = (Self, bool)>) -> Marks {
+        witnesses.into_iter().fold(0, |marks, (witness, happened)| marks | witness.when(happened))
+    }
+}
+
 /// Whether a claim says that nothing bad happens, or that something good does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]

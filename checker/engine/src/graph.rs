@@ -2,9 +2,11 @@
 
 use std::collections::{VecDeque, hash_map::Entry};
 
-use ahash::{HashMap, RandomState};
+use ahash::HashMap;
 
-use crate::{Checkable, Fairness, Limits, Marks, Run, Stop, claim::Predicate, limits::Meter};
+use crate::{
+    Checkable, Fairness, Limits, Marks, Run, Stop, claim::Predicate, fingerprint, limits::Meter,
+};
 
 /// A state's number, in breadth-first order.
 pub(crate) type Id = u32;
@@ -15,6 +17,7 @@ pub(crate) struct Graph {
     edges: Vec<Edge>,
     pub(crate) classes: Vec<Fairness>,
     pub(crate) witnessed: Marks,
+    pub(crate) transitions: u64,
 }
 
 pub(crate) struct Vertex {
@@ -48,12 +51,13 @@ impl Graph {
         wanted: Marks,
         limits: &Limits,
     ) -> Result<Self, (Stop, u64)> {
-        let mut graph = Self { states: vec![], edges: vec![], classes: vec![], witnessed: 0 };
-        let fingerprints = RandomState::with_seeds(1, 2, 3, 4);
+        let mut graph =
+            Self { states: vec![], edges: vec![], classes: vec![], witnessed: 0, transitions: 0 };
+
         let mut ids: HashMap<u64, Id> = HashMap::default();
         let mut class_ids: HashMap<Fairness, u32> = HashMap::default();
         let mut discover = |graph: &mut Self, queue: &mut VecDeque<_>, state, parent, via| {
-            let place = match ids.entry(fingerprints.hash_one(&state)) {
+            let place = match ids.entry(fingerprint(&state)) {
                 Entry::Occupied(known) => return *known.get(),
                 Entry::Vacant(place) => place,
             };
@@ -83,6 +87,7 @@ impl Graph {
         while let Some((id, state)) = queue.pop_front().filter(|_| meter.admit()) {
             graph.states[id as usize].first_edge = graph.edges.len();
             model.actions(&state, &mut actions);
+            graph.transitions += actions.len() as u64;
             for (action, index) in actions.drain(..).zip(0..) {
                 let Some(next) = model.next_state(&state, action.clone()) else { continue };
                 let inside = model.within_boundary(&next);
@@ -101,7 +106,11 @@ impl Graph {
                 }
             }
         }
-        meter.stop().map_or(Ok(graph), |stop| Err((stop, meter.visited())))
+        drop((ids, queue));
+        // The search for a fair cycle cannot be stopped, and has tables of its own.
+        let open = graph.states.iter().filter(|state| !state.goal).count();
+        let room = limits.make_room(128 * open + 32 * graph.edges.len());
+        meter.stop().or(room.err()).map_or(Ok(graph), |stop| Err((stop, meter.visited())))
     }
 
     pub(crate) fn state(&self, id: Id) -> &Vertex {
@@ -120,16 +129,6 @@ impl Graph {
         indices.reverse();
         indices.extend(then);
 
-        let start = model.init_states().swap_remove(indices[0] as usize);
-        let mut state = start.clone();
-        let step = |&index: &u32| {
-            let mut actions = Vec::new();
-            model.actions(&state, &mut actions);
-            let action = actions.swap_remove(index as usize);
-            state = model.next_state(&state, action.clone()).expect("models are deterministic");
-            action
-        };
-        let actions = indices[1..].iter().map(step).collect();
-        Run { start, actions, loop_from: None }
+        Run::by_indices(model, &indices)
     }
 }

@@ -1,22 +1,38 @@
-//! Search, verdicts, liveness and traces for any stateright model.
+//! Search, verdicts, liveness, traces and reports for any stateright model.
 //!
 //! A model implements [`Checkable`] to say what it claims and what must be seen to happen before
 //! a claim counts as checked. [`check`] then says `holds` only of a complete search that reached
-//! those witnesses.
+//! those witnesses. One that is also [`Narrated`] gets its counterexamples as a [`Story`], in a
+//! [`Report`], and can be walked with [`explore`].
 #![warn(missing_docs)]
 
 mod check;
 mod claim;
+mod explore;
 mod graph;
+mod itf;
+mod jobs;
 mod limits;
 mod liveness;
+mod report;
 mod run;
 mod safety;
+mod seen;
+mod shortest;
+mod story;
 mod verdict;
 
 pub use check::{Judgement, Outcome, check};
 pub use claim::{Checkable, Claim, Fairness, Kind, Marks, Test, Witness, invariants};
+pub use explore::{Explorer, explore};
 pub use limits::{Limits, Stop};
+pub use report::{Counterexample, Report, Row, RuleText, Section};
 pub use run::{Run, RunError, count_by_equality, shrink};
+pub use serde_json;
 pub use stateright::{self, Model};
+pub use story::{Block, Frame, Move, Narrated, Standing, Story};
 pub use verdict::Verdict;
+
+fn fingerprint(state: &impl std::hash::Hash) -> u64 {
+    ahash::RandomState::with_seeds(1, 2, 3, 4).hash_one(state)
+}

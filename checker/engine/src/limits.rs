@@ -1,7 +1,7 @@
 use std::{
     num::NonZeroUsize,
     sync::{
-        Arc, OnceLock,
+        Arc, LazyLock, OnceLock,
         atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
     },
     time::Instant,
@@ -16,7 +16,8 @@ pub struct Limits {
     pub max_states: u64,
     /// When to stop.
     pub deadline: Option<Instant>,
-    /// The most bytes that the process may hold.
+    /// The most bytes that the process may hold. The default is 4 GiB, or three quarters of what
+    /// the machine or its container has free, if that is less.
     pub max_memory: u64,
     /// Set this to stop.
     pub interrupted: Arc<AtomicBool>,
@@ -24,13 +25,21 @@ pub struct Limits {
     pub progress: Arc<AtomicU64>,
 }
 
+static DEFAULT_MEMORY: LazyLock<u64> = LazyLock::new(|| {
+    let mut system = sysinfo::System::new();
+    system.refresh_memory();
+    let container = system.cgroup_limits().map(|own| own.total_memory.saturating_sub(own.rss));
+    let known = [Some(system.available_memory()), container].into_iter().flatten();
+    known.filter(|&free| free > 0).map(|free| free / 4 * 3).fold(4 << 30, u64::min)
+});
+
 impl Default for Limits {
     fn default() -> Self {
         Self {
             threads: NonZeroUsize::MIN,
             max_states: u64::MAX,
             deadline: None,
-            max_memory: 4 << 30,
+            max_memory: *DEFAULT_MEMORY,
             interrupted: Arc::default(),
             progress: Arc::default(),
         }
@@ -60,9 +69,14 @@ pub enum Stop {
 impl Limits {
     /// Whether the user, the clock or the memory says to stop.
     pub fn reached(&self) -> Option<Stop> {
-        let resident = || memory_stats::memory_stats().map_or(0, |used| used.physical_mem as u64);
-        self.cut_short()
-            .or_else(|| (resident() > self.max_memory).then_some(Stop::Memory(self.max_memory)))
+        self.cut_short().or_else(|| self.make_room(0).err())
+    }
+
+    /// Asks before a large allocation.
+    pub(crate) fn make_room(&self, bytes: usize) -> Result<(), Stop> {
+        let resident = memory_stats::memory_stats().map_or(0, |used| used.physical_mem);
+        let fits = (resident + bytes) as u64 <= self.max_memory;
+        fits.then_some(()).ok_or(Stop::Memory(self.max_memory))
     }
 
     /// Whether the user or the clock says to stop. This is cheap enough for a tight loop.
@@ -80,30 +94,51 @@ pub(crate) struct Meter {
     limits: Limits,
     visited: AtomicU64,
     stop: OnceLock<Stop>,
+    started: Instant,
+    /// Since the start. Reading the memory costs as much as a hundred small states.
+    next_reading_ms: AtomicU64,
 }
+
+/// How many states go by between looks at the limits.
+const BATCH: u64 = 64;
 
 impl Meter {
     pub(crate) fn new(limits: &Limits) -> Self {
-        Self { limits: limits.clone(), visited: AtomicU64::new(0), stop: OnceLock::new() }
+        let (visited, stop, next_reading_ms) = Default::default();
+        Self { limits: limits.clone(), visited, stop, started: Instant::now(), next_reading_ms }
+    }
+
+    pub(crate) fn limits(&self) -> &Limits {
+        &self.limits
+    }
+
+    /// How many states a thread may visit before it counts them.
+    pub(crate) fn batch(&self) -> u64 {
+        (self.limits.max_states - self.visited()).clamp(1, BATCH)
+    }
+
+    pub(crate) fn count(&self, states: u64) {
+        let before = self.visited.fetch_add(states, Relaxed);
+        if before + states > self.limits.max_states {
+            self.halt(Stop::States(self.limits.max_states));
+        } else if before.next_multiple_of(BATCH) < before + states {
+            self.limits.progress.store(before, Relaxed);
+            let now_ms = self.started.elapsed().as_millis() as u64;
+            let is_due = now_ms >= self.next_reading_ms.load(Relaxed);
+            if is_due {
+                self.next_reading_ms.store(now_ms + 10, Relaxed);
+            }
+            let stop = if is_due { self.limits.reached() } else { self.limits.cut_short() };
+            stop.inspect(|stop| self.halt(*stop));
+        }
     }
 
     /// Asks to expand one more state. Once refused, it always is.
     pub(crate) fn admit(&self) -> bool {
-        if self.stop.get().is_some() {
-            return false;
+        if self.stop().is_none() {
+            self.count(1);
         }
-        let before = self.visited.fetch_add(1, Relaxed);
-        let stop = if before >= self.limits.max_states {
-            Some(Stop::States(self.limits.max_states))
-        } else if before.is_multiple_of(16_384) {
-            self.limits.reached()
-        } else if before.is_multiple_of(64) {
-            self.limits.progress.store(before, Relaxed);
-            self.limits.cut_short()
-        } else {
-            None
-        };
-        stop.map(|stop| self.halt(stop)).is_none()
+        self.stop().is_none()
     }
 
     pub(crate) fn halt(&self, stop: Stop) {

@@ -27,6 +27,21 @@ pub enum RunError {
 }
 
 impl<M: Checkable> Run<M> {
+    /// The run that takes the initial state, and then the actions, with these indices.
+    pub(crate) fn by_indices(model: &M, indices: &[u32]) -> Self {
+        let start = model.init_states().swap_remove(indices[0] as usize);
+        let mut state = start.clone();
+        let step = |&index: &u32| {
+            let mut actions = Vec::new();
+            model.actions(&state, &mut actions);
+            let action = actions.swap_remove(index as usize);
+            state = model.next_state(&state, action.clone()).expect("models are deterministic");
+            action
+        };
+        let actions = indices[1..].iter().map(step).collect();
+        Self { start, actions, loop_from: None }
+    }
+
     /// Re-executes the run, and returns the start and the state after each action.
     pub fn states(&self, model: &M) -> Result<Vec<M::State>, RunError> {
         let mut states = vec![self.start.clone()];

@@ -1,18 +1,31 @@
-//! Invariants, decided by stateright's own searches.
+//! Invariants, decided by a depth-first search on several threads.
 //!
-//! stateright calls a search that hit a limit done, and cannot be interrupted. So it runs on a
-//! wrapper that keeps the limits, and ends a search by offering no more actions.
+//! stateright's own search copies the whole path for each state, counts every step in one place
+//! for all threads, and calls a search that hit a limit done.
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::{
+    sync::{
+        OnceLock,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+    thread,
+};
 
-use stateright::{Checker, Model, Property};
+use stateright::Model;
 
-use crate::{Checkable, Limits, Marks, Run, Stop, claim::Predicate, limits::Meter, shrink};
-
-pub(crate) type Invariant<M> = (&'static str, Predicate<M>);
+use crate::{
+    Checkable, Limits, Marks, Run, Stop,
+    claim::Predicate,
+    fingerprint,
+    jobs::{Jobs, Shift},
+    limits::Meter,
+    seen::{Lease, Seen},
+    shortest::shorten,
+};
 
 pub(crate) struct Search<M: Model> {
     pub(crate) states: u64,
+    pub(crate) transitions: u64,
     pub(crate) stop: Option<Stop>,
     pub(crate) witnessed: Marks,
     /// By invariant.
@@ -21,140 +34,164 @@ pub(crate) struct Search<M: Model> {
 
 pub(crate) fn search<M: Checkable>(
     model: &M,
-    invariants: &[Invariant<M>],
+    invariants: &[Predicate<M>],
     wanted: Marks,
     limits: &Limits,
 ) -> Search<M> {
-    let builder = Metered::new(model, invariants, wanted, limits).checker();
-    let mut search = conclude(builder.threads(limits.threads.get()).spawn_dfs().join());
-    for (invariant, violation) in invariants.iter().zip(&mut search.violations) {
-        *violation = violation.take().map(|run| shorten(model, *invariant, run, limits));
+    let threads = limits.threads.get();
+    let shared = Shared {
+        model,
+        invariants: invariants.iter().map(|holds| (*holds, OnceLock::new())).collect(),
+        meter: Meter::new(limits),
+        unwitnessed: AtomicU64::new(wanted),
+        transitions: AtomicU64::new(0),
+        first_violation_at: OnceLock::new(),
+    };
+    let seen = Seen::new(threads);
+    let mut first = Job { trail: Vec::new(), pending: Vec::new() };
+    let mut worker = Worker::new(&shared, &seen);
+    for (state, index) in model.init_states().into_iter().zip(0..) {
+        if model.within_boundary(&state) && worker.is_new(&state) {
+            first.pending.push(Pending { state, depth: 0, index });
+        }
     }
-    search
-}
+    worker.seen.release();
 
-/// One thread and one property: otherwise stateright's breadth-first traces are not shortest.
-fn shorten<M: Checkable>(
-    model: &M,
-    invariant: Invariant<M>,
-    run: Run<M>,
-    limits: &Limits,
-) -> Run<M> {
-    let limits =
-        Limits { max_states: limits.max_states.min(model.spare_states()), ..limits.clone() };
-    let checker = Metered::new(model, &[invariant], 0, &limits).checker().spawn_bfs().join();
-    let shortest = conclude(checker).violations.pop().flatten();
-    shortest.unwrap_or_else(|| {
-        let Run { start, actions, .. } = run;
-        let violates = |actions: &[M::Action]| {
-            let run = Run::<M> { start: start.clone(), actions: actions.to_vec(), loop_from: None };
-            run.states(model).is_ok_and(|states| states.iter().any(|at| !invariant.1(model, at)))
-        };
-        let actions = shrink(actions, &limits, violates);
-        Run { start, actions, loop_from: None }
-    })
-}
+    let jobs = Jobs::new(first, threads);
+    thread::scope(|scope| {
+        for _ in 0..threads {
+            scope.spawn(|| Worker::new(&shared, &seen).work(&jobs.shift()));
+        }
+    });
+    drop((worker, jobs));
+    drop(seen);
 
-fn conclude<M: Checkable>(checker: impl Checker<Metered<M>>) -> Search<M> {
-    let metered = checker.model();
-    let stop = metered.meter.stop();
-    metered.retracing.store(true, Relaxed);
-    let mut paths = checker.discoveries();
-    let run = |path: stateright::Path<M::State, M::Action>| {
-        let (states, actions): (Vec<_>, Vec<_>) = path.into_vec().into_iter().unzip();
-        let actions = actions.into_iter().flatten().collect();
-        Some(Run { start: states.into_iter().next()?, actions, loop_from: None })
+    let counterexample = |(holds, trail): &(_, OnceLock<Vec<u32>>)| {
+        Some(shorten(model, *holds, Run::by_indices(model, trail.get()?), limits))
     };
     Search {
-        states: stop.map_or(checker.unique_state_count() as u64, |_| metered.meter.visited()),
-        stop,
-        witnessed: metered.witnessed.load(Relaxed),
-        violations: metered.invariants.iter().map(|(name, _)| run(paths.remove(name)?)).collect(),
+        states: shared.meter.visited(),
+        transitions: shared.transitions.load(Relaxed),
+        stop: shared.meter.stop(),
+        witnessed: wanted & !shared.unwitnessed.load(Relaxed),
+        violations: shared.invariants.iter().map(counterexample).collect(),
     }
 }
 
-struct Metered<M: Model> {
-    model: M,
-    invariants: Vec<Invariant<M>>,
+struct Shared<'a, M: Model> {
+    model: &'a M,
+    /// Each with the way to a state that breaks it, once there is one.
+    invariants: Vec<(Predicate<M>, OnceLock<Vec<u32>>)>,
     meter: Meter,
-    wanted: Marks,
-    witnessed: AtomicU64,
-    first_violation_at: AtomicU64,
-    /// The search is over, and stateright is rebuilding its traces.
-    retracing: AtomicBool,
+    unwitnessed: AtomicU64,
+    transitions: AtomicU64,
+    first_violation_at: OnceLock<u64>,
 }
 
-impl<M: Checkable> Metered<M> {
-    fn new(model: &M, invariants: &[Invariant<M>], wanted: Marks, limits: &Limits) -> Self {
-        Self {
-            model: model.clone(),
-            invariants: invariants.to_vec(),
-            meter: Meter::new(limits),
-            wanted,
-            witnessed: AtomicU64::new(0),
-            first_violation_at: AtomicU64::new(u64::MAX),
-            retracing: AtomicBool::new(false),
-        }
-    }
+/// A stack of states. Each is a child of a state on the trail, so none needs a path of its own.
+struct Job<S> {
+    /// The index of an initial state, then that of each action.
+    trail: Vec<u32>,
+    pending: Vec<Pending<S>>,
+}
 
-    fn holds<const INDEX: usize>(&self, state: &M::State) -> bool {
-        let holds = self.invariants[INDEX].1(&self.model, state);
-        if !holds {
-            self.first_violation_at.fetch_min(self.meter.visited(), Relaxed);
-        }
-        holds
+struct Pending<S> {
+    state: S,
+    depth: u32,
+    index: u32,
+}
+
+impl<S> Job<S> {
+    /// Gives away the half that is nearer the start, and so likely has more below it.
+    fn split(&mut self) -> Option<Self> {
+        let pending: Vec<_> = self.pending.drain(..self.pending.len() / 2).collect();
+        let trail = self.trail[..pending.last()?.depth as usize].to_vec();
+        Some(Self { trail, pending })
     }
 }
 
-/// The most safety claims that one model can make.
-pub(crate) const MAX_INVARIANTS: usize = 16;
+struct Worker<'a, M: Model> {
+    shared: &'a Shared<'a, M>,
+    seen: Lease<'a>,
+    actions: Vec<M::Action>,
+    /// Since the last report to the others.
+    visited: u64,
+    transitions: u64,
+}
 
-impl<M: Checkable> Model for Metered<M> {
-    type State = M::State;
-    type Action = M::Action;
-
-    fn init_states(&self) -> Vec<M::State> {
-        self.model.init_states()
+impl<'a, M: Checkable> Worker<'a, M> {
+    fn new(shared: &'a Shared<'a, M>, seen: &'a Seen) -> Self {
+        Self { shared, seen: seen.lease(), actions: Vec::new(), visited: 0, transitions: 0 }
     }
 
-    fn actions(&self, state: &M::State, actions: &mut Vec<M::Action>) {
-        if !self.retracing.load(Relaxed) {
-            let since = self.meter.visited().saturating_sub(self.first_violation_at.load(Relaxed));
-            if since > self.model.spare_states() {
-                self.meter.halt(Stop::Violation);
-            }
-            if !self.meter.admit() {
-                return;
+    fn work(mut self, shift: &Shift<Job<M::State>>) {
+        while let Some(mut job) = shift.take() {
+            while !job.pending.is_empty() {
+                for _ in 0..self.shared.meter.batch() {
+                    let Some(Pending { state, depth, index }) = job.pending.pop() else { break };
+                    job.trail.truncate(depth as usize);
+                    job.trail.push(index);
+                    self.judge(&state, &job.trail);
+                    self.expand(&state, &mut job);
+                }
+                if !self.report() || !shift.share(|| job.split()) {
+                    return;
+                }
             }
         }
-        self.model.actions(state, actions);
     }
 
-    fn next_state(&self, from: &M::State, action: M::Action) -> Option<M::State> {
-        if self.wanted & !self.witnessed.load(Relaxed) == 0 {
+    fn judge(&mut self, state: &M::State, trail: &[u32]) {
+        let Shared { model, invariants, meter, first_violation_at, .. } = self.shared;
+        self.visited += 1;
+        for (holds, violation) in invariants {
+            if !holds(model, state) {
+                violation.get_or_init(|| trail.into());
+                first_violation_at.get_or_init(|| meter.visited());
+            }
+        }
+    }
+
+    fn expand(&mut self, from: &M::State, job: &mut Job<M::State>) {
+        let Shared { model, unwitnessed, .. } = self.shared;
+        let (mut actions, depth) = (std::mem::take(&mut self.actions), job.trail.len() as u32);
+        model.actions(from, &mut actions);
+        self.transitions += actions.len() as u64;
+        for (action, index) in actions.drain(..).zip(0..) {
+            let missing = unwitnessed.load(Relaxed);
+            let watched = (missing != 0).then(|| action.clone());
+            let state = model.next_state(from, action).filter(|to| model.within_boundary(to));
+            let Some(state) = state else { continue };
+            let marks = watched.map_or(0, |action| model.witnessed(from, &action, &state));
+            if marks & missing != 0 {
+                unwitnessed.fetch_and(!marks, Relaxed);
+            }
             // Refused input leaves many a state as it is, and comparing costs less than hashing.
-            return self.model.next_state(from, action).filter(|to| to != from);
+            if state != *from && self.is_new(&state) {
+                job.pending.push(Pending { state, depth, index });
+            }
         }
-        let to = self.model.next_state(from, action.clone())?;
-        let marks = self.model.witnessed(from, &action, &to);
-        if marks & !self.witnessed.load(Relaxed) != 0 && self.model.within_boundary(&to) {
-            self.witnessed.fetch_or(marks, Relaxed);
-        }
-        Some(to)
+        self.actions = actions;
     }
 
-    fn within_boundary(&self, state: &M::State) -> bool {
-        self.model.within_boundary(state)
+    fn is_new(&mut self, state: &M::State) -> bool {
+        let meter = &self.shared.meter;
+        let inserted = self.seen.insert(fingerprint(state), meter.limits());
+        inserted.inspect_err(|stop| meter.halt(*stop)).unwrap_or(false)
     }
 
-    fn properties(&self) -> Vec<Property<Self>> {
-        // stateright takes plain function pointers, so each index needs a function of its own.
-        macro_rules! by_index {
-            ($($index:literal)*) => { [$(Self::holds::<$index>),*] };
+    /// Says whether the search goes on.
+    fn report(&mut self) -> bool {
+        let Shared { model, invariants, meter, transitions, first_violation_at, .. } = self.shared;
+        self.seen.release();
+        transitions.fetch_add(std::mem::take(&mut self.transitions), Relaxed);
+        meter.count(std::mem::take(&mut self.visited));
+        if let Some(first) = first_violation_at.get()
+            && (meter.visited() - first > model.spare_states()
+                || invariants.iter().all(|(_, violation)| violation.get().is_some()))
+        {
+            meter.halt(Stop::Violation);
         }
-        let conditions: [fn(&Self, &M::State) -> bool; MAX_INVARIANTS] =
-            by_index!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
-        let named = self.invariants.iter().zip(conditions);
-        named.map(|((name, _), condition)| Property::always(name, condition)).collect()
+        meter.stop().is_none()
     }
 }

@@ -105,14 +105,8 @@ impl Choice {
         }
         // A scenario that is there for its size has no point once the user has chosen one.
         let sized = ["nodes", "weights"].iter().any(|key| self.settings.contains_key(*key));
-        let resized = |one: &Scenario| {
-            sized && stage != Stage::Simulation && one.settings.contains_key("nodes")
-        };
-        let first = scenarios.iter().find(|one| one.stage == stage).map(|one| one.name);
         let wanted = |one: &Scenario| {
-            self.only
-                .as_ref()
-                .map_or(first == Some(one.name) || !resized(one), |only| only == one.name)
+            self.only.as_ref().map_or(!(sized && one.for_size), |only| only == one.name)
         };
         for scenario in scenarios.iter().filter(|one| one.stage == stage && wanted(one)) {
             let instance = self.instance(protocol, stage, scenario.name, &scenario.settings)?;
@@ -151,6 +145,15 @@ impl Choice {
             && !self.settings.contains_key("nodes")
         {
             settings.insert("nodes".into(), weights.len().into());
+        }
+        // A scenario's Byzantine nodes were counted for its own size.
+        if let (Some(nodes), Some(byzantine)) = (
+            settings.get("nodes").and_then(Value::as_u64),
+            base.get("byzantine").and_then(Value::as_u64),
+        ) && base.get("nodes").is_some_and(|own| *own != nodes)
+            && !self.settings.contains_key("byzantine")
+        {
+            settings.insert("byzantine".into(), byzantine.min(nodes.saturating_sub(1) / 3).into());
         }
         let mut settings = protocol.complete(&settings)?;
         for setting in about.settings {

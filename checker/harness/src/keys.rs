@@ -34,7 +34,7 @@ impl Spelling {
 }
 
 /// Every node's key pair.
-pub trait Keys: Verifier + Copy + Debug + Eq + StdHash {
+pub trait Keys: Verifier + Copy + Debug + Eq + StdHash + Send + Sync + 'static {
     fn public_key(&self, node: Node) -> PublicKey;
 
     fn sign(&self, node: Node, message: &[u8], spelling: Spelling) -> Signature;

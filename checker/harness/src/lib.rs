@@ -2,6 +2,7 @@
 //! protocols through which every command reaches them.
 
 pub mod commit_reveal;
+mod deep;
 pub mod fast_sync;
 mod finding;
 pub mod height_sync;
@@ -14,13 +15,16 @@ pub mod signature_session;
 pub mod spine;
 mod trace;
 pub mod two_chain;
+mod walk;
 
+pub use deep::deep_instances;
 pub use finding::{Derived, Finding, MendIs, Method, Trial};
 pub use instance::{Choice, Instance, SetupError, Values, nearest};
 pub use keys::{Keys, RealKeys, Spelling, SymbolicKeys};
 pub use protocol::{About, CheckOptions, Property, Protocol, Scenario, Stage};
+pub use quorate_checker::Story;
 pub use report::{Checked, PropertyReport, Simulated};
-pub use trace::{ReplayError, Seed, Story, Trace};
+pub use trace::{ReplayError, Seed, Trace};
 
 /// Every protocol.
 pub const PROTOCOLS: &[&dyn Protocol] = &[

@@ -1,6 +1,6 @@
 use std::{collections::BTreeMap, fmt};
 
-use quorate_checker::{Checkable, Kind, Limits, Outcome, check};
+use quorate_checker::{Checkable, Explorer, Kind, Limits, Outcome, check};
 use quorate_core::RuleSet;
 use quorate_spec::{Level, Rule, Setting};
 use serde::{Deserialize, Serialize};
@@ -22,8 +22,16 @@ pub trait Protocol: Sync {
     /// Whether a search of real machines would probably outgrow a small computer.
     fn too_large_for_core(&self, instance: &Instance, options: &CheckOptions) -> bool;
 
+    /// The same for an abstract scenario that was made for a few nodes.
+    fn too_large_for_spec(&self, _instance: &Instance, _options: &CheckOptions) -> bool {
+        false
+    }
+
     /// Searches one instance exhaustively.
     fn check(&self, instance: &Instance, options: &CheckOptions) -> Result<Checked, SetupError>;
+
+    /// The model that `check` searches, without its reductions, for walking through by hand.
+    fn explore(&self, instance: &Instance) -> Result<Explorer, SetupError>;
 
     /// Walks real machines from one seed, and watches one property or all.
     fn simulate(
@@ -97,6 +105,9 @@ pub struct Scenario {
     pub meaning: &'static str,
     /// Those that differ from the protocol's defaults.
     pub settings: Values,
+    /// It only repeats an earlier scenario with more nodes.
+    #[serde(skip)]
+    pub for_size: bool,
 }
 
 impl Scenario {
@@ -106,7 +117,11 @@ impl Scenario {
         meaning: &'static str,
         settings: Value,
     ) -> Self {
-        Self { name, stage, meaning, settings: values(settings) }
+        Self { name, stage, meaning, settings: values(settings), for_size: false }
+    }
+
+    pub(crate) fn for_size(self) -> Self {
+        Self { for_size: true, ..self }
     }
 }
 

@@ -8,6 +8,8 @@ use crate::{Instance, Trace};
 pub struct Checked {
     /// The distinct states of the largest search.
     pub states: u64,
+    /// The steps taken in all searches.
+    pub transitions: u64,
     pub properties: Vec<PropertyReport>,
 }
 
@@ -39,6 +41,7 @@ impl Checked {
         start: impl Fn(&M::State) -> S,
     ) {
         self.states = self.states.max(outcome.states);
+        self.transitions += outcome.transitions;
         self.properties.extend(outcome.judgements.into_iter().map(|judgement| PropertyReport {
             name: judgement.name,
             kind: judgement.kind,

@@ -1,4 +1,4 @@
-use quorate_checker::{Checkable, Run, RunError};
+use quorate_checker::{Model, Narrated, Run, RunError, Story};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
@@ -26,19 +26,6 @@ pub struct Trace {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Seed(#[serde(with = "quorate_core::decimal")] pub u64);
-
-/// A run in the protocol's words.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Story {
-    /// Who takes part.
-    pub opening: String,
-    /// One for each action.
-    pub steps: Vec<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub loop_from: Option<usize>,
-    /// What is wrong in the end. `None` if the run does not violate the property.
-    pub violation: Option<String>,
-}
 
 /// Why a trace is no run of its model.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -91,41 +78,24 @@ impl Trace {
     }
 
     /// Re-executes the trace on a model with one initial state, and tells it.
-    pub(crate) fn tell_on<M: Checkable<Action: DeserializeOwned>>(
-        &self,
-        model: &M,
-        introduce: impl Fn(&M::State) -> String,
-        tell: impl Fn(&M::State, &M::Action, &M::State) -> String,
-        explain: impl Fn(&M::State) -> Option<String>,
-    ) -> Result<Story, ReplayError> {
-        let (run, violated) = self.run_on(model)?;
-        let states = run.states(model)?;
-        let steps = states
-            .windows(2)
-            .zip(&run.actions)
-            .map(|(pair, action)| tell(&pair[0], action, &pair[1]));
-        let violation = states.iter().rev().find_map(explain).filter(|_| violated);
-        Ok(Story {
-            opening: introduce(&run.start),
-            steps: steps.collect(),
-            loop_from: self.loop_from,
-            violation,
-        })
-    }
-
-    /// Re-executes the trace on a model with one initial state. Returns the run, and whether it
-    /// violates the property.
-    pub(crate) fn run_on<M>(&self, model: &M) -> Result<(Run<M>, bool), ReplayError>
+    pub fn tell_on<M>(&self, model: &M) -> Result<Story, ReplayError>
     where
-        M: Checkable<Action: DeserializeOwned>,
+        M: Narrated<Action: DeserializeOwned>,
     {
         let claims = model.claims();
-        let claim = claims.iter().find(|claim| claim.name == self.property).ok_or_else(|| {
-            SetupError::unknown("property", &self.property, claims.iter().map(|claim| claim.name))
-        })?;
+        if claims.iter().all(|claim| claim.name != self.property) {
+            let names = claims.iter().map(|claim| claim.name);
+            return Err(SetupError::unknown("property", &self.property, names).into());
+        }
+        Ok(Story::of(model, &self.run_on(model)?, &self.property)?)
+    }
+
+    /// The trace as a run of a model with one initial state, not yet re-executed.
+    pub fn run_on<M: Model<Action: DeserializeOwned>>(
+        &self,
+        model: &M,
+    ) -> Result<Run<M>, ReplayError> {
         let start = model.init_states().swap_remove(0);
-        let run = Run { start, actions: self.typed_actions()?, loop_from: self.loop_from };
-        let violated = run.violates(model, &claim.test)?;
-        Ok((run, violated))
+        Ok(Run { start, actions: self.typed_actions()?, loop_from: self.loop_from })
     }
 }

@@ -1,15 +1,23 @@
-use std::{collections::BTreeSet, path::PathBuf, time::Instant};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+    time::Instant,
+};
 
 use miette::{Result, bail};
-use quorate_checker::{Kind, Verdict};
-use quorate_harness::{CheckOptions, Instance, Protocol, SetupError, Stage, Story};
+use quorate_checker::{Kind, Row, Section, Verdict};
+use quorate_harness::{
+    CheckOptions, Instance, Protocol, SetupError, Stage, Story, Trace, deep_instances,
+};
 use quorate_spec::Level;
 use serde::Serialize;
 use serde_json::json;
 
 use crate::{
+    files,
     model_flags::{Chosen, ModelFlags},
     output::{Exit, Printer, count, plain},
+    report,
     search_flags::{SearchLimits, progress_bar},
     traces,
 };
@@ -27,9 +35,12 @@ pub struct Arguments {
     /// Turn off every reduction
     #[arg(long)]
     no_symmetry: bool,
-    /// Where traces are written
-    #[arg(long, value_name = "DIR", default_value = traces::DEFAULT_FOLDER)]
-    out: PathBuf,
+    /// Also search the largest bounds that the docs claim, which takes minutes
+    #[arg(long, conflicts_with_all = ["scenario", "set", "only"])]
+    deep: bool,
+    /// Write an HTML report here, and each trace, also in ITF [default: traces alone, in quorate-out]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
     #[command(flatten)]
     model: ModelFlags,
     #[command(flatten)]
@@ -42,6 +53,7 @@ struct Outcome {
     instance: Instance,
     verdict: Verdict,
     states: u64,
+    transitions: u64,
     collision_odds: f64,
     seconds: f64,
     properties: Vec<PropertyOutcome>,
@@ -58,6 +70,8 @@ struct PropertyOutcome {
     trace: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     story: Option<Story>,
+    #[serde(skip)]
+    found: Option<Trace>,
 }
 
 type Job = (&'static dyn Protocol, Instance);
@@ -70,13 +84,17 @@ pub fn run(arguments: &Arguments, printer: Printer) -> Result<Exit> {
         limits: arguments.limits.start()?,
     };
     let too_large = |(protocol, instance): &Job| {
+        if instance.stage == Stage::Spec {
+            return chosen.choice.only.is_none() && protocol.too_large_for_spec(instance, &options);
+        }
         arguments.level.is_none()
-            && instance.stage == Stage::Core
+            && !arguments.deep
             && protocol.too_large_for_core(instance, &options)
     };
     let (skipped, jobs): (Vec<_>, Vec<_>) =
         plan(arguments, &chosen)?.into_iter().partition(too_large);
 
+    arguments.out.as_deref().map(files::make_folder).transpose()?;
     let bar = progress_bar(jobs.len(), &options.limits);
     let mut outcomes = Vec::new();
     for (protocol, instance) in jobs {
@@ -94,19 +112,27 @@ pub fn run(arguments: &Arguments, printer: Printer) -> Result<Exit> {
     note_skipped(printer, &skipped);
     print_stories(printer, &outcomes);
     let unjudged = unjudged(&chosen, &options, &skipped, &outcomes);
-    printer.line(format!("\n{}", conclusion(verdict, &outcomes)));
+    let mut summary = vec![conclusion(verdict, &outcomes)];
     if !skipped.is_empty() {
         let properties = if unjudged.is_empty() {
             String::new()
         } else {
             format!("; no verdict on {}", unjudged.join(", "))
         };
-        printer.line(format!(
-            "not searched: {} at the core level{properties}",
-            count(skipped.len(), "scenario")
-        ));
+        summary.push(format!("not searched: {}{properties}", count(skipped.len(), "scenario")));
     }
-    printer.document(json!({"verdict": verdict, "results": outcomes, "too_large": skipped, "no_verdict": unjudged}));
+    printer.line(format!("\n{}", summary.join("\n")));
+    let report = arguments.out.as_deref().and_then(|folder| {
+        let sections = outcomes.iter().map(|outcome| section(outcome, folder)).collect();
+        report::save(printer, folder, "check", summary, sections)
+    });
+    printer.document(json!({
+        "verdict": verdict,
+        "results": outcomes,
+        "too_large": skipped,
+        "no_verdict": unjudged,
+        "report": report,
+    }));
     Ok(verdict.into())
 }
 
@@ -130,12 +156,13 @@ fn plan(arguments: &Arguments, chosen: &Chosen) -> Result<Vec<Job>> {
             if arguments.level.as_ref().is_none_or(|asked| *asked == level.to_string())
                 && arguments.property.as_ref().is_none_or(has)
             {
-                jobs.extend(
-                    chosen
-                        .instances(protocol, level.into())?
-                        .into_iter()
-                        .map(|one| (protocol, one)),
-                );
+                let mut instances = chosen.instances(protocol, level.into())?;
+                if arguments.deep {
+                    instances.extend(
+                        deep_instances(protocol, level.into(), &chosen.choice).map_err(plain)?,
+                    );
+                }
+                jobs.extend(instances.into_iter().map(|one| (protocol, one)));
             }
         }
     }
@@ -158,28 +185,37 @@ fn check_one(
     let started = Instant::now();
     let checked = protocol.check(&instance, options).map_err(|error| chosen.blame(error))?;
     let seconds = started.elapsed().as_secs_f64();
-    let (verdict, states, collision_odds) =
-        (checked.verdict(), checked.states, checked.collision_odds());
+    let (verdict, collision_odds) = (checked.verdict(), checked.collision_odds());
+    let (states, transitions) = (checked.states, checked.transitions);
     let mut properties = Vec::new();
     for report in checked.properties {
         let (mut trace, mut story) = (None, None);
         if let Some(found) = &report.trace {
             story = Some(protocol.replay(found).map_err(plain)?);
-            trace = traces::save_or_warn(found, &arguments.out);
+            trace = traces::save_or_warn(
+                found,
+                arguments.out.as_deref().unwrap_or(Path::new(traces::DEFAULT_FOLDER)),
+            );
         }
         let (name, kind, verdict, reason) =
             (report.name, report.kind, report.verdict, report.reason);
-        properties.push(PropertyOutcome { name, kind, verdict, reason, trace, story });
+        properties.push(PropertyOutcome {
+            name,
+            kind,
+            verdict,
+            reason,
+            trace,
+            story,
+            found: report.trace,
+        });
     }
-    Ok(Outcome { instance, verdict, states, collision_odds, seconds, properties })
+    Ok(Outcome { instance, verdict, states, transitions, collision_odds, seconds, properties })
 }
 
 fn print_outcome(printer: Printer, protocol: &dyn Protocol, outcome: &Outcome) {
     let Outcome { instance, verdict, states, seconds, properties, .. } = outcome;
-    let Instance { protocol: name, stage, scenario, .. } = instance;
-    let (rules, states) = (instance.rules_label(protocol.about()), count(*states, "state"));
-    printer
-        .line(format!("{name} {stage} {scenario} ({rules}): {verdict}, {states}, {seconds:.1} s"));
+    let (heading, states) = (traces::heading(protocol, instance), count(*states, "state"));
+    printer.line(format!("{heading}: {verdict}, {states}, {seconds:.1} s"));
     printer.line(format!("  {}", traces::settings_line(protocol, instance)));
     if properties.len() == 1 && properties[0].reason.is_none() {
         return;
@@ -193,15 +229,44 @@ fn print_outcome(printer: Printer, protocol: &dyn Protocol, outcome: &Outcome) {
     }
 }
 
+fn section(outcome: &Outcome, folder: &Path) -> Result<Section> {
+    let Outcome { instance, verdict, states, properties, .. } = outcome;
+    let protocol = quorate_harness::protocol(&instance.protocol).map_err(plain)?;
+    let row = |one: &PropertyOutcome| {
+        let found = one.found.as_ref().zip(one.story.as_ref());
+        let found =
+            found.map(|(trace, story)| report::counterexample(protocol, trace, story, folder));
+        Ok(Row {
+            name: one.name.into(),
+            verdict: one.verdict.to_string(),
+            note: one.reason.clone().unwrap_or_else(|| report::meaning(protocol, one.name)),
+            counterexample: found.transpose()?,
+        })
+    };
+    Ok(Section {
+        title: traces::heading(protocol, instance),
+        verdict: verdict.to_string(),
+        notes: vec![format!(
+            "{}; {}",
+            traces::settings_line(protocol, instance),
+            count(*states, "state")
+        )],
+        rows: properties.iter().map(row).collect::<Result<_>>()?,
+    })
+}
+
 fn note_skipped(printer: Printer, skipped: &[Instance]) {
-    let protocols: BTreeSet<_> = skipped.iter().map(|instance| &instance.protocol).collect();
-    for protocol in protocols {
-        let own = skipped.iter().filter(|instance| instance.protocol == *protocol);
+    let levels: BTreeSet<_> =
+        skipped.iter().map(|one| (&one.protocol, one.stage == Stage::Core)).collect();
+    for (protocol, is_core) in levels {
+        let stage = if is_core { Stage::Core } else { Stage::Spec };
+        let own = skipped.iter().filter(|one| (&one.protocol, one.stage) == (protocol, stage));
         let scenarios: Vec<_> = own.map(|instance| instance.scenario.as_str()).collect();
         let note = format!(
-            "Not searched, as these settings are too large for the core level: {}.\n\
-             `quorate simulate {protocol}` runs real machines at this size; `--level core` searches anyway.",
-            scenarios.join(", ")
+            "Not searched, as these settings are too large for the {stage} level: {}.\n\
+             `quorate simulate {protocol}` runs real machines at this size; `{}` searches anyway.",
+            scenarios.join(", "),
+            if is_core { "--level core" } else { "--only NAME" }
         );
         if printer.json { eprintln!("{note}") } else { printer.line(format!("\n{note}")) }
     }

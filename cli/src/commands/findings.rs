@@ -1,13 +1,15 @@
 use std::path::{Path, PathBuf};
 
 use miette::Result;
-use quorate_checker::Verdict;
+use quorate_checker::{Row, Section, Verdict};
 use quorate_harness::{Derived, Finding, Method, Protocol, Trial};
 use serde_json::{Value, json};
 
 use crate::{
+    files,
     model_flags::named_or_all,
     output::{Exit, Printer, count, plain},
+    report,
     search_flags::{SearchLimits, progress_bar},
     traces,
 };
@@ -16,7 +18,7 @@ use crate::{
 pub struct Arguments {
     /// The protocol [default: all]
     protocol: Option<String>,
-    /// Write the traces of searched findings here
+    /// Write an HTML report here, and the traces of searched findings, also in ITF
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     #[command(flatten)]
@@ -30,22 +32,35 @@ pub fn run(arguments: &Arguments, printer: Printer) -> Result<Exit> {
         protocol.findings().into_iter().map(move |one| (protocol, one))
     };
     let findings: Vec<_> = protocols.iter().flat_map(with_findings).collect();
+    arguments.out.as_deref().map(files::make_folder).transpose()?;
     let bar = progress_bar(findings.len(), &limits);
-    let (mut verdicts, mut rows) = (Vec::new(), Vec::new());
+    let (mut verdicts, mut rows, mut sections) = (Vec::new(), Vec::new(), Vec::new());
     for (protocol, finding) in &findings {
         bar.set_message(finding.id);
         let derived = finding.derive(*protocol, &limits).map_err(plain)?;
         bar.suspend(|| print_row(printer, *protocol, finding, &derived));
         rows.push(row_json(*protocol, finding, &derived, arguments.out.as_deref())?);
+        sections.extend(
+            arguments.out.iter().map(|folder| section(*protocol, finding, &derived, folder)),
+        );
         verdicts.push(derived.verdict());
         bar.inc(1);
     }
     drop(bar);
     let as_listed = verdicts.iter().filter(|verdict| **verdict == Verdict::Holds).count();
-    printer.line(format!("{as_listed} of {} came out as listed.", count(rows.len(), "finding")));
-    printer.line("They speak of the rules as modelled, not of any running network.");
-    let verdict = Verdict::of_all(verdicts);
-    printer.document(json!({"as_listed": verdict == Verdict::Holds, "findings": rows}));
+    let summary = vec![
+        format!("{as_listed} of {} came out as listed.", count(rows.len(), "finding")),
+        "They speak of the rules as modelled, not of any running network.".into(),
+    ];
+    printer.line(summary.join("\n"));
+    let (verdict, sections) = (Verdict::of_all(verdicts), sections.into_iter().collect());
+    let report = arguments
+        .out
+        .as_deref()
+        .and_then(|folder| report::save(printer, folder, "findings", summary, sections));
+    printer.document(
+        json!({"as_listed": verdict == Verdict::Holds, "findings": rows, "report": report}),
+    );
     Ok(verdict.into())
 }
 
@@ -57,19 +72,52 @@ fn result(trial: &Trial) -> &'static str {
     }
 }
 
-fn print_row(printer: Printer, protocol: &dyn Protocol, finding: &Finding, derived: &Derived) {
-    printer.line(format!("{} {}: {}", protocol.about().name, finding.id, finding.fault));
-    printer.line(match &finding.method {
-        Method::Scripted(_) => "  scripted".into(),
+fn method(protocol: &dyn Protocol, finding: &Finding, derived: &Derived) -> String {
+    let bounds = traces::settings_line(protocol, &derived.trials[0].instance);
+    match &finding.method {
+        Method::Scripted(_) => "scripted".into(),
         Method::Simulated { property, runs, .. } => {
-            let bounds = traces::settings_line(protocol, &derived.trials[0].instance);
-            format!("  simulated for {property}, in at most {runs} runs, with {bounds}")
+            format!("simulated for {property}, in at most {runs} runs, with {bounds}")
         }
         Method::Searched { level, property, .. } => {
-            let bounds = traces::settings_line(protocol, &derived.trials[0].instance);
-            format!("  searched for {property} at the {level} level, with {bounds}")
+            format!("searched for {property} at the {level} level, with {bounds}")
         }
-    });
+    }
+}
+
+fn section(
+    protocol: &dyn Protocol,
+    finding: &Finding,
+    derived: &Derived,
+    folder: &Path,
+) -> Result<Section> {
+    let row = |trial: &Trial| {
+        let told = |trace| {
+            report::counterexample(protocol, trace, &protocol.replay(trace).map_err(plain)?, folder)
+        };
+        Ok(Row {
+            name: trial.instance.rules_label(protocol.about()),
+            verdict: result(trial).into(),
+            note: if trial.as_listed() { "" } else { "not as listed" }.into(),
+            counterexample: trial.trace.as_ref().map(told).transpose()?,
+        })
+    };
+    let verdict = match derived.verdict() {
+        Verdict::Holds => "as listed",
+        Verdict::Violated => "not as listed",
+        Verdict::Incomplete | Verdict::NotApplicable => "incomplete",
+    };
+    Ok(Section {
+        title: format!("{} {}", protocol.about().name, finding.id),
+        verdict: verdict.into(),
+        notes: vec![finding.fault.into(), method(protocol, finding, derived)],
+        rows: derived.trials.iter().chain(&derived.mend_trials).map(row).collect::<Result<_>>()?,
+    })
+}
+
+fn print_row(printer: Printer, protocol: &dyn Protocol, finding: &Finding, derived: &Derived) {
+    printer.line(format!("{} {}: {}", protocol.about().name, finding.id, finding.fault));
+    printer.line(format!("  {}", method(protocol, finding, derived)));
     let cell = |trial: &Trial| {
         let surprise = if trial.as_listed() { "" } else { " (NOT AS LISTED)" };
         format!("{}: {}{surprise}", trial.instance.rules_label(protocol.about()), result(trial))

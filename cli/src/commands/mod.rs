@@ -1,6 +1,8 @@
 pub mod check;
 pub mod cluster;
+pub mod completions;
 pub mod conform;
+pub mod explore;
 pub mod findings;
 pub mod keygen;
 pub mod list;

@@ -41,9 +41,10 @@ fn read_config(path: &Path) -> Result<Config> {
     if let Some(version) = table.get_mut().remove("version")
         && file.text[version.span()] != CONFIG_VERSION.to_string()
     {
-        return Err(
-            file.error_at(version.span(), format!("this release reads version {CONFIG_VERSION}"))
-        );
+        return Err(file.error_at(
+            version.span(),
+            format!("this release reads version {CONFIG_VERSION}, written as a bare number"),
+        ));
     }
     let config = serde::Deserialize::deserialize(Deserializer::from(table));
     let mut config: Config =

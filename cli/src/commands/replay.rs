@@ -1,18 +1,15 @@
 use std::path::{Path, PathBuf};
 
 use miette::Result;
-use quorate_checker::Verdict;
-use quorate_harness::{SetupError, Trace};
+use quorate_checker::{Row, Section, Verdict};
+use quorate_harness::Trace;
 use serde_json::json;
 
 use crate::{
-    files::TextFile,
     logs,
     output::{Exit, Printer},
-    traces,
+    report, traces,
 };
-
-const TRACE_LIMIT_MIB: u64 = 256;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -20,31 +17,28 @@ pub struct Arguments {
     /// files or as folders that hold them
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<PathBuf>,
+    /// Write an HTML report here, and the trace, also in ITF
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
 }
 
 pub fn run(arguments: &Arguments, printer: Printer) -> Result<Exit> {
+    let out = arguments.out.as_deref();
     match &arguments.paths[..] {
-        [path] if !path.is_dir() && !logs::is_log(path) => replay_trace(path, printer),
+        [path] if !path.is_dir() && !logs::is_log(path) => replay_trace(path, out, printer),
         paths => {
-            let report = logs::check(paths)?;
-            Ok(report.print(printer, report.doubt(), json!({})))
+            let checked = logs::check(paths)?;
+            let page = out.and_then(|folder| {
+                report::save(printer, folder, "replay", Vec::new(), Ok(vec![checked.section()]))
+            });
+            Ok(checked.print(printer, checked.doubt(), json!({"report": page})))
         }
     }
 }
 
-fn replay_trace(path: &Path, printer: Printer) -> Result<Exit> {
-    let file = TextFile::read(path, TRACE_LIMIT_MIB)?;
-    let mut trace: Trace = file.versioned_json("a trace", Trace::VERSION)?;
-    let protocol =
-        quorate_harness::protocol(&trace.model.protocol).map_err(|error| file.error(error))?;
-    trace.model = trace.model.validated(protocol).map_err(|error| file.error(error))?;
+fn replay_trace(path: &Path, out: Option<&Path>, printer: Printer) -> Result<Exit> {
+    let (trace, protocol, story) = traces::read(path)?;
     let Trace { model, property, .. } = &trace;
-    let properties = || protocol.about().properties.iter().map(|property| property.name);
-    if !properties().any(|name| name == property) {
-        return Err(file.error(SetupError::unknown("property", property, properties())));
-    }
-    let story = protocol.replay(&trace).map_err(|error| file.error(error))?;
-
     printer.line(format!(
         "{} {} ({})",
         model.protocol,
@@ -55,12 +49,28 @@ fn replay_trace(path: &Path, printer: Printer) -> Result<Exit> {
     traces::print_story(printer, &story, usize::MAX);
     // One run that breaks nothing does not show that anything holds.
     let verdict = if story.violation.is_some() { Verdict::Violated } else { Verdict::Incomplete };
-    printer.line(match verdict {
-        Verdict::Violated => format!("\nviolated: the trace reproduces a violation of {property}"),
-        _ => format!("\nincomplete: the trace runs to its end, and does not violate {property}"),
+    let conclusion = match verdict {
+        Verdict::Violated => format!("violated: the trace reproduces a violation of {property}"),
+        _ => format!("incomplete: the trace runs to its end, and does not violate {property}"),
+    };
+    printer.line(format!("\n{conclusion}"));
+    let section = |folder| {
+        traces::save(&trace, folder)?;
+        let row = Row {
+            name: property.clone(),
+            verdict: verdict.to_string(),
+            note: report::meaning(protocol, property),
+            counterexample: Some(report::counterexample(protocol, &trace, &story, folder)?),
+        };
+        let (title, notes) =
+            (traces::heading(protocol, model), vec![traces::settings_line(protocol, model)]);
+        Ok(vec![Section { title, verdict: verdict.to_string(), notes, rows: vec![row] }])
+    };
+    let page = out.and_then(|folder| {
+        report::save(printer, folder, "replay", vec![conclusion], section(folder))
     });
     printer.document(
-        json!({"verdict": verdict, "property": property, "model": model, "story": story}),
+        json!({"verdict": verdict, "property": property, "model": model, "story": story, "report": page}),
     );
     Ok(verdict.into())
 }

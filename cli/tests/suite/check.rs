@@ -140,9 +140,49 @@ fn large_settings_run_the_spec_alone_and_say_so() {
 #[test]
 fn a_violation_is_told_even_if_its_trace_cannot_be_saved() {
     let ran = Desk::new()
-        .write("file", "")
-        .run("check --level spec --only exchange --set byzantine=2 --out file");
+        .write("quorate-out", "")
+        .run("check --level spec --only exchange --set byzantine=2");
     ran.exits(1).says("The trace is not saved").says("two certified candidates");
+}
+
+#[test]
+fn a_folder_that_cannot_be_made_is_refused_before_the_search() {
+    for command in ["check", "findings"] {
+        Desk::new()
+            .write("file", "")
+            .run(&format!("{command} --out file"))
+            .exits(2)
+            .says("file: cannot be a folder");
+    }
+}
+
+#[test]
+fn choosing_a_size_drops_only_the_scenarios_that_are_there_for_theirs() {
+    let searched = |flags: &str| {
+        let report = Desk::new().run(&format!("check {flags} --max-states 1 --json")).json();
+        let names = |key: &str| {
+            let all = report[key].as_array().unwrap().iter();
+            all.map(|one| one["scenario"].as_str().unwrap()).collect::<Vec<_>>().join(" ")
+        };
+        [names("results"), names("too_large"), report["no_verdict"].to_string()]
+    };
+    assert_eq!(
+        searched("spine --set nodes=4 --set floor=3")[0],
+        "safety recovery rounds restart replaced-key fallback"
+    );
+    assert_eq!(searched("timeouts --set nodes=4")[0], "byzantine crashed byzantine crashed");
+    assert_eq!(searched("two-chain --level spec --set nodes=5")[0], "small");
+    let [run, left_out, unjudged] = searched("spine --level spec --set nodes=11");
+    assert_eq!((&*run, &*left_out), ("safety", "recovery"));
+    assert!(unjudged.contains("progress"));
+    let stalls = "check spine --level spec --switch locking=off --set nodes=4 --set floor=3";
+    Desk::new().run(stalls).exits(1).says("progress is violated");
+}
+
+#[test]
+fn a_smaller_simulation_has_no_more_byzantine_nodes_than_it_tolerates() {
+    let flags = "simulate timeouts --set nodes=4 --set rounds=5 --set restarts=0 --runs 1";
+    Desk::new().run(flags).exits(0).says("nodes=4 byzantine=1");
 }
 
 #[test]
@@ -213,4 +253,37 @@ fn the_example_scenarios_do_what_they_say() {
         Desk::new().run_with(command, &[&path]).exits(i32::from(before.contains("violated")));
     });
     assert!(checked.count() >= 3);
+}
+
+#[test]
+fn deep_adds_larger_searches_to_the_default_ones() {
+    let scenarios = |flag| {
+        let ran = Desk::new().run(&format!("check --max-states 1 --json {flag}"));
+        items(&ran.exits(3).json()["results"])
+            .iter()
+            .map(|one| one["settings"].clone())
+            .collect::<Vec<_>>()
+    };
+    let (usual, mut deep) = (scenarios(""), scenarios("--deep"));
+    assert!(usual.iter().all(|settings| deep.contains(settings)));
+    deep.retain(|settings| !usual.contains(settings));
+    assert!(deep.iter().any(|settings| settings["nodes"] == 21 && settings["reshuffle"] == true));
+}
+
+#[test]
+fn bash_completes_commands_and_protocols() {
+    let desk = Desk::new();
+    desk.write("script", desk.run("completions bash").exits(0).stdout);
+    let complete = |words: &str| {
+        let last = words.split(' ').count() - 1;
+        let ask = format!(
+            r#"source "$0"; COMP_WORDS=({words}); COMP_CWORD={last}
+            _quorate quorate "${{COMP_WORDS[-1]}}" "${{COMP_WORDS[-2]}}"; echo "${{COMPREPLY[*]}}""#
+        );
+        let mut bash = std::process::Command::new("bash");
+        crate::Ran::from(bash.args(["-c", &ask]).arg(desk.path("script")).output().unwrap()).stdout
+    };
+    assert_eq!(complete("quorate expl"), "explore\n");
+    assert_eq!(complete("quorate check two"), "two-chain\n");
+    assert_eq!(complete("quorate tla export spine --rules hard"), "hardened\n");
 }

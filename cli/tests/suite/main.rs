@@ -10,6 +10,7 @@ mod fast_sync;
 mod height_sync;
 mod known_answers;
 mod real_proofs;
+mod reports;
 mod spine;
 mod stored_files;
 mod tla;

@@ -1,5 +1,6 @@
 //! The vectors of commit-reveal draws and the validation rotation.
 
+mod from_trace;
 mod functions;
 mod scenes;
 mod stage;
@@ -21,6 +22,7 @@ type Test = crate::Test<Function, Answer, Setup, Input, Output>;
 pub(crate) const SUITE: Suite = Suite {
     protocol: "commit-reveal",
     generate,
+    from_trace: from_trace::vectors,
     standard: &[
         include_str!("../../vectors/commit-reveal/functions.json"),
         include_str!("../../vectors/commit-reveal/verification.json"),

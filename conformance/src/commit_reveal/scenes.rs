@@ -83,7 +83,7 @@ fn random(seed: u64, index: u32) -> Scene {
     }
     let (id, purpose) = (format!("random/{index}"), "Draws among random mishaps.");
     let (role, seed) = (role(index as usize), random.random());
-    Scene { id, purpose, covers: &[4, 5, 8], role, nonces, seed, cues }
+    Scene { id, purpose: purpose.into(), covers: &[4, 5, 8], role, nonces, seed, cues }
 }
 
 fn role(index: usize) -> Role {
@@ -94,7 +94,15 @@ pub(super) fn all(recipe: &Recipe) -> impl Iterator<Item = Scene> {
     let seed = recipe.seed;
     let scripted = SCRIPTS.iter().enumerate().map(move |(index, &(id, purpose, covers, cues))| {
         let nonces = cues.iter().any(|cue| matches!(cue, Peer(Nonce) | Echo(Nonce)));
-        Scene { id: id.into(), purpose, covers, role: role(index), nonces, seed, cues: cues.into() }
+        Scene {
+            id: id.into(),
+            purpose: purpose.into(),
+            covers,
+            role: role(index),
+            nonces,
+            seed,
+            cues: cues.into(),
+        }
     });
     scripted.chain((0..recipe.random).map(move |index| random(seed, index)))
 }

@@ -30,11 +30,13 @@ pub(super) enum Cue {
         write_lands: bool,
     },
     Storage(StorageMode),
+    /// A message or a beginning, just as a trace has it.
+    Given(Event),
 }
 
 pub(super) struct Scene {
     pub(super) id: String,
-    pub(super) purpose: &'static str,
+    pub(super) purpose: std::borrow::Cow<'static, str>,
     pub(super) covers: &'static [u8],
     pub(super) role: Role,
     pub(super) nonces: bool,
@@ -108,6 +110,7 @@ impl Stage {
             Cue::Echo(kind) => Event::Hear { draw, message: self.own(kind)? },
             Cue::Stray(kind) => Event::Stray { message: self.of_peer(kind, 0), ahead: true },
             Cue::Garbage => Event::Garbage,
+            Cue::Given(event) => event,
             Cue::Wait(ms) => {
                 self.give(Event::Wait(ms));
                 return Some(Input::Advance { ms });
@@ -140,6 +143,14 @@ impl Stage {
 }
 
 impl Scene {
+    /// All that the party sends.
+    pub(super) fn sends(&self, rules: Rules) -> Vec<Message> {
+        let &Self { role, nonces, seed, .. } = self;
+        let mut stage = Stage::new(Terms { rules, role, nonces, seed });
+        self.cues.iter().for_each(|cue| _ = stage.play(*cue));
+        stage.sent.into_iter().map(|(.., message)| message).collect()
+    }
+
     /// # Panics
     ///
     /// If the party does not refine the spec, or the adapter's party acts otherwise than the one
@@ -162,7 +173,7 @@ impl Scene {
         let needs = ["steps"].into_iter().chain(storage.then_some("control_storage"));
         Case {
             id: id.clone(),
-            purpose: self.purpose.into(),
+            purpose: self.purpose.to_string(),
             covers,
             rule_sets: vec![rule_set.into()],
             needs: needs.map(String::from).collect(),

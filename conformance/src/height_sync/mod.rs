@@ -26,6 +26,7 @@ type Call = authoring::Call<Function>;
 pub(crate) const SUITE: Suite = Suite {
     protocol: "height-sync",
     generate,
+    from_trace: steps::from_trace,
     standard: &[
         include_str!("../../vectors/height-sync/functions.json"),
         include_str!("../../vectors/height-sync/verification.json"),

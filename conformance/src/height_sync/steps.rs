@@ -2,14 +2,14 @@
 
 use std::mem::discriminant;
 
-use quorate_checker::{Limits, Model};
+use quorate_checker::{Limits, Model, Narrated};
 use quorate_core::{
     RuleSet,
     height_sync::Rules,
     json::height_sync::{Input, Node},
 };
 use quorate_harness::{
-    Instance, Method, Protocol, SetupError,
+    Instance, Method, Protocol, ReplayError, SetupError, Stage,
     height_sync::{
         Bench, HeightSync, Keys, Machines, Transcript,
         scenes::{self, FAULTS},
@@ -21,9 +21,10 @@ use rand_chacha::ChaCha8Rng;
 
 use super::{PREFIX, Test};
 use crate::{
-    Basis, Case, Recipe, Step,
+    Basis, Case, Recipe, Retelling, Step,
     authoring::{RuleSets, rule_ids, without_mends},
     format::add_variants,
+    retelling::{other_outcome, refusal},
 };
 
 const WALK: usize = 14;
@@ -185,4 +186,27 @@ pub(super) fn all(
         })?;
     }
     Ok(cases)
+}
+
+pub(super) fn from_trace(retelling: &Retelling) -> Result<String, ReplayError> {
+    let (trace, rule_sets) = (retelling.trace, retelling.rule_sets::<Rules>()?);
+    if trace.model.stage == Stage::Simulation {
+        return Err(refusal("a simulation's sessions have no transcript; use a trace of `check`"));
+    }
+    // The abstract model has no bound on the Byzantine messages.
+    let settings = Settings { moves: u8::MAX, ..trace.model.typed_settings()? };
+    let (keys, actions): (_, Vec<Action>) = (Keys::real(retelling.seed), trace.typed_actions()?);
+    let machines = Machines::new(
+        System::new(settings, rule_sets[0].1, false).map_err(SetupError::from)?,
+        keys.clone(),
+    );
+    let start = machines.init_states().remove(0);
+    let end = actions.iter().try_fold(start, |state, action| machines.next_state(&state, *action));
+    end.and_then(|end| machines.explain(&end, &trace.property)).ok_or_else(other_outcome)?;
+    let (id, purpose, mut cases) =
+        (retelling.id("party"), retelling.purpose("a party"), Vec::new());
+    add_run(&mut cases, (&id, &purpose), (&keys, settings), &rule_sets, |step, _| {
+        actions.get(step).copied()
+    })?;
+    retelling.file(&rule_sets, cases)
 }

@@ -3,25 +3,26 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use ahash::HashSet;
-use quorate_checker::{Limits, Marks, Model, shrink};
+use quorate_checker::{Limits, Model, shrink};
 use quorate_core::{
     json::signature_session::{Input, StorageMode, VerificationMode},
     signature_session::{Config, Rules},
 };
 use quorate_harness::{
-    Choice, Keys, Method, Protocol, RealKeys, SetupError, Spelling, Stage, Trace,
+    Choice, Keys, Method, Protocol, RealKeys, SetupError, Spelling, Stage,
     signature_session::{
-        Action, Event, GARBAGE, Network, Played, Script, SignatureSession, Step, committee,
-        findings, fixture, search_config,
+        Event, GARBAGE, Network, Played, Script, SignatureSession, Step, committee, findings,
+        fixture, search_config,
     },
 };
 use quorate_spec::{
     Node, NodeSet, names,
-    signature_session::{Committee, Roles, property::AGREEMENT},
+    signature_session::{Committee, Roles},
 };
 
 use super::{
     Plan,
+    from_trace::parts,
     sequence::{Determinism, MARGIN_MS, Sequence, is_determined},
 };
 
@@ -144,10 +145,6 @@ fn shortest_runs(committee: &Committee) -> BTreeMap<Kind, Vec<Vec<Step>>> {
     runs
 }
 
-fn all_marks(played: &Played) -> Marks {
-    played.marks.iter().fold(0, |all, marks| all | marks)
-}
-
 fn stage_event(
     keys: RealKeys,
     committee: &Committee,
@@ -160,7 +157,11 @@ fn stage_event(
 }
 
 /// The script without the holds that it does not need, if it `reaches` its outcome at all.
-fn simplified(script: Script, rules: Rules, reaches: impl Fn(&Played) -> bool) -> Option<Script> {
+pub(super) fn simplified(
+    script: Script,
+    rules: Rules,
+    reaches: impl Fn(&Played) -> bool,
+) -> Option<Script> {
     let is_hold = |index: &usize| {
         matches!(script.steps[*index][..], [Input::Storage { .. } | Input::Verification { .. }])
     };
@@ -185,7 +186,12 @@ fn simplified(script: Script, rules: Rules, reaches: impl Fn(&Played) -> bool) -
 
 /// One node's steps as inputs from outside. Writes and verification are held, and let go where
 /// the run ends them; signing cannot be held, so the result has to be checked.
-fn from_outside(keys: RealKeys, committee: &Committee, node: Node, run: &[Step]) -> Option<Script> {
+pub(super) fn from_outside(
+    keys: RealKeys,
+    committee: &Committee,
+    node: Node,
+    run: &[Step],
+) -> Option<Script> {
     let settings = &committee.settings;
     let config = Config {
         permits: settings.permits.max(settings.nodes - 1).into(),
@@ -278,7 +284,10 @@ pub(super) fn findings(plan: &Plan) -> Result<Vec<Sequence>, SetupError> {
             continue;
         };
         let trace = finding.trial(&SignatureSession, rules, None, &Limits::default())?.trace;
-        for (node, script) in parts(plan.keys, &trace.expect("the finding is listed as showing"))? {
+        let parts = parts(plan.keys, &trace.expect("the finding is listed as showing"));
+        for (node, script) in
+            parts.expect("a finding's trace reaches the same outcome with real keys")
+        {
             let id = format!("finding/{}-{}", finding.id, names::node(node).to_lowercase());
             sequences.push(Sequence::new(
                 id,
@@ -294,34 +303,4 @@ pub(super) fn findings(plan: &Plan) -> Result<Vec<Sequence>, SetupError> {
         Sequence::new(format!("finding/{}", finding.id), finding.fault, script)
     });
     Ok(sequences.into_iter().chain(scripted).collect())
-}
-
-/// With real keys, each node must sign and break just what it does in the trace.
-fn parts(keys: RealKeys, trace: &Trace) -> Result<Vec<(Node, Script)>, SetupError> {
-    let committee = committee(&trace.model)?;
-    let actions: Vec<Action> = trace.typed_actions().expect("the checker wrote the trace");
-    let network = Network::starting_from(
-        committee.clone(),
-        vec![trace.typed_start().expect("likewise")],
-        false,
-    );
-    let mut state = network.init_states().remove(0);
-    let mut runs = BTreeMap::<Node, (Vec<Step>, Marks)>::new();
-    for action in &actions {
-        let (run, marks) = runs.entry(action.node).or_default();
-        run.extend(network.resolve(&state, action));
-        *marks |= network.marks(&state, action);
-        state = network.next_state(&state, *action).expect("the trace replays");
-    }
-    let offender = actions.last().map(|action| action.node).filter(|_| trace.property != AGREEMENT);
-    let part = |(node, (run, marks)): (Node, (Vec<Step>, Marks))| {
-        let same_outcome = |played: &Played| {
-            let breaks = played.breaches.iter().any(|breach| breach.property == trace.property);
-            all_marks(played) & marks == marks && (breaks || offender != Some(node))
-        };
-        let script = from_outside(keys, &committee, node, &run)
-            .and_then(|one| simplified(one, committee.rules, same_outcome));
-        (node, script.expect("a finding's trace reaches the same outcome with real keys"))
-    };
-    Ok(runs.into_iter().map(part).collect())
 }

@@ -2,6 +2,7 @@
 
 mod boundaries;
 mod from_models;
+mod from_trace;
 mod functions;
 mod random;
 mod sequence;
@@ -31,6 +32,7 @@ type Call = authoring::Call<Function>;
 pub(crate) const SUITE: Suite = Suite {
     protocol: "signature-session",
     generate,
+    from_trace: from_trace::vectors,
     standard: &[
         include_str!("../../vectors/signature-session/functions.json"),
         include_str!("../../vectors/signature-session/verification.json"),

@@ -7,21 +7,26 @@ use quorate_core::{
     spine::Rules,
 };
 use quorate_harness::{
-    SetupError,
+    RealKeys, ReplayError, SetupError, Stage,
     spine::{
-        Spine,
+        Nodes, Spine,
         scenes::{self, Scene},
     },
 };
-use quorate_spec::spine::Settings;
+use quorate_spec::{names, spine::Settings};
 
-use crate::{Basis, Case, File, Recipe, Suite, authoring, format::add_variants};
+use crate::{
+    Basis, Case, File, Recipe, Retelling, Suite, authoring,
+    format::add_variants,
+    retelling::{other_outcome, refusal},
+};
 
 type Test = crate::Test<Function, Answer, NodeConfig, Input, Output>;
 
 pub(crate) const SUITE: Suite = Suite {
     protocol: "spine",
     generate,
+    from_trace,
     standard: &[
         include_str!("../../vectors/spine/functions.json"),
         include_str!("../../vectors/spine/steps.json"),
@@ -30,21 +35,51 @@ pub(crate) const SUITE: Suite = Suite {
 
 const PREFIX: &str = "SP";
 
-fn case(scene: &Scene, (rule_set, rules): &(String, Rules), seed: u64) -> Case<Test> {
-    let stage = scene.play(*rules, seed);
-    let covers = authoring::rule_ids(PREFIX, scene.covers.iter().copied());
-    let storage = stage.steps.iter().any(|(input, _)| matches!(input, Input::Storage { .. }));
+fn case(
+    (id, purpose, covers): (String, String, &[u8]),
+    rule_set: &str,
+    node: NodeConfig,
+    played: Vec<(Input, Vec<Output>)>,
+) -> Case<Test> {
+    let covers = authoring::rule_ids(PREFIX, covers.iter().copied());
+    let storage = played.iter().any(|(input, _)| matches!(input, Input::Storage { .. }));
     let needs = ["steps"].into_iter().chain(storage.then_some("control_storage"));
     Case {
-        id: scene.id.into(),
-        purpose: scene.purpose.into(),
-        rule_sets: vec![rule_set.clone()],
+        id,
+        purpose,
+        rule_sets: vec![rule_set.into()],
         needs: needs.map(String::from).collect(),
         // Every message is framed in the project's own way.
         basis: Basis::OwnChoice,
-        test: Test::Steps { node: stage.config, steps: authoring::steps(stage.steps, &covers) },
+        test: Test::Steps { node, steps: authoring::steps(played, &covers) },
         covers,
     }
+}
+
+fn staged(scene: &Scene, (rule_set, rules): &(String, Rules), seed: u64) -> Case<Test> {
+    let stage = scene.play(*rules, seed);
+    case((scene.id.into(), scene.purpose.into(), scene.covers), rule_set, stage.config, stage.steps)
+}
+
+/// The rule sets have different messages, so only the trace's own gets cases.
+fn from_trace(retelling: &Retelling) -> Result<String, ReplayError> {
+    let (trace, rule_sets) = (retelling.trace, vec![retelling.rule_sets::<Rules>()?.remove(0)]);
+    if trace.model.stage != Stage::Core {
+        return Err(refusal("only a trace of `check --level core` says what each node is sent"));
+    }
+    let (rule_set, rules) = &rule_sets[0];
+    let nodes = Nodes::new(trace.model.typed_settings()?, *rules, trace.typed_start()?);
+    let parts = nodes.with_real_keys(&trace.run_on(&nodes)?, RealKeys(retelling.seed));
+    let cases = parts.ok_or_else(other_outcome)?.into_iter().map(|part| {
+        let node = names::node(part.node);
+        case(
+            (retelling.id(&node), retelling.purpose(&node), &[]),
+            rule_set,
+            part.config,
+            part.steps,
+        )
+    });
+    retelling.file(&rule_sets, cases.collect())
 }
 
 fn generate(recipe: &Recipe) -> Result<Vec<File>, SetupError> {
@@ -53,7 +88,7 @@ fn generate(recipe: &Recipe) -> Result<Vec<File>, SetupError> {
     let rule_sets = authoring::rule_sets(recipe, instance.typed_rules()?);
     let mut steps = Vec::new();
     for scene in scenes::all() {
-        add_variants(&mut steps, rule_sets.iter().map(|rules| case(scene, rules, recipe.seed)));
+        add_variants(&mut steps, rule_sets.iter().map(|rules| staged(scene, rules, recipe.seed)));
     }
     let calls = functions::all(recipe.seed, settings);
     let functions = authoring::call_cases(

@@ -15,6 +15,7 @@ use crate::{
 pub(crate) const SUITE: Suite = Suite {
     protocol: "timeouts",
     generate,
+    from_trace: |retelling| crate::two_chain::from_trace(retelling, PROFILE),
     standard: &[include_str!("../../vectors/timeouts/steps.json")],
 };
 

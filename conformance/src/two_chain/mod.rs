@@ -25,6 +25,7 @@ use crate::{
 };
 pub(crate) use forge::Forge;
 use keys::TestKeys;
+pub(crate) use runs::from_trace;
 use stage::Scene;
 
 type Test = crate::Test<Function, Answer, NodeConfig, Input, Output>;
@@ -34,6 +35,7 @@ type Call = authoring::Call<Function>;
 pub(crate) const SUITE: Suite = Suite {
     protocol: "two-chain",
     generate,
+    from_trace: |retelling| from_trace(retelling, PROFILE),
     standard: &[
         include_str!("../../vectors/two-chain/functions.json"),
         include_str!("../../vectors/two-chain/verification.json"),

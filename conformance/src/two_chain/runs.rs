@@ -8,20 +8,24 @@ use quorate_core::{
     two_chain::{self as machine, Message, Rules},
 };
 use quorate_harness::{
-    SymbolicKeys,
+    ReplayError, Stage, SymbolicKeys,
     two_chain::{
-        BAD_PAYLOAD, Cluster, Faults, Heard, Testnet, Weather,
+        BAD_PAYLOAD, Bounds, Cluster, Faults, Heard, Plan as Round, Testnet, Weather,
         scripts::{self, Script, Sign},
     },
 };
 use quorate_spec::{
-    Node, NodeSet,
+    Node, NodeSet, names,
     two_chain::property::{AGREEMENT, REFINEMENT},
 };
 
 use super::{
-    Case, Forge, Plan, TestKeys,
+    Case, Forge, Plan, Profile, TestKeys,
     tape::{MARGIN_MS, Tape},
+};
+use crate::{
+    Retelling,
+    retelling::{other_outcome, refusal},
 };
 
 /// Whole laps of four leaders and of seven, and nearly all of VIZ's unstick gap.
@@ -83,16 +87,12 @@ pub(crate) fn findings(plan: &Plan) -> Vec<Case> {
             .enumerate()
             .filter(|(index, (name, _))| *index == 0 || Some(name.as_str()) == faulty);
         for (_, (rule_set, rules)) in chosen {
-            let mut cluster = Cluster::recording(script.testnet(plan.keys, *rules));
+            let mut cluster = Cluster::recording(script.testnet(plan.keys, *rules), false);
             script.plans.iter().for_each(|round| _ = cluster.play(round));
             let id = format!("finding/{id}.{rule_set}");
             cases.extend(
-                part(plan, &cluster, subject(&script, cluster.testnet.honest()), &id).case(
-                    id,
-                    finding.fault,
-                    rule_set,
-                    false,
-                ),
+                part(&plan.profile, &cluster, subject(&script, cluster.testnet.honest()), &id)
+                    .case(id, finding.fault, rule_set, false),
             );
         }
     }
@@ -108,7 +108,8 @@ pub(crate) fn random(plan: &Plan, count: u32) -> Vec<Case> {
             .wrapping_mul(1 << 20)
             .wrapping_add(plan.profile.first_run + u64::from(index));
         let (mut weather, roles) = Weather::new(&plan.bounds, seed);
-        let mut cluster = Cluster::recording(Testnet::new(plan.keys, plan.bounds, *rules, roles));
+        let mut cluster =
+            Cluster::recording(Testnet::new(plan.keys, plan.bounds, *rules, roles), false);
         let honest: Vec<Node> = cluster.testnet.honest().into();
         let (id, subject) = (format!("random/{index}"), honest[index as usize % honest.len()]);
         for _ in 0..plan.bounds.rounds {
@@ -119,7 +120,7 @@ pub(crate) fn random(plan: &Plan, count: u32) -> Vec<Case> {
                 && cluster.testnet.leader(cluster.round + 2) != subject;
             cluster.play(&round);
         }
-        part(plan, &cluster, subject, &id).case(
+        part(&plan.profile, &cluster, subject, &id).case(
             id,
             "One node's part in a random run.",
             rule_set,
@@ -129,25 +130,64 @@ pub(crate) fn random(plan: &Plan, count: u32) -> Vec<Case> {
     (0..count).zip(plan.rule_sets.iter().cycle()).filter_map(run).collect()
 }
 
+/// Each honest node's part in a counterexample of whole nodes.
+pub(crate) fn from_trace(retelling: &Retelling, profile: Profile) -> Result<String, ReplayError> {
+    let (trace, rule_sets) = (retelling.trace, retelling.rule_sets::<Rules>()?);
+    let is_whole = profile.protocol == "timeouts"
+        || trace.model.settings.get("whole_nodes").is_none_or(|on| on == true);
+    if trace.model.stage == Stage::Spec || !is_whole {
+        return Err(refusal(
+            "its model has no whole nodes, as `simulate`, `twins` and the core level of `timeouts` have",
+        ));
+    }
+    let (bounds, rounds): (Bounds, Vec<Round>) =
+        (trace.model.typed_settings()?, trace.typed_actions()?);
+    let (twins, mut cases) = (trace.model.stage == Stage::Core && bounds.whole_nodes, Vec::new());
+    for (rule_set, rules) in &rule_sets {
+        let testnet =
+            Testnet::new(TestKeys::secp256k1(retelling.seed), bounds, *rules, trace.typed_start()?);
+        let (mut cluster, mut violated) = (Cluster::recording(testnet, twins), false);
+        let mut spoilers = NodeSet::EMPTY;
+        for round in &rounds {
+            // A case cannot name the node's own block as rejected. A fast clock builds a round early.
+            let leaders = [1, 2].map(|ahead| cluster.testnet.leader(cluster.round + ahead));
+            spoilers =
+                spoilers | leaders.into_iter().filter(|_| round.faults.bad_payload).collect();
+            cluster.play(round);
+            violated |= cluster.explain(&trace.property).is_some();
+        }
+        if !violated && *rule_set == rule_sets[0].0 {
+            return Err(other_outcome());
+        }
+        for subject in (cluster.testnet.honest() - spoilers).iter() {
+            let node = names::node(subject);
+            let id = format!("{}.{rule_set}", retelling.id(&node));
+            let tape = part(&profile, &cluster, subject, &id);
+            cases.extend(tape.case(id, &retelling.purpose(&node), rule_set, false));
+        }
+    }
+    retelling.file(&rule_sets, cases)
+}
+
 /// Tells a fresh node all that one node of the run was told, a step for each moment.
 ///
 /// # Panics
 ///
 /// If a node of the run does not refine the spec, or the fresh one acts otherwise than the one that
 /// was watched: its outputs must not become anyone's standard.
-fn part(plan: &Plan, cluster: &Cluster<TestKeys>, subject: Node, id: &str) -> Tape {
+fn part(profile: &Profile, cluster: &Cluster<TestKeys>, subject: Node, id: &str) -> Tape {
     let breach = cluster.explain(REFINEMENT);
     assert!(breach.is_none(), "{id} must pass the refinement check: {breach:?}");
     let heard = cluster.heard.as_deref().unwrap_or_default();
     let mut tape =
-        Tape::new(Forge(Testnet::clone(&cluster.testnet)), Some(subject), plan.profile.prefix);
+        Tape::new(Forge(Testnet::clone(&cluster.testnet)), Some(subject), profile.prefix);
     let (mut root, mut rejected, mut sent) = (None, BTreeSet::new(), BTreeSet::new());
     let mut end_step = |tape: &mut Tape| {
         let messages: Vec<_> =
             tape.outputs().iter().filter_map(|output| tape.message(output)).collect();
         let finalised = tape.outputs().iter().any(|output| matches!(output, Output::Final { .. }));
         sent.extend(messages.iter().map(Message::encode));
-        tape.end_step(&(plan.profile.covered_by)(&messages, finalised));
+        tape.end_step(&(profile.covered_by)(&messages, finalised));
     };
     let own: Vec<_> = heard.iter().filter(|one| one.address == subject).collect();
     for moment in own.chunk_by(|one, next| one.at == next.at) {

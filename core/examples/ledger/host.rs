@@ -65,10 +65,10 @@ impl Host {
 
     /// Stored blocks go in before the first tick, so that a leader builds on the newest.
     pub fn start(&mut self, now: Millis, own_address: Peer) -> Vec<Request> {
-        let pending = self.disk.pending_blocks.values().map(|bytes| Input::Message {
-            from: own_address,
-            message: Message::Blocks(vec![stored(bytes)]),
-        });
+        let pending: Vec<_> =
+            self.disk.pending_blocks.values().map(|bytes| stored(bytes)).collect();
+        let pending = Message::branches(&pending).into_iter();
+        let pending = pending.map(|message| Input::Message { from: own_address, message });
         let inputs: Vec<_> = pending.chain([Input::Tick]).collect();
         inputs.into_iter().flat_map(|input| self.step(now, input)).collect()
     }

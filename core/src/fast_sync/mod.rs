@@ -4,7 +4,7 @@
 //! A serving node needs [`Params`], [`Chunker`] and [`holders`]. A joining node is a [`Joiner`].
 //! `examples/fast_sync.rs` has both, with a small state in CBOR.
 //!
-//! A joiner whose spine publishes no snapshot fetches blocks instead:
+//! A joiner whose spine publishes no snapshot says so, and leaves the host to replay blocks:
 //!
 //! ```
 //! use quorate_core::{Machine, bytes::Hash, ed25519::{Dalek, PublicKey}, fast_sync::*, spine};
@@ -22,12 +22,8 @@
 //!
 //! // A real driver takes the entropy from the system's random source.
 //! let peers = Peers { connected: vec![peer], entropy: Hash([5; 32]) };
-//! let mut outputs = joiner.step(0, Input::Start { height: 0, best_height: 250, peers });
-//! assert_eq!(outputs[0], Output::Abandoned { reason: Reason::NoManifest });
-//! while let Some(Output::FetchBlock { .. }) = outputs.last() {
-//!     outputs = joiner.step(0, Input::Applied { valid: true });
-//! }
-//! assert_eq!(outputs, [Output::Synced { height: 250 }]);
+//! let outputs = joiner.step(0, Input::Start { height: 0, best_height: 250, peers });
+//! assert_eq!(outputs, [Output::Refused { reason: Reason::NoManifest }]);
 //! ```
 
 mod api;

@@ -1,6 +1,6 @@
 //! What each protocol gives the facade, and the list of them.
 
-use alloc::{boxed::Box, format, vec::Vec};
+use alloc::{boxed::Box, format, string::String, vec::Vec};
 
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
@@ -43,6 +43,11 @@ pub(super) trait Running: Send {
     fn apply(&mut self, input: Value) -> Result<Vec<Value>, Error>;
 
     fn status(&self) -> Result<Status, Error>;
+
+    /// Whose promises its record holds, if it has one.
+    fn owner(&self) -> String {
+        String::new()
+    }
 }
 
 /// What an engine holds for its node.
@@ -59,7 +64,7 @@ impl Status {
 }
 
 pub(super) fn read<T: DeserializeOwned>(value: Value) -> Result<T, Error> {
-    serde_json::from_value(value).map_err(Error::new)
+    serde_path_to_error::deserialize(value).map_err(Error::unquoted)
 }
 
 /// A rule set's name, an object with every switch, or `null` for the default.

@@ -8,7 +8,7 @@ use alloc::{
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use super::{FACADES, Facade, Running, read};
+use super::{FACADES, Facade, Running, read, sealed::Sealed};
 
 /// One node of any protocol, with its timers and its clock, which moves only when it is told to.
 pub struct Machine {
@@ -38,6 +38,18 @@ impl Error {
     pub(super) fn new(cause: impl ToString) -> Self {
         Self(cause.to_string())
     }
+
+    /// serde quotes a string that stands where it should not. JSON that was encoded twice is such
+    /// a string, and may hold a secret.
+    pub(super) fn unquoted(cause: impl ToString) -> Self {
+        let message = cause.to_string();
+        let parts = message.split_once("string \"").and_then(|(before, rest)| {
+            Some((before, rest.rsplit_once("\", expected").filter(|(text, _)| text.len() > 24)?.1))
+        });
+        Self(parts.map_or(message.clone(), |(before, after)| {
+            format!("{before}a string, expected{after}")
+        }))
+    }
 }
 
 #[derive(Deserialize)]
@@ -62,7 +74,7 @@ struct Call {
 impl Machine {
     /// `config` has `protocol` and `node`, and perhaps `rules`: a rule set's name, or an object
     /// with every switch. The default is `hardened`. `record` is the last [`Step::record`] that
-    /// was stored, or `None` at the first start.
+    /// was stored, or `None` at the first start. One that is damaged or another node's is refused.
     pub fn new(config: &str, record: Option<&str>) -> Result<Self, Error> {
         Self::on(FACADES, parse("the configuration", config)?, record)
     }
@@ -70,7 +82,10 @@ impl Machine {
     #[doc(hidden)]
     pub fn on(facades: &[Facade], config: Value, record: Option<&str>) -> Result<Self, Error> {
         let Config { protocol, rules, node } = read(config)?;
-        let node = (find(facades, &protocol)?.start)(rules, node, record)?;
+        let sealed = record.map(Sealed::read).transpose()?;
+        let node =
+            (find(facades, &protocol)?.start)(rules, node, sealed.as_ref().map(Sealed::record))?;
+        sealed.map_or(Ok(()), |sealed| sealed.require_owner(&node.owner()))?;
         Ok(Self { stored: node.status()?.record, node })
     }
 
@@ -82,7 +97,8 @@ impl Machine {
     /// The same, for JSON that has been parsed.
     pub fn take(&mut self, input: Value) -> Result<Step, Error> {
         let (outputs, status) = (self.node.apply(input)?, self.node.status()?);
-        let record = (status.record != self.stored).then(|| status.record.to_string());
+        let record = (status.record != self.stored)
+            .then(|| Sealed::new(self.node.owner(), &status.record).text());
         self.stored = status.record;
         let wake_in_ms = status.wake_in.map(|ms| ms.try_into().unwrap_or(u32::MAX));
         Ok(Step { record, outputs, wake_in_ms })
@@ -110,5 +126,5 @@ fn find<'a>(facades: &'a [Facade], protocol: &str) -> Result<&'a Facade, Error> 
 
 pub(super) fn parse<T: DeserializeOwned>(what: &str, text: &str) -> Result<T, Error> {
     serde_json::from_str(text.trim_start_matches('\u{feff}'))
-        .map_err(|cause| Error(format!("{what} cannot be read: {cause}")))
+        .map_err(|cause| Error::unquoted(format_args!("{what} cannot be read: {cause}")))
 }

@@ -30,6 +30,7 @@ pub mod fast_sync;
 #[doc(hidden)]
 pub mod height_sync;
 mod machine;
+mod sealed;
 #[doc(hidden)]
 pub mod signature_session;
 #[doc(hidden)]

@@ -27,6 +27,13 @@ pub enum Message {
 }
 
 impl Message {
+    /// Stored blocks, oldest first, as the messages that give them to a node again. A branch goes
+    /// in one, or a leader would build on its first block before it had seen the last.
+    pub fn branches(blocks: &[Arc<Block>]) -> Vec<Self> {
+        let branches = blocks.chunk_by(|parent, child| child.header().previous == parent.id());
+        branches.map(|branch| Self::Blocks(branch.into())).collect()
+    }
+
     /// Its type number, big-endian, and then its body: for a transport with no types of its own.
     pub fn to_bytes(&self) -> Vec<u8> {
         let (kind, body) = self.encode();

@@ -9,8 +9,8 @@
 //!
 //! Besides the [contract](crate::Machine) of every driver, a host stores each block that it is
 //! asked to approve, until a block of that height is final, and each final block. To restart, it
-//! builds a node from the record and the last final block, feeds it the other stored blocks,
-//! oldest first and one to a message, and then gives it a `Tick`. A late joiner starts from the
+//! builds a node from the record and the last final block, feeds it the other stored blocks as
+//! [`Message::branches`], and then gives it a `Tick`. A late joiner starts from the
 //! first block, and fetches the rest once it hears of a new one. `examples/ledger` does all this.
 //!
 //! A chain with one validator:
@@ -84,7 +84,7 @@ pub use message::{Message, Refusal};
 pub use node::{Footprint, Input, Node, Output, Payload, Peer, Roots, Setup, Signing};
 pub use proof_file::{ProofFile, Undecodable};
 pub use rules::Rules;
-pub use scheme::{Ed25519, Judge, Scheme, Secp256k1};
+pub use scheme::{Ed25519, Ed25519Keys, Judge, Scheme, Secp256k1};
 pub use timeouts::Timeouts;
 pub use votes::{Position, Tallied, Votes};
 pub use wire::Wire;

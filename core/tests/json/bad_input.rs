@@ -26,9 +26,48 @@ fn bad_input_leaves_the_machine_as_it_was() {
 fn a_damaged_record_is_never_taken_for_a_first_start() {
     for protocol in PROTOCOLS {
         let config = first_node(protocol).request.to_string();
-        for record in ["", "null", "{}", "[]", r#"{"version": "2"}"#, r#"{"version": "1", "ro"#] {
+        for record in ["", "null", "{}", "[]", r#"{"version": "1"}"#, r#"{"version": 1, "ro"#] {
             assert!(Machine::new(&config, Some(record)).is_err(), "{protocol}: {record}");
         }
+    }
+}
+
+/// As the first release wrote it.
+const RECORD: &str = include_str!("v1-record.json");
+
+fn party(session: &str, role: &str) -> String {
+    let node = json!({"session": session.repeat(32), "role": role, "timeout_ms": 5000});
+    json!({"protocol": "commit-reveal", "node": node}).to_string()
+}
+
+#[test]
+fn a_stored_record_opens_only_whole_and_for_its_owner() {
+    let begin = |secret: &str| json!({"type": "begin", "draw": "1", "secret": secret.repeat(32)});
+    let start = |config: &str, record| Machine::new(config, record);
+    let first = start(&party("07", "user"), None).unwrap().take(begin("aa")).unwrap();
+    let again = start(&party("07", "user"), Some(RECORD)).unwrap().take(begin("bb")).unwrap();
+    assert_eq!(again.outputs, first.outputs);
+
+    let damaged = RECORD.replacen("aaaa", "aaab", 1);
+    let refusal = |config: String, record| start(&config, Some(record)).err().unwrap().0;
+    assert!(refusal(party("07", "user"), &damaged).starts_with("the record is damaged"));
+    for other in [party("08", "user"), party("07", "host")] {
+        assert!(refusal(other, RECORD).starts_with("the record is of the user of the session 07"));
+    }
+}
+
+#[test]
+fn json_that_was_encoded_twice_is_not_quoted() {
+    let (config, twice) = (party("07", "user"), |text: &str| json!(text).to_string());
+    let begin = json!({"type": "begin", "draw": "1", "secret": "aa".repeat(32)}).to_string();
+    let errors = [
+        Machine::new(&twice(&config), None).err(),
+        Machine::new(&config, Some(&twice(RECORD))).err(),
+        Machine::new(&config, None).unwrap().step(&twice(&begin)).err(),
+    ];
+    for message in errors.map(|error| error.unwrap().0) {
+        assert!(message.contains("a string, expected"), "{message}");
+        assert!(!message.contains("aaaa") && !message.contains("0707"), "{message}");
     }
 }
 
@@ -43,8 +82,9 @@ fn messages_name_the_cause() {
     };
     assert!(with("protocol", "raft").starts_with("there is no protocol `raft`: expected one of"));
     assert!(with("rules", "soft").starts_with("there is no rule set `soft`: expected one of"));
-    assert!(with("rule", "documented").starts_with("unknown field `rule`"));
-    assert!(with("function", "sqrt").starts_with("unknown variant `sqrt`"));
+    assert!(with("rule", "documented").contains("unknown field `rule`"));
+    assert!(with("function", "sqrt").contains("unknown variant `sqrt`"));
+    assert!(Machine::new(&party("7", "user"), None).err().unwrap().0.starts_with("session: "));
 }
 
 /// The JSON pointers of a value's numbers and short strings, and of its lists.

@@ -154,3 +154,48 @@ fn a_leader_that_restarts_with_its_record_signs_no_second_block() {
     };
     assert_eq!((signs_again(true), signs_again(false)), (false, true));
 }
+
+fn leader_of_round_two(now_ms: u64) -> Result<Machine, json::Error> {
+    let node = json!({"chain": chain(), "scheme": "ed25519", "name": "v2", "now_ms": now_ms});
+    Machine::new(&json!({"protocol": "two-chain", "node": node}).to_string(), None)
+}
+
+#[test]
+fn a_hosts_slip_is_refused_before_anything_is_sent_and_can_be_mended() {
+    assert!(leader_of_round_two(START_MS * 1_000).is_err());
+    let (mut machine, mut host) = (leader_of_round_two(START_MS + 1_000).unwrap(), Host::default());
+    let mut take = |input: Value| machine.take(input).map(|mut step| step.outputs.remove(0));
+    let build = take(json!({"type": "restore", "blocks": []})).unwrap();
+    assert!(
+        take(json!({"type": "built", "round": 2, "payload": "", "root": "00".repeat(20)})).is_err()
+    );
+    let sign = take(host.carry_out(2, build).remove(0).1).unwrap();
+    assert!(take(host.carry_out(1, sign.clone()).remove(0).1).is_err());
+    assert_eq!(take(host.carry_out(2, sign).remove(0).1).unwrap()["type"], "send");
+}
+
+#[test]
+fn a_leader_sees_all_its_stored_blocks_before_it_builds_and_refuses_a_damaged_one() {
+    let mut network = Network::default();
+    (0..4).for_each(|index| network.start(index));
+    network.run(2);
+    let blocks = &network.hosts[0].approved;
+    // On the first block alone it could build, as that one needs no TC to be replaced.
+    let restore = |blocks: Value| {
+        leader_of_round_two(START_MS + 5_500)?.take(json!({"type": "restore", "blocks": blocks}))
+    };
+    let outputs = restore(json!(blocks)).unwrap().outputs;
+    let approvals = outputs.iter().filter(|output| output["type"] == "approve");
+    assert_eq!((blocks.len(), approvals.count()), (2, 2));
+    assert!(outputs.iter().all(|output| output["type"] != "build"), "{outputs:?}");
+    let text = blocks[0].as_str().unwrap();
+    for at in [50, text.len() - 1] {
+        let damaged = format!(
+            "{}{}{}",
+            &text[..at],
+            if &text[at..=at] == "f" { 'e' } else { 'f' },
+            &text[at + 1..]
+        );
+        assert!(restore(json!([damaged])).is_err());
+    }
+}

@@ -171,3 +171,27 @@ fn a_chain_needs_a_quorum_of_usable_keys() {
     };
     assert_eq!((start(1), start(2)), (None, Some(ChainError::BadKeys)));
 }
+
+#[test]
+fn unpacked_keys_accept_what_ed25519_does() {
+    // The identity is a weak key, for which anyone can make this signature.
+    let (identity, digest) = (Bytes([&[1][..], &[0; 31]].concat()), Hash([3; 32]));
+    let mut chain = own_chain();
+    chain.validators[4].key = identity.clone();
+    let (unpacked, mut accepted) = (Ed25519Keys::of(&chain), 0);
+    let signatures = [
+        sign(0, digest).0,
+        sign(1, Hash([4; 32])).0,
+        [identity.0, vec![0; 32]].concat(),
+        Vec::new(),
+    ];
+    for Validator { key, .. } in &chain.validators {
+        assert_eq!(unpacked.is_key(&key.0), Ed25519.is_key(&key.0));
+        for signature in &signatures {
+            let verdict = unpacked.verify(&key.0, &digest, signature);
+            assert_eq!(verdict, Ed25519.verify(&key.0, &digest, signature));
+            accepted += u32::from(verdict);
+        }
+    }
+    assert_eq!(accepted, 1);
+}

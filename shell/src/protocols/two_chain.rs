@@ -6,8 +6,8 @@ use quorate_core::{
     bytes::Bytes,
     json::two_chain::SchemeName,
     two_chain::{
-        self as machine, Block, BlockId, Chain, Ed25519, FinalityProof, Input, Message, Name,
-        Output, Payload, PayloadRoot, ProofFile, Roots, Setup, Validator,
+        self as machine, Block, BlockId, Chain, Ed25519, Ed25519Keys, FinalityProof, Input,
+        Message, Name, Output, Payload, PayloadRoot, ProofFile, Roots, Setup, Validator,
     },
 };
 use serde_json::json;
@@ -15,7 +15,7 @@ use serde_json::json;
 use super::height_key;
 use crate::{Action, Context, Error, Hosted, Role, Start};
 
-type Node = machine::Node<Ed25519>;
+type Node = machine::Node<Ed25519Keys>;
 
 const FINAL: &str = "final/";
 const PENDING: &str = "pending/";
@@ -68,6 +68,7 @@ pub fn boot(start: &Start, application: impl Application) -> Result<Hosted, Erro
     };
     let (finals, pending) = (start.kept(FINAL, block_in)?, start.kept(PENDING, block_in)?);
     let last_final = finals.last().cloned().unwrap_or_else(|| chain.genesis(&Ed25519));
+    let keys = Ed25519Keys::of(&chain);
     let setup = Setup {
         chain: Arc::new(chain),
         rules: network.rule_set()?,
@@ -75,7 +76,7 @@ pub fn boot(start: &Start, application: impl Application) -> Result<Hosted, Erro
         backoff_cap: BACKOFF_CAP,
         roots: Roots::CheckedByHost,
     };
-    let node = Node::new(setup, Ed25519, start.typed_record()?, last_final).map_err(Error::new)?;
+    let node = Node::new(setup, keys, start.typed_record()?, last_final).map_err(Error::new)?;
     let pending = pending.into_iter().map(|block| (block.id(), block)).collect();
     Ok(Hosted::new(
         Validating { application, me: *me, tempt: *tempt, finals, pending },

@@ -33,16 +33,12 @@ pub const PROPERTIES: &[(&str, &str)] = &[
     (REFINEMENT, "The real code accepts, writes, sends and reports just what the spec does."),
 ];
 
-const fn witness(bit: u8, meaning: &'static str) -> Witness {
-    Witness { mark: 1 << bit, meaning }
-}
-
-const BOTH_DRAW: Witness = witness(0, "two honest parties both draw");
-const OPPOSED: Witness = witness(1, "a value is drawn with a Byzantine peer");
-const ECHOED: Witness = witness(2, "a party is sent its own commitment");
-const WITHHELD: Witness = witness(3, "a deadline passes after a secret is revealed");
-const RESUMED: Witness = witness(4, "a party both restarts and reveals");
-const ROTATED: Witness = witness(5, "a host goes through every cycle");
+const BOTH_DRAW: Witness = Witness::new(0, "two honest parties both draw");
+const OPPOSED: Witness = Witness::new(1, "a value is drawn with a Byzantine peer");
+const ECHOED: Witness = Witness::new(2, "a party is sent its own commitment");
+const WITHHELD: Witness = Witness::new(3, "a deadline passes after a secret is revealed");
+const RESUMED: Witness = Witness::new(4, "a party both restarts and reveals");
+const ROTATED: Witness = Witness::new(5, "a host goes through every cycle");
 
 impl Party {
     /// The values that it has reported.
@@ -173,7 +169,7 @@ impl System {
             (RESUMED, somebody(has_resumed)),
             (ROTATED, state.partners.len() == usize::from(self.settings.nodes)),
         ];
-        seen.iter().filter(|(_, seen)| *seen).fold(0, |marks, (witness, _)| marks | witness.mark)
+        Witness::seen(seen)
     }
 }
 

@@ -2,7 +2,11 @@
 
 use std::fmt;
 
+use quorate_checker::{Move, Narrated};
+use serde_json::{Value, json};
+
 use super::{Action, Message, Party, Role, State, System, Token, Verdict, Xor, property::*};
+use crate::names;
 
 impl fmt::Display for Role {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -60,9 +64,8 @@ impl Party {
     }
 }
 
-impl System {
-    /// Who takes part.
-    pub fn introduce(&self) -> String {
+impl Narrated for System {
+    fn introduce(&self, _: &State) -> String {
         let (hosts, colluders) = (self.settings.nodes, self.settings.byzantine());
         if self.settings.rotation {
             format!("{hosts} hosts take turns to draw with the user. {colluders} collude with it.")
@@ -71,8 +74,7 @@ impl System {
         }
     }
 
-    /// One step.
-    pub fn tell(&self, from: &State, action: &Action, to: &State) -> String {
+    fn tell(&self, from: &State, action: &Action, to: &State) -> String {
         let (role, event) = match *action {
             Action::Corrupt(role) => (role, "is Byzantine".into()),
             Action::Begin(role) if from[role].restarts > 0 => (role, "begins again".into()),
@@ -94,8 +96,7 @@ impl System {
         format!("The {role} {event}.{}", to[role].deeds_since(&from[role]))
     }
 
-    /// What is wrong with a state that lacks the property.
-    pub fn explain(&self, state: &State, property: &str) -> Option<String> {
+    fn explain(&self, state: &State, property: &str) -> Option<String> {
         if self.holds(state, property) {
             return None;
         }
@@ -126,5 +127,36 @@ impl System {
                 _ => party.blames().then(|| format!("The {peer} is honest, and is blamed.")),
             }
         })
+    }
+
+    fn moves(&self, _: &State, action: &Action, _: &State) -> Vec<Move> {
+        vec![match *action {
+            Action::Corrupt(role) => Move::note(role, "is Byzantine"),
+            Action::Begin(role) => Move::note(role, "begins"),
+            Action::Receive(role, message) => Move::arrow(role.peer(), role, message),
+            Action::Expire(role) => Move::note(role, "waits in vain"),
+            Action::Restart(role) => Move::note(role, "restarts"),
+            Action::Start { .. } | Action::Cycle => return Vec::new(),
+        }]
+    }
+
+    fn show(&self, state: &State) -> Value {
+        if self.settings.rotation {
+            return json!({"shift": state.shift, "host": state.host, "partners": state.partners});
+        }
+        let party = |role: Role| {
+            let Party { record, restarts, running, overdue, sent, reported, .. } = &state[role];
+            let shown = json!({
+                "secret": names::all(record.secret),
+                "heard": names::all(record.nonce.map(Message::Nonce).into_iter().chain(record.commitment.map(Message::Commitment))),
+                "sent": names::all(sent),
+                "verdicts": names::all(reported),
+                "running": running,
+                "overdue": overdue,
+                "restarts": restarts,
+            });
+            (role.to_string(), shown)
+        };
+        Role::BOTH.into_iter().map(party).collect()
     }
 }

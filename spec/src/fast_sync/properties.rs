@@ -31,16 +31,12 @@ pub const PROPERTIES: &[(&str, &str)] = &[
     (REFINEMENT, "The real joiner asks for just what the spec does, and refuses all else."),
 ];
 
-const fn witness(bit: u8, meaning: &'static str) -> Witness {
-    Witness { mark: 1 << bit, meaning }
-}
-
-const ADOPTED: Witness = witness(0, "a snapshot is adopted");
-const FALSE_CHUNK: Witness = witness(1, "a peer sends a false chunk");
-const WIDENED: Witness = witness(2, "the poll is widened");
-const FORGERY_POLLED: Witness = witness(3, "a forged snapshot gets as far as the poll");
-const LOAD_FAILS: Witness = witness(4, "a load fails");
-const LOAD_CRASHES: Witness = witness(5, "the joiner crashes while it loads");
+const ADOPTED: Witness = Witness::new(0, "a snapshot is adopted");
+const FALSE_CHUNK: Witness = Witness::new(1, "a peer sends a false chunk");
+const WIDENED: Witness = Witness::new(2, "the poll is widened");
+const FORGERY_POLLED: Witness = Witness::new(3, "a forged snapshot gets as far as the poll");
+const LOAD_FAILS: Witness = Witness::new(4, "a load fails");
+const LOAD_CRASHES: Witness = Witness::new(5, "the joiner crashes while it loads");
 
 impl System {
     /// Whether the state has a safety property.
@@ -111,7 +107,7 @@ impl Checkable for System {
             (LOAD_FAILS, is_loading && to.abandoned),
             (LOAD_CRASHES, is_loading && to.restarts > from.restarts),
         ];
-        seen.into_iter().filter(|one| one.1).fold(0, |marks, (witness, _)| marks | witness.mark)
+        Witness::seen(seen)
     }
 
     fn fairness(&self, action: &Action) -> Option<Fairness> {

@@ -1,19 +1,20 @@
 //! Runs in the protocol's words.
 
+use quorate_checker::{Move, Narrated};
+use serde_json::{Value, json};
+
 use super::{Action, Answer, Live, Phase, State, System, property::*};
 use crate::names;
 
-impl System {
-    /// Who takes part.
-    pub fn introduce(&self) -> String {
+impl Narrated for System {
+    fn introduce(&self, _: &State) -> String {
         let (peers, stolen) = (self.settings.nodes, self.settings.stolen_keys);
         format!(
             "A joiner has {peers} peers, which it asks in the order of their names. A forger holds {stolen} of the 11 keys."
         )
     }
 
-    /// A step, as a sentence or two.
-    pub fn tell(&self, from: &State, action: &Action, to: &State) -> String {
+    fn tell(&self, from: &State, action: &Action, to: &State) -> String {
         let answers = |peer, answer| {
             let what = match answer {
                 Answer::Same => "the same rows and file hash",
@@ -62,8 +63,7 @@ impl System {
         event + consequence
     }
 
-    /// What is wrong in a state, if anything is.
-    pub fn explain(&self, state: &State, property: &str) -> Option<String> {
+    fn explain(&self, state: &State, property: &str) -> Option<String> {
         let fault = match property {
             FINISHES => {
                 return (state.phase != Phase::Done)
@@ -76,5 +76,53 @@ impl System {
             _ => "No honest peer or disk has failed, yet the node must replay every block.",
         };
         (!self.holds(state, property)).then(|| fault.into())
+    }
+
+    fn moves(&self, from: &State, action: &Action, _: &State) -> Vec<Move> {
+        const JOINER: &str = "joiner";
+        let answer = |peer, answer: Answer| {
+            let label = match answer {
+                Answer::Same => "agrees",
+                Answer::OtherRows => "other rows",
+                Answer::OtherFile => "another file",
+                Answer::NoFile => "no file",
+            };
+            Move::arrow(names::node(peer), JOINER, label)
+        };
+        vec![match *action {
+            Action::Chunk { slice, reply } => {
+                let slice = from.slices[usize::from(slice)];
+                let kind = ["chunk", "false chunk", "no chunk"][reply as usize];
+                Move::arrow(names::node(slice.peer), JOINER, format!("{kind} {}", slice.next))
+            }
+            Action::Attest(peer) => answer(peer, from.honest_answer()),
+            Action::Lie(peer, lie) => answer(peer, lie),
+            Action::Work { succeeds } => {
+                let outcome = if succeeds { "done" } else { "fails" };
+                Move::note(JOINER, format!("{} {outcome}", names::word(from.phase)))
+            }
+            Action::Restart { .. } => Move::note(JOINER, "crashes"),
+            _ => return Vec::new(),
+        }]
+    }
+
+    fn show(&self, state: &State) -> Value {
+        let open = state.slices.iter().filter(|slice| slice.next < slice.end);
+        let asked = open.map(|slice| format!("{} for {}", names::node(slice.peer), slice.next));
+        json!({
+            "phase": names::word(state.phase),
+            "live_state": names::word(state.live),
+            "spine": if state.forged { "forged" } else { "true" },
+            "asking": names::all(asked),
+            "poll": {
+                "agreeing": names::each(state.agreeing),
+                "contradicting": names::each(state.contradicting),
+                "widened": state.widened,
+            },
+            "cleared": state.cleared,
+            "abandoned": state.abandoned,
+            "faults": state.faults,
+            "restarts": state.restarts,
+        })
     }
 }

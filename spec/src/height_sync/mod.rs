@@ -28,6 +28,7 @@ pub use properties::{PROPERTIES, property};
 pub use quorate_core::height_sync::Rules;
 pub use session::Session;
 pub use settings::{SETTINGS, Settings};
+pub use story::COURIER;
 pub use tally::{Answer, Tally, Vote};
 pub use terms::{Block, Class, Form, Height, NO_TIME, Reason, Section, Time, Turn, Verdict};
 

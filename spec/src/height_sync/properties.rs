@@ -33,20 +33,16 @@ pub const PROPERTIES: &[(&str, Kind, &str)] = &[
     (REFINEMENT, Kind::Safety, "The real code classifies, signs, carries and confirms as the spec."),
 ];
 
-const fn witness(bit: u8, meaning: &'static str) -> Witness {
-    Witness { mark: 1 << bit, meaning }
-}
-
-const HOST_CONFIRMS: Witness = witness(0, "the host confirms the last block");
-const COURIER_CONFIRMS: Witness = witness(1, "the courier confirms the last block");
-const FORGED: Witness = witness(2, "a claim is made in an honest host's name");
-const EXPIRED: Witness = witness(3, "a vote expires");
-const LIED_TO: Witness = witness(4, "the host is sent a false hash");
-const DISPUTED: Witness = witness(5, "the host disputes a claim");
-const CAUGHT_UP: Witness = witness(6, "the oracle reaches a claim that waited for it");
-const CARRIED: Witness = witness(7, "the host serves another host's tip");
-const LATE: Witness = witness(8, "a tip arrives a tick after it was sent");
-const MISINFORMED: Witness = witness(9, "the courier caches a false tip");
+const HOST_CONFIRMS: Witness = Witness::new(0, "the host confirms the last block");
+const COURIER_CONFIRMS: Witness = Witness::new(1, "the courier confirms the last block");
+const FORGED: Witness = Witness::new(2, "a claim is made in an honest host's name");
+const EXPIRED: Witness = Witness::new(3, "a vote expires");
+const LIED_TO: Witness = Witness::new(4, "the host is sent a false hash");
+const DISPUTED: Witness = Witness::new(5, "the host disputes a claim");
+const CAUGHT_UP: Witness = Witness::new(6, "the oracle reaches a claim that waited for it");
+const CARRIED: Witness = Witness::new(7, "the host serves another host's tip");
+const LATE: Witness = Witness::new(8, "a tip arrives a tick after it was sent");
+const MISINFORMED: Witness = Witness::new(9, "the courier caches a false tip");
 
 impl System {
     /// The verdict on the last dispute, if it were settled now.
@@ -188,7 +184,7 @@ impl System {
             ),
             (LATE, sent.is_some() && action == Action::Carry(Fate::Late)),
         ];
-        seen.iter().filter(|(_, seen)| *seen).fold(0, |marks, (witness, _)| marks | witness.mark)
+        Witness::seen(seen)
     }
 }
 

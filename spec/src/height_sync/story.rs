@@ -2,9 +2,12 @@
 
 use std::fmt;
 
+use quorate_checker::{Move, Narrated};
+use serde_json::{Value, json};
+
 use super::{
     Action, Block, Class, Fate, Form, History, NO_TIME, Parties, Reason, Section, State, System,
-    Turn, property::*,
+    Tally, Turn, Vote, property::*,
 };
 use crate::names;
 
@@ -82,20 +85,8 @@ impl History {
 }
 
 impl System {
-    /// Who takes part.
-    pub fn introduce(&self) -> String {
-        let courier = if self.settings.byzantine_courier { "Byzantine" } else { "honest" };
-        format!(
-            "{} hosts; the quorum is {}. The courier is {courier}. The chain ends at block {}, and F is {}.",
-            self.settings.nodes,
-            self.session.quorum,
-            self.settings.heights,
-            self.settings.freshness
-        )
-    }
-
     /// One step.
-    pub fn tell<P: Parties>(&self, from: &State<P>, action: Action, to: &State<P>) -> String {
+    pub fn tell_of<P: Parties>(&self, from: &State<P>, action: Action, to: &State<P>) -> String {
         let (session, host) = (&self.session, from.parties.host());
         let (slot, turn) = self.next_request(from);
         let (watched, peer) = (names::node(to.parties.host().node), names::node(slot));
@@ -143,7 +134,7 @@ impl System {
     }
 
     /// What is wrong with a state that lacks the property.
-    pub fn explain<P: Parties>(&self, state: &State<P>, property: &str) -> Option<String> {
+    pub fn explain_of<P: Parties>(&self, state: &State<P>, property: &str) -> Option<String> {
         let (watched, top) = (names::node(state.parties.host().node), self.top());
         (!self.holds(state, property)).then(|| match (property, self.misled(state, property)) {
             (_, Some((verifier, block))) => state.history.explain_confirmed(
@@ -159,5 +150,87 @@ impl System {
             }
             _ => state.history.explain(property),
         })
+    }
+
+    /// One step, in the sequence diagram.
+    pub fn moves_of<P: Parties>(&self, from: &State<P>, action: Action) -> Vec<Move> {
+        let (slot, turn) = self.next_request(from);
+        let (host, peer) = (from.parties.host(), names::node(slot));
+        let watched = names::node(host.node);
+        vec![match action {
+            Action::Cast { .. } | Action::Tick => return Vec::new(),
+            Action::Advance => Move::note(watched, format!("learns block {}", host.tip + 1)),
+            Action::Ask => Move::arrow(watched, COURIER, format!("block {}", host.tip)),
+            Action::Forge(section) => Move::arrow(COURIER, watched, section.block),
+            Action::Carry(fate) => {
+                let sent = from.parties.courier().clone().send(&self.session, from.now, turn, slot);
+                let what = sent.map_or("no section".into(), |sent| sent.block.to_string());
+                Move::arrow(
+                    COURIER,
+                    watched,
+                    if fate == Fate::Lost { what + ", lost" } else { what },
+                )
+            }
+            Action::Answer(height) => Move::arrow(peer, COURIER, format!("block {height}")),
+            Action::Lie(section) => Move::arrow(peer, COURIER, section.block),
+            Action::Skip => Move::note(peer, "no section"),
+        }]
+    }
+
+    /// A state's variables.
+    pub fn show_of<P: Parties>(&self, state: &State<P>) -> Value {
+        let (host, courier) = (state.parties.host(), state.parties.courier());
+        let [by_host, by_courier] =
+            state.parties.confirmed(&self.session, state.now).map(names::all);
+        let votes = |tally: &Tally| -> Value {
+            let vote = |(&voter, vote): (_, &Vote)| {
+                (names::node(voter), format!("{} at time {}", vote.block, vote.time))
+            };
+            tally.votes.iter().map(vote).collect()
+        };
+        let tips = courier.tips.iter().map(|(&of, section)| (names::node(of), section.to_string()));
+        json!({
+            "now": state.now,
+            "host": {
+                "tip": host.tip,
+                "votes": votes(&host.tally),
+                "waiting": names::all(host.waiting.values().map(|(section, _)| section)),
+                "confirmed": by_host,
+            },
+            "courier": {"tips": tips.collect::<Value>(), "votes": votes(&courier.tally), "confirmed": by_courier},
+            "blamed": {"hosts": names::each(state.history.blamed), "courier": state.history.courier_blamed},
+        })
+    }
+}
+
+/// The courier's name in diagrams.
+pub const COURIER: &str = "courier";
+
+impl Narrated for System {
+    fn introduce(&self, _: &State) -> String {
+        let courier = if self.settings.byzantine_courier { "Byzantine" } else { "honest" };
+        format!(
+            "{} hosts; the quorum is {}. The courier is {courier}. The chain ends at block {}, and F is {}.",
+            self.settings.nodes,
+            self.session.quorum,
+            self.settings.heights,
+            self.settings.freshness
+        )
+    }
+
+    fn tell(&self, from: &State, action: &Action, to: &State) -> String {
+        self.tell_of(from, *action, to)
+    }
+
+    fn explain(&self, state: &State, property: &str) -> Option<String> {
+        self.explain_of(state, property)
+    }
+
+    fn moves(&self, from: &State, action: &Action, _: &State) -> Vec<Move> {
+        self.moves_of(from, *action)
+    }
+
+    fn show(&self, state: &State) -> Value {
+        self.show_of(state)
     }
 }

@@ -248,25 +248,26 @@ impl System {
         let reaches = |session: Session| guards::reaches(*rules, target.into(), session.into());
 
         for session in 1..=target {
-            let progress = state.progress.entry((node, session)).or_default();
+            let mut progress = state.progress(node, session);
             progress.cancelled = progress.cancelled.max(height);
             progress.retired |= retires(session);
             if reaches(session) {
                 progress.boundary = progress.boundary.max(height);
             }
+            state.progress.insert((node, session), progress);
         }
-        for (&at, record) in state.records.clone().iter().filter(|(at, _)| at.node == node) {
+        state.records.retain(|at, record| {
+            if at.node != node {
+                return true;
+            }
             let reached = reaches(at.session) && guards::is_cancelled(at.height.into(), boundary);
             let expired = reached && guards::is_expired(*rules, keep, at.height.into(), boundary);
-            if expired || retires(at.session) {
-                state.records.remove(&at);
-            } else if reached && record.status == Status::Collecting {
+            if reached && record.status == Status::Collecting {
                 let (signers, waiting) = (NodeSet::EMPTY, NodeSet::EMPTY);
-                state
-                    .records
-                    .insert(at, Record { status: Status::Skipped, signers, waiting, ..*record });
+                *record = Record { status: Status::Skipped, signers, waiting, ..*record };
             }
-        }
+            !expired && !retires(at.session)
+        });
     }
 }
 

@@ -35,21 +35,18 @@ pub const PROPERTIES: &[(&str, &str)] = &[
     (COMPLETION, "Once faults stop, a block that honest nodes of threshold weight hold completes."),
 ];
 
-const fn witness(bit: u8, meaning: &'static str) -> Witness {
-    Witness { mark: 1 << bit, meaning }
-}
-
-const CERTIFIED: Witness = witness(0, "a block is certified");
-const SIGNED: Witness = witness(1, "an honest node signs");
-const CONTESTED: Witness = witness(2, "honest nodes sign different candidates for one height");
-const RESTARTED: Witness = witness(3, "a node restarts after it has signed");
-const SIGNED_AGAIN: Witness = witness(4, "a node signs a height that it has signed before");
-const ACCEPTED: Witness = witness(5, "a peer's signature is accepted");
-const COMPLETED: Witness = witness(6, "a call completes");
-const SKIPPED: Witness = witness(7, "a cancellation ends a call");
-const OVERTAKEN: Witness = witness(8, "a later session is cancelled while an older one collects");
-const EXPIRED: Witness = witness(9, "a record expires");
-const LOST: Witness = witness(10, "a request that would have been answered is lost");
+const CERTIFIED: Witness = Witness::new(0, "a block is certified");
+const SIGNED: Witness = Witness::new(1, "an honest node signs");
+const CONTESTED: Witness = Witness::new(2, "honest nodes sign different candidates for one height");
+const RESTARTED: Witness = Witness::new(3, "a node restarts after it has signed");
+const SIGNED_AGAIN: Witness = Witness::new(4, "a node signs a height that it has signed before");
+const ACCEPTED: Witness = Witness::new(5, "a peer's signature is accepted");
+const COMPLETED: Witness = Witness::new(6, "a call completes");
+const SKIPPED: Witness = Witness::new(7, "a cancellation ends a call");
+const OVERTAKEN: Witness =
+    Witness::new(8, "a later session is cancelled while an older one collects");
+const EXPIRED: Witness = Witness::new(9, "a record expires");
+const LOST: Witness = Witness::new(10, "a request that would have been answered is lost");
 
 impl Committee {
     /// Why these settings leave a property nothing to say, if they do.
@@ -196,38 +193,31 @@ impl Checkable for System {
 
     fn witnessed(&self, from: &State, action: &Action, to: &State) -> Marks {
         let settings = &self.committee.settings;
-        let when = |witness: Witness, happened: bool| if happened { witness.mark } else { 0 };
         match *action {
             Action::Sign { at, candidate } => {
                 let before = |candidate| self.signed(from, at.height, candidate);
                 let mut rivals = settings.candidate_range().filter(|rival| *rival != candidate);
                 SIGNED.mark
-                    | when(CERTIFIED, self.certified(to, at.height).next().is_some())
-                    | when(
-                        CONTESTED,
-                        rivals.any(|rival| !before(rival).without(at.node).is_empty()),
-                    )
-                    | when(SIGNED_AGAIN, before(candidate).contains(at.node))
+                    | CERTIFIED.when(self.certified(to, at.height).next().is_some())
+                    | CONTESTED.when(rivals.any(|rival| !before(rival).without(at.node).is_empty()))
+                    | SIGNED_AGAIN.when(before(candidate).contains(at.node))
             }
             Action::Accept { .. } | Action::Answer { .. } => ACCEPTED.mark,
             Action::Complete { .. } => COMPLETED.mark,
             Action::Lose { at, peer } => {
-                when(LOST, self.holders(from, at, from.records[&at].candidate).contains(peer))
+                LOST.when(self.holders(from, at, from.records[&at].candidate).contains(peer))
             }
             Action::Cancel { node, session, height } => {
                 let older =
                     |at: Place| at.node == node && at.session < session && at.height <= height;
-                when(SKIPPED, to.records.values().any(|record| record.status == Status::Skipped))
-                    | when(OVERTAKEN, from.collecting().any(|(at, _)| older(at)))
-                    | when(
-                        EXPIRED,
-                        from.records.keys().any(|at| {
-                            at.node == node && at.session == session && !to.records.contains_key(at)
-                        }),
-                    )
+                SKIPPED.when(to.records.iter().any(|(_, record)| record.status == Status::Skipped))
+                    | OVERTAKEN.when(from.collecting().any(|(at, _)| older(at)))
+                    | EXPIRED.when(from.records.iter().any(|(at, _)| {
+                        at.node == node && at.session == session && !to.records.contains_key(at)
+                    }))
             }
             Action::Restart { node } => {
-                when(RESTARTED, from.signed.iter().any(|by| by.contains(node)))
+                RESTARTED.when(from.signed.iter().any(|by| by.contains(node)))
             }
             Action::Retry { .. } | Action::Heal => 0,
         }

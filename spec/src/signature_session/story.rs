@@ -1,9 +1,15 @@
 //! The abstract model in the protocol's words.
 
-use super::{Action, Candidate, Committee, Height, Place, Roles, Session, State, System, property};
+use quorate_checker::{Block, Move, Narrated, Standing};
+use serde_json::{Value, json};
+
+use super::{
+    Action, Candidate, Committee, Height, Place, Progress, Record, Roles, Session, State, System,
+    property,
+};
 use crate::{
     NodeSet,
-    names::{candidate, node, nodes},
+    names::{candidate, each, node, nodes, word},
 };
 
 /// Phrases that the stories of both levels share.
@@ -36,6 +42,49 @@ impl Committee {
         }
     }
 
+    /// Names a candidate, and its height if there is a choice.
+    pub fn label(&self, height: Height, one: Candidate) -> String {
+        let height = if self.settings.heights > 1 { height.to_string() } else { String::new() };
+        format!("{}{height}", candidate(one))
+    }
+
+    fn candidates(&self) -> impl Iterator<Item = (Height, Candidate)> {
+        let settings = &self.settings;
+        settings
+            .height_range()
+            .flat_map(|height| settings.candidate_range().map(move |one| (height, one)))
+    }
+
+    /// The honest signers of each candidate.
+    pub fn show_signed(&self, signed: impl Fn(Height, Candidate) -> NodeSet) -> Value {
+        let show = |(height, one)| (self.label(height, one), each(signed(height, one)));
+        self.candidates().map(show).collect()
+    }
+
+    /// The candidates that honest nodes have signed, under their heights.
+    pub fn blocks(
+        &self,
+        roles: &Roles,
+        signed: impl Fn(Height, Candidate) -> NodeSet,
+    ) -> Vec<Block> {
+        let place = |height| format!("height {height}");
+        let heights = self.settings.height_range();
+        let roots = heights.map(|height| Block {
+            name: place(height),
+            parent: None,
+            standing: Standing::Proposed,
+        });
+        let block = |(height, one)| {
+            let signers = signed(height, one);
+            let is_certified = self.is_quorum(signers | roles.byzantine);
+            let standing = if is_certified { Standing::Final } else { Standing::Proposed };
+            let block =
+                Block { name: self.label(height, one), parent: Some(place(height)), standing };
+            (is_certified || !signers.is_empty()).then_some(block)
+        };
+        roots.chain(self.candidates().filter_map(block)).collect()
+    }
+
     /// Says that the named node restarts.
     pub fn restart(&self, name: &str) -> String {
         match self.rules.durable_record {
@@ -57,9 +106,10 @@ impl System {
     fn block(&self, at: Place) -> String {
         self.committee.block(at.session, at.height)
     }
+}
 
-    /// One step, as a sentence.
-    pub fn tell(&self, from: &State, action: &Action) -> String {
+impl Narrated for System {
+    fn tell(&self, from: &State, action: &Action, _: &State) -> String {
         let held =
             |at: Place| format!("{} at {}", candidate(from.records[&at].candidate), self.block(at));
         match *action {
@@ -103,8 +153,7 @@ impl System {
         }
     }
 
-    /// What is wrong in this state, if it breaks the property or leaves its promise open.
-    pub fn explain(&self, state: &State, name: &str) -> Option<String> {
+    fn explain(&self, state: &State, name: &str) -> Option<String> {
         Some(match name {
             property::AGREEMENT => {
                 let (height, one, other) = self.conflict(state)?;
@@ -138,5 +187,57 @@ impl System {
                 format!("{}'s record of {signed} at {} {fault}.", node(at.node), self.block(at))
             }
         })
+    }
+
+    fn introduce(&self, start: &State) -> String {
+        self.committee.introduce(&start.roles)
+    }
+
+    fn moves(&self, from: &State, action: &Action, _: &State) -> Vec<Move> {
+        let held = |at: Place| self.committee.label(at.height, from.records[&at].candidate);
+        vec![match *action {
+            Action::Sign { at, candidate } => Move::note(
+                node(at.node),
+                format!("signs {}", self.committee.label(at.height, candidate)),
+            ),
+            Action::Accept { at, peer } | Action::Answer { at, peer } => {
+                Move::arrow(node(peer), node(at.node), format!("signature of {}", held(at)))
+            }
+            Action::Lose { at, peer } => Move::arrow(node(at.node), node(peer), "request, lost"),
+            Action::Retry { at, peer } => Move::arrow(node(at.node), node(peer), "asks again"),
+            Action::Complete { at } => Move::note(node(at.node), format!("completes {}", held(at))),
+            Action::Cancel { node: at, height, .. } => {
+                Move::note(node(at), format!("cancels to {height}"))
+            }
+            Action::Restart { node: at } => Move::note(node(at), "restarts"),
+            Action::Heal => return Vec::new(),
+        }]
+    }
+
+    fn show(&self, state: &State) -> Value {
+        let record = |(at, held): (&Place, &Record)| {
+            let shown = json!({
+                "candidate": candidate(held.candidate),
+                "status": word(held.status),
+                "signers": each(held.signers),
+                "waiting": each(held.waiting),
+            });
+            (format!("{}, {}", node(at.node), self.block(*at)), shown)
+        };
+        let progress = |(&(owner, session), progress): (_, &Progress)| {
+            let shown = json!({"up_to": progress.boundary, "retired": progress.retired});
+            (format!("{}, session {session}", node(owner)), shown)
+        };
+        json!({
+            "signed": self.committee.show_signed(|height, one| self.signed(state, height, one)),
+            "records": state.records.iter().map(record).collect::<Value>(),
+            "cancelled": state.progress.iter().map(progress).collect::<Value>(),
+            "restarts": state.restarts,
+            "healed": state.healed,
+        })
+    }
+
+    fn blocks(&self, state: &State) -> Vec<Block> {
+        self.committee.blocks(&state.roles, |height, one| self.signed(state, height, one))
     }
 }

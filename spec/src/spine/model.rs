@@ -215,9 +215,9 @@ impl System {
                     .iter()
                     .for_each(|seat| next.seats[usize::from(seat)].sign(phase, round, header));
                 next.certificates.insert(Self::certificate(state, phase, header));
-                next.finals.extend(
-                    (phase == Phase::Cosign).then(|| [&state.chain[..], &[header]].concat()),
-                );
+                if phase == Phase::Cosign {
+                    next.finals.insert([&state.chain[..], &[header]].concat());
+                }
             }
             Action::NextRound | Action::Heal => {
                 next.healed = action == Action::Heal;

@@ -22,14 +22,10 @@ pub const PROPERTIES: &[(&str, &str)] = &[
     (REFINEMENT, "Real nodes sign and store only what the spec's guards allow."),
 ];
 
-const fn witness(bit: u8, meaning: &'static str) -> Witness {
-    Witness { mark: 1 << bit, meaning }
-}
-
-const FINALISED: Witness = witness(0, "a block is final at the last height");
-const LATE: Witness = witness(1, "a late block gathers the fallback bar");
-const LOCK_HOLDS: Witness = witness(2, "a round begins with a seat locked");
-const CARRIED_OVER: Witness = witness(3, "a header of an earlier round becomes final");
+const FINALISED: Witness = Witness::new(0, "a block is final at the last height");
+const LATE: Witness = Witness::new(1, "a late block gathers the fallback bar");
+const LOCK_HOLDS: Witness = Witness::new(2, "a round begins with a seat locked");
+const CARRIED_OVER: Witness = Witness::new(3, "a header of an earlier round becomes final");
 
 impl System {
     /// A block of this height that nodes would store with fewer signatures than the full bar.
@@ -76,18 +72,15 @@ impl Checkable for System {
     }
 
     fn witnessed(&self, from: &State, action: &Action, _: &State) -> Marks {
-        let mark = |witness: Witness, seen: bool| if seen { witness.mark } else { 0 };
         match *action {
             Action::Certify(Phase::Cosign, header, _) => {
                 let last = from.chain.len() + 1 == usize::from(self.settings.heights);
-                mark(FINALISED, last || from.healed)
-                    | mark(LATE, header.late && !self.rules.provisional_fallback)
-                    | mark(CARRIED_OVER, header.round < from.round)
+                FINALISED.when(last || from.healed)
+                    | LATE.when(header.late && !self.rules.provisional_fallback)
+                    | CARRIED_OVER.when(header.round < from.round)
             }
             Action::Certify(Phase::Provisional, ..) => LATE.mark,
-            Action::NextRound => {
-                mark(LOCK_HOLDS, from.seats.iter().any(|seat| seat.lock.is_some()))
-            }
+            Action::NextRound => LOCK_HOLDS.when(from.seats.iter().any(|seat| seat.lock.is_some())),
             _ => 0,
         }
     }

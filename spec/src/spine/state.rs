@@ -1,6 +1,6 @@
-use std::collections::BTreeSet;
-
 use serde::{Deserialize, Serialize};
+
+use crate::Set;
 
 /// From 1, at each height.
 pub type Round = u32;
@@ -51,14 +51,14 @@ pub struct Seat<H> {
     /// Its last commit.
     pub lock: Option<(Round, H)>,
     /// Its co-signatures.
-    pub signed: BTreeSet<H>,
+    pub signed: Set<H>,
     /// Its refusals.
-    pub refused: BTreeSet<H>,
+    pub refused: Set<H>,
 }
 
 impl<H> Default for Seat<H> {
     fn default() -> Self {
-        Self { prepared: None, lock: None, signed: BTreeSet::new(), refused: BTreeSet::new() }
+        Self { prepared: None, lock: None, signed: Set::default(), refused: Set::default() }
     }
 }
 
@@ -68,8 +68,8 @@ impl<H: Copy + Ord> Seat<H> {
         match phase {
             Phase::Prepare => self.prepared = Some((round, header)),
             Phase::Commit => self.lock = Some((round, header)),
-            Phase::Cosign => drop(self.signed.insert(header)),
-            Phase::Refuse => drop(self.refused.insert(header)),
+            Phase::Cosign => self.signed.insert(header),
+            Phase::Refuse => self.refused.insert(header),
             Phase::Provisional => {}
         }
     }
@@ -98,9 +98,9 @@ pub struct State {
     /// The honest seats.
     pub seats: Vec<Seat<Header>>,
     /// Those of the current height.
-    pub certificates: BTreeSet<Certificate>,
+    pub certificates: Set<Certificate>,
     /// Every block that nodes would store, with its ancestors.
-    pub finals: BTreeSet<Vec<Header>>,
+    pub finals: Set<Vec<Header>>,
     /// Faults have stopped: the producer is honest, and messages arrive within the round.
     pub healed: bool,
     /// Since then, the Byzantine seats have chosen to sign.

@@ -2,8 +2,11 @@
 
 use std::fmt;
 
-use super::{Action, Header, Phase, State, System, property};
-use crate::names;
+use quorate_checker::{Block, Move, Narrated, Standing};
+use serde_json::{Value, json};
+
+use super::{Action, Header, Phase, Seat, State, System, property};
+use crate::{Set, names};
 
 /// `X2` and `Y2` are the headers of round 2.
 impl fmt::Display for Header {
@@ -26,9 +29,8 @@ impl Phase {
     }
 }
 
-impl System {
-    /// Who takes part.
-    pub fn introduce(&self) -> String {
+impl Narrated for System {
+    fn introduce(&self, _: &State) -> String {
         format!(
             "There are {} seats, {} of them Byzantine, and the full bar is {}. X1 and Y1 are rival \
              headers of round 1.",
@@ -38,8 +40,7 @@ impl System {
         )
     }
 
-    /// An enabled step, as a sentence.
-    pub fn tell(&self, from: &State, action: &Action) -> String {
+    fn tell(&self, from: &State, action: &Action, _: &State) -> String {
         match *action {
             Action::Vote(phase, header, seat) => {
                 format!("{} {}s {header}.", names::node(seat), phase.verb())
@@ -75,8 +76,7 @@ impl System {
         }
     }
 
-    /// What is wrong in a state, if anything is.
-    pub fn explain(&self, state: &State, name: &str) -> Option<String> {
+    fn explain(&self, state: &State, name: &str) -> Option<String> {
         let path =
             |path: &[Header]| path.iter().map(Header::to_string).collect::<Vec<_>>().join(" then ");
         match name {
@@ -93,5 +93,66 @@ impl System {
                 format!("No block is ever final. Of {honest} honest seats, {bound} have given their promise.")
             }),
         }
+    }
+
+    fn moves(&self, _: &State, action: &Action, _: &State) -> Vec<Move> {
+        let (seats, anyone) = ("honest seats", "anyone");
+        match *action {
+            Action::Vote(phase, header, seat) => {
+                vec![Move::note(names::node(seat), format!("{}s {header}", phase.verb()))]
+            }
+            Action::Certify(phase, header, signers) => {
+                let label = format!("{} {} {header}", signers.len(), phase.verb());
+                let votes = (!signers.is_empty()).then(|| Move::arrow(seats, anyone, label));
+                let bar = Move::note(anyone, format!("has the bar to {} {header}", phase.verb()));
+                votes.into_iter().chain([bar]).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    fn show(&self, state: &State) -> Value {
+        let in_round = |(round, header)| format!("{header} in round {round}");
+        let seat = |(seat, place): (&Seat<Header>, u8)| {
+            let shown = json!({
+                "prepared": names::all(seat.prepared.map(in_round)),
+                "lock": names::all(seat.lock.map(in_round)),
+                "signed": names::all(seat.signed.iter()),
+                "refused": names::all(seat.refused.iter()),
+            });
+            // The reduction sorts the seats, so there they have no names.
+            let name = if self.reduced { format!("#{}", place + 1) } else { names::node(place) };
+            (*seat != Seat::default()).then_some((name, shown))
+        };
+        let certificates =
+            state.certificates.iter().map(|one| format!("{} {}", one.phase.verb(), one.header));
+        json!({
+            "height": state.chain.len() + 1,
+            "round": state.round,
+            "late": state.late,
+            "healed": state.healed,
+            "certificates": names::all(certificates),
+            "seats": state.seats.iter().zip(0..).filter_map(seat).collect::<Value>(),
+        })
+    }
+
+    fn blocks(&self, state: &State) -> Vec<Block> {
+        let open = state.certificates.iter().map(|one| [&state.chain[..], &[one.header]].concat());
+        let tips: Vec<_> =
+            state.finals.iter().cloned().chain(open).chain([state.chain.clone()]).collect();
+        let paths: Set<_> =
+            tips.iter().flat_map(|tip| (0..=tip.len()).map(|end| &tip[..end])).collect();
+        let name = |path: &[Header]| {
+            if path.is_empty() { "genesis".into() } else { names::all(path).join("/") }
+        };
+        let block = |&path: &&[Header]| {
+            let is_final = path.is_empty() || state.finals.iter().any(|one| one == path);
+            Block {
+                name: name(path),
+                parent: path.split_last().map(|(_, parent)| name(parent)),
+                standing: if is_final { Standing::Final } else { Standing::Proposed },
+            }
+        };
+        paths.iter().map(block).collect()
     }
 }

@@ -33,15 +33,12 @@ pub const PROPERTIES: &[(&str, &str)] = &[
     (REFINEMENT, "Real nodes time out, re-gossip and build when the spec says."),
 ];
 
-const fn witness(bit: u8, meaning: &'static str) -> Witness {
-    Witness { mark: 1 << bit, meaning }
-}
-
-const FINALISED: Witness = witness(0, "a block becomes final after the network heals");
-const TIMED_OUT: Witness = witness(1, "a usable TC forms after the network heals");
-const SKIPPED: Witness = witness(2, "an honest block with a TC is certified");
-const SPREAD: Witness = witness(3, "a private QC reaches everyone after the network heals");
-const INTERFERED: Witness = witness(4, "a Byzantine leader sends a block after the network heals");
+const FINALISED: Witness = Witness::new(0, "a block becomes final after the network heals");
+const TIMED_OUT: Witness = Witness::new(1, "a usable TC forms after the network heals");
+const SKIPPED: Witness = Witness::new(2, "an honest block with a TC is certified");
+const SPREAD: Witness = Witness::new(3, "a private QC reaches everyone after the network heals");
+const INTERFERED: Witness =
+    Witness::new(4, "a Byzantine leader sends a block after the network heals");
 
 impl Settings {
     /// Why these settings leave a property nothing to say, if they do.
@@ -111,7 +108,6 @@ impl Checkable for System {
             (SPREAD, from.held().is_some() && to.held().is_none()),
             (INTERFERED, matches!(action, Action::Propose { .. })),
         ];
-        let seen = seen.iter().filter(|(_, seen)| *seen && from.healed);
-        seen.fold(0, |marks, (witness, _)| marks | witness.mark)
+        Witness::seen(seen)
     }
 }

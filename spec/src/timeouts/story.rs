@@ -1,6 +1,9 @@
 //! The abstract model in the protocol's words.
 
-use super::{Action, Block, Role, State, System, Timeouts, View, Votes, property};
+use quorate_checker::{Move, Narrated, Standing};
+use serde_json::{Value, json};
+
+use super::{Action, Block, Place, Role, State, System, Tcs, Timeouts, View, Votes, property};
 use crate::{NodeSet, names};
 
 fn describe(state: &State, block: Block) -> String {
@@ -20,8 +23,25 @@ fn describe(state: &State, block: Block) -> String {
 }
 
 impl System {
-    /// The opening line of a story.
-    pub fn introduce(&self, state: &State) -> String {
+    fn holders(&self, holders: NodeSet) -> String {
+        match holders.len() {
+            0 => "the Byzantine nodes".into(),
+            count if self.counts_holders() => format!("{count} of the honest nodes"),
+            _ => names::nodes(holders),
+        }
+    }
+
+    fn tally(&self, votes: Votes) -> String {
+        match votes {
+            Votes::Short => "It gets no QC.".into(),
+            Votes::Private(holders) => format!("Its QC forms only at {}.", self.holders(holders)),
+            Votes::Public => "Everyone gets its QC.".into(),
+        }
+    }
+}
+
+impl Narrated for System {
+    fn introduce(&self, state: &State) -> String {
         let Self { settings, .. } = self;
         let schedule = state.schedule;
         let faulty = if settings.reshuffle {
@@ -39,24 +59,7 @@ impl System {
         )
     }
 
-    fn holders(&self, holders: NodeSet) -> String {
-        match holders.len() {
-            0 => "the Byzantine nodes".into(),
-            count if self.counts_holders() => format!("{count} of the honest nodes"),
-            _ => names::nodes(holders),
-        }
-    }
-
-    fn tally(&self, votes: Votes) -> String {
-        match votes {
-            Votes::Short => "It gets no QC.".into(),
-            Votes::Private(holders) => format!("Its QC forms only at {}.", self.holders(holders)),
-            Votes::Public => "Everyone gets its QC.".into(),
-        }
-    }
-
-    /// One step, as a sentence.
-    pub fn tell(&self, from: &State, action: &Action, to: &State) -> String {
+    fn tell(&self, from: &State, action: &Action, to: &State) -> String {
         let leader = names::node(to.schedule.leader);
         let step = match *action {
             Action::Tick { timeouts, .. } => {
@@ -105,8 +108,7 @@ impl System {
         format!("{step}{finality}")
     }
 
-    /// What is wrong with a run that stays for ever in a loop through this state.
-    pub fn explain(&self, state: &State, name: &str) -> Option<String> {
+    fn explain(&self, state: &State, name: &str) -> Option<String> {
         let fault = match name {
             _ if !state.healed => return None,
             property::FINALITY_ADVANCES if !state.finalised => "no new block is ever final".into(),
@@ -119,5 +121,68 @@ impl System {
             _ => return None,
         };
         Some(format!("The network has healed, yet {fault}."))
+    }
+
+    fn moves(&self, _: &State, action: &Action, to: &State) -> Vec<Move> {
+        let (leader, others) = (names::node(to.schedule.leader), "the others");
+        let block = |votes| match votes {
+            Votes::Short => "block, no QC",
+            Votes::Private(_) => "block, private QC",
+            Votes::Public => "block, certified",
+        };
+        match *action {
+            Action::Produce { votes, .. } | Action::Propose { votes, .. } => {
+                vec![Move::arrow(leader, others, block(votes))]
+            }
+            Action::Pass => vec![Move::note(leader, "no block")],
+            _ => Vec::new(),
+        }
+    }
+
+    fn show(&self, state: &State) -> Value {
+        let tcs = |tcs: Tcs| json!({"fresh": tcs.fresh, "older": tcs.older});
+        json!({
+            "leader": names::node(state.schedule.leader),
+            "led": state.led,
+            "healed": state.healed,
+            "finalised": state.finalised,
+            "lap": state.lap,
+            "base": {"age": state.base, "tcs": tcs(state.tcs)},
+            "head": state.head.map(|head| json!({
+                "age": head.age,
+                "ahead": head.ahead,
+                "lag": head.lag,
+                "outranked": head.outranked,
+                "partial": head.partial,
+            })),
+            "private_qc": state.private.map(|qc| json!({
+                "age": qc.age,
+                "holders": self.holders(qc.holders),
+                "place": names::word(qc.place),
+                "finalises": qc.finalises,
+                "sent": qc.sent,
+                "tcs": tcs(qc.tcs),
+            })),
+        })
+    }
+
+    fn blocks(&self, state: &State) -> Vec<quorate_checker::Block> {
+        let place = state.private.map(|qc| qc.place);
+        let below = if place == Some(Place::Below) { "private" } else { "base" };
+        let head =
+            if place == Some(Place::Head) { Standing::Certified } else { Standing::Proposed };
+        let all = [
+            Some(("base", None, Standing::Certified)),
+            place
+                .filter(|place| *place != Place::Head)
+                .map(|_| ("private", Some("base"), Standing::Certified)),
+            state.head.map(|_| ("head", Some(below), head)),
+        ];
+        let block = |(name, parent, standing): (&str, Option<&str>, _)| quorate_checker::Block {
+            name: name.into(),
+            parent: parent.map(String::from),
+            standing,
+        };
+        all.into_iter().flatten().map(block).collect()
     }
 }

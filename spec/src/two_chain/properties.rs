@@ -29,16 +29,12 @@ pub const PROPERTIES: &[(&str, &str)] = &[
     (REFINEMENT, "Whatever the real code accepts, signs or certifies, the spec allows."),
 ];
 
-const fn witness(bit: u8, meaning: &'static str) -> Witness {
-    Witness { mark: 1 << bit, meaning }
-}
-
-const CERTIFIED: Witness = witness(0, "a block is certified");
-const FINALISED: Witness = witness(1, "a block after the common one is final");
-const FORKED: Witness = witness(2, "blocks on two branches are certified");
-const LATE: Witness = witness(3, "a block with a late QC is certified");
-const SKIPPED: Witness = witness(4, "a block that needs its TC is certified");
-const UNSTUCK: Witness = witness(5, "a block without a QC is certified");
+const CERTIFIED: Witness = Witness::new(0, "a block is certified");
+const FINALISED: Witness = Witness::new(1, "a block after the common one is final");
+const FORKED: Witness = Witness::new(2, "blocks on two branches are certified");
+const LATE: Witness = Witness::new(3, "a block with a late QC is certified");
+const SKIPPED: Witness = Witness::new(4, "a block that needs its TC is certified");
+const UNSTUCK: Witness = Witness::new(5, "a block without a QC is certified");
 
 impl Settings {
     /// Why these settings leave a property nothing to say, if they do.
@@ -124,6 +120,6 @@ impl Checkable for System {
             ),
             (UNSTUCK, block.link == Link::Bare),
         ];
-        seen.iter().filter(|(_, seen)| *seen).fold(0, |marks, (witness, _)| marks | witness.mark)
+        Witness::seen(seen)
     }
 }

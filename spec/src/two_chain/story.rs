@@ -2,6 +2,9 @@
 
 use std::fmt;
 
+use quorate_checker::{Block, Move, Narrated, Standing};
+use serde_json::{Value, json};
+
 use super::{Action, Link, Name, Proposal, State, System, property};
 use crate::{NodeSet, names};
 
@@ -13,19 +16,6 @@ impl fmt::Display for Name {
 }
 
 impl System {
-    /// The opening line of a story.
-    pub fn introduce(&self) -> String {
-        let settings = &self.settings;
-        let running = NodeSet::first(settings.nodes - settings.crashed);
-        let byzantine = names::nodes(running - NodeSet::first(settings.honest()));
-        format!(
-            "{} validators; the quorum is {}. Byzantine, and signing everything: {byzantine}. All start from {}, which is certified.",
-            settings.nodes,
-            settings.quorum(),
-            Name::COMMON,
-        )
-    }
-
     fn describe(&self, state: &State, block: Proposal) -> String {
         let parent = block.parent;
         match (block.link, state.tc_round(block).filter(|_| state.round > parent.round + 1)) {
@@ -39,9 +29,22 @@ impl System {
             (Link::Bare, _) => format!("on {parent}, with no QC, to unstick the chain"),
         }
     }
+}
 
-    /// One step, as a sentence.
-    pub fn tell(&self, from: &State, action: &Action, to: &State) -> String {
+impl Narrated for System {
+    fn introduce(&self, _: &State) -> String {
+        let settings = &self.settings;
+        let running = NodeSet::first(settings.nodes - settings.crashed);
+        let byzantine = names::nodes(running - NodeSet::first(settings.honest()));
+        format!(
+            "{} validators; the quorum is {}. Byzantine, and signing everything: {byzantine}. All start from {}, which is certified.",
+            settings.nodes,
+            settings.quorum(),
+            Name::COMMON,
+        )
+    }
+
+    fn tell(&self, from: &State, action: &Action, to: &State) -> String {
         let round = from.round;
         match *action {
             Action::Certify { block, voters } => {
@@ -72,8 +75,7 @@ impl System {
         }
     }
 
-    /// What is wrong in this state, if it breaks the property.
-    pub fn explain(&self, state: &State, name: &str) -> Option<String> {
+    fn explain(&self, state: &State, name: &str) -> Option<String> {
         let fault = if name == property::AGREEMENT {
             let (one, other) = self.conflict(state)?;
             format!("{one} and {other} are both final, and neither extends the other.")
@@ -82,5 +84,46 @@ impl System {
             format!("Round {} has two certified blocks.", twin.name.round)
         };
         Some(format!("{fault} The written rules alone allow this; a node's fork choice may not."))
+    }
+
+    fn moves(&self, _: &State, action: &Action, to: &State) -> Vec<Move> {
+        match *action {
+            Action::Certify { voters, .. } => {
+                let name = to.certified[to.certified.len() - 1].name;
+                let running = NodeSet::first(self.settings.nodes - self.settings.crashed);
+                let all = voters | (running - NodeSet::first(self.settings.honest()));
+                all.iter()
+                    .map(|voter| Move::note(names::node(voter), format!("votes {name}")))
+                    .collect()
+            }
+            Action::Vote { voter, .. } => vec![Move::note(names::node(voter), "votes in vain")],
+            Action::TimeOut => Vec::new(),
+        }
+    }
+
+    fn show(&self, state: &State) -> Value {
+        let locks = state.lock.iter().zip(0..).map(|(lock, node)| (names::node(node), *lock));
+        let timed_out = state.certified.iter().filter(|block| block.timed_out > 0);
+        let tcs = timed_out.map(|block| (block.name.to_string(), block.timed_out));
+        json!({
+            "round": state.round,
+            "certified": names::all(state.certified.iter().map(|block| block.name)),
+            "final": names::all(self.finalised(state)),
+            "lock": locks.collect::<Value>(),
+            "voted": names::each(state.voted),
+            "usable_tc": tcs.collect::<Value>(),
+        })
+    }
+
+    fn blocks(&self, state: &State) -> Vec<Block> {
+        let block = |block: &super::Block| {
+            let is_final = self.finalised(state).any(|last| state.extends(last, block.name));
+            Block {
+                name: block.name.to_string(),
+                parent: (block.name != Name::COMMON).then(|| block.parent.to_string()),
+                standing: if is_final { Standing::Final } else { Standing::Certified },
+            }
+        };
+        state.certified.iter().map(block).collect()
     }
 }

@@ -1,7 +1,7 @@
 use std::collections::HashSet;
 
 use quorate_checker::{
-    Checkable, Limits, Model,
+    Checkable, Limits, Model, Narrated,
     Verdict::{self, *},
     check, count_by_equality,
 };

@@ -43,7 +43,8 @@ impl Difference {
         let mut path = Vec::new();
         if let Some(run) = &judged.counterexample {
             let states = run.states(model).unwrap_or_default();
-            path.extend(states.iter().zip(&run.actions).map(|(at, step)| model.tell(at, step)));
+            let steps = states.windows(2).zip(&run.actions);
+            path.extend(steps.map(|(pair, step)| model.tell(&pair[0], step, &pair[1])));
             path.extend(run.loop_from.map(|from| match run.actions.len() - from {
                 0 => "Nothing more has to happen.".into(),
                 _ => format!("The steps from {} on repeat for ever.", from + 1),

@@ -80,8 +80,11 @@ impl<'a, M: Mirrored> Walk<'a, M> {
     pub(super) fn path(&self, index: usize) -> Vec<String> {
         let before = |index: usize| self.visits[index].reached_by.as_ref();
         let steps = std::iter::successors(before(index), |(from, _)| before(*from));
-        let tell = |(from, action): &(usize, _)| self.model.tell(&self.visits[*from].state, action);
-        let mut path: Vec<_> = steps.map(tell).collect();
+        let tell = |(from, action): &(usize, M::Action)| {
+            let from = &self.visits[*from].state;
+            Some(self.model.tell(from, action, &self.model.next_state(from, action.clone())?))
+        };
+        let mut path: Vec<_> = steps.filter_map(tell).collect();
         path.reverse();
         path
     }

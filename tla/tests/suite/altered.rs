@@ -1,6 +1,6 @@
 //! The Rust model with a fault put in.
 
-use quorate_checker::{Checkable, Claim, Fairness, Marks, Model, Test};
+use quorate_checker::{Checkable, Claim, Fairness, Marks, Model, Narrated, Test};
 use quorate_spec::signature_session::{Action, Rules, State, System, property};
 use quorate_tla::{Bound, Error, Mirrored, Module, Value};
 
@@ -91,6 +91,12 @@ impl Checkable for Altered {
     }
 }
 
+impl Narrated for Altered {
+    fn tell(&self, from: &State, action: &Action, to: &State) -> String {
+        self.system.tell(from, action, to)
+    }
+}
+
 impl Mirrored for Altered {
     const PROTOCOL: &'static str = System::PROTOCOL;
     const MODULE: Module = System::MODULE;
@@ -123,10 +129,6 @@ impl Mirrored for Altered {
 
     fn action_name(action: &Action) -> &'static str {
         System::action_name(action)
-    }
-
-    fn tell(&self, from: &State, action: &Action) -> String {
-        self.system.tell(from, action)
     }
 
     fn force(&self, from: &State, action: &Action) -> Option<State> {

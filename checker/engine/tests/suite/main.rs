@@ -5,4 +5,5 @@ mod liveness;
 mod oracle;
 mod runs;
 mod safety;
+mod threads;
 mod toy;

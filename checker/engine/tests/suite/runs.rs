@@ -63,3 +63,16 @@ fn an_interrupt_ends_shrinking() {
     let limits = Limits { interrupted: Arc::new(AtomicBool::new(true)), ..Limits::default() };
     assert_eq!(shrink(vec![1, 2, 3], &limits, |_| true), [1, 2, 3]);
 }
+
+#[test]
+fn a_long_story_keeps_all_its_steps_and_the_frames_of_the_last() {
+    use quorate_checker::{Frame, Story, serde_json::json};
+    let frame = |step| Frame { variables: json!({"step": step}), ..Frame::default() };
+    for length in [0, 1, Story::MOST_PICTURED, Story::MOST_PICTURED + 1, Story::MOST_PICTURED + 7] {
+        let mut story = Story::new(String::new(), frame(0));
+        (1..=length).for_each(|step| story.push(step.to_string(), length - step, || frame(step)));
+        let first = length.saturating_sub(Story::MOST_PICTURED);
+        assert!(story.frames.iter().cloned().eq((first..=length).map(frame)), "{length}");
+        assert_eq!((story.steps.len(), story.to_itf().is_some()), (length, first == 0));
+    }
+}

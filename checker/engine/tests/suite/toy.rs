@@ -10,8 +10,8 @@ pub type State = usize;
 pub const SAFE: &str = "safe";
 pub const LIVE: &str = "live";
 pub const FAIR: Option<Fairness> = Some(Fairness::Weak(0));
-pub const MOVED: Witness = Witness { mark: 1, meaning: "a step is taken" };
-pub const ARRIVED: Witness = Witness { mark: 2, meaning: "the landmark is reached" };
+pub const MOVED: Witness = Witness::new(0, "a step is taken");
+pub const ARRIVED: Witness = Witness::new(1, "the landmark is reached");
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Step {
@@ -118,7 +118,7 @@ impl Checkable for Toy {
     }
 
     fn witnessed(&self, _: &State, _: &Step, to: &State) -> Marks {
-        MOVED.mark | if self.landmark == Some(*to) { ARRIVED.mark } else { 0 }
+        MOVED.mark | ARRIVED.when(self.landmark == Some(*to))
     }
 
     fn fairness(&self, step: &Step) -> Option<Fairness> {

@@ -1,12 +1,15 @@
 //! Real parties and the real rotation, in the spec's environment. Here writes take time and fail,
 //! and a party is also given what it must refuse.
 
-use quorate_checker::{Checkable, Claim, Marks, Model, Test, invariants, stateright::Property};
+use quorate_checker::{
+    Checkable, Claim, Marks, Model, Move, Narrated, Test, invariants, stateright::Property,
+};
 use quorate_core::commit_reveal::{Output, Rotation};
 use quorate_spec::commit_reveal::{
     self as spec, Message, Role, System, guards, property::REFINEMENT,
 };
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::{Event, Station, TIMEOUT_MS, Terms, values::Draw};
 
@@ -19,7 +22,7 @@ pub struct Machines(pub System);
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct State {
     /// Its history is that of the real outputs, so the properties judge a party that strays.
-    pub(super) view: spec::State,
+    pub view: spec::State,
     /// By role. A rotation has none.
     stations: Vec<Station>,
     /// By role: it has waited out its peer, though it may not have said so yet.
@@ -172,33 +175,6 @@ impl Machines {
             actions.push(Action::NextDraw);
         }
     }
-
-    pub(super) fn tell(&self, from: &State, action: &Action, to: &State) -> String {
-        let (role, event) = match *action {
-            Action::Step(spec::Action::Receive(role, message))
-                if !self.0.accepts(&from.view[role].record, message) =>
-            {
-                (role, format!(" is offered {message}, which the rules refuse"))
-            }
-            Action::Step(spec::Action::Start { shift, .. }) if to.view.shift == 0 => {
-                return format!("The shift {shift} is refused.");
-            }
-            Action::Step(action) => return self.0.tell(&from.view, &action, &to.view),
-            Action::Stray(role, message) => (role, format!(" gets {message} for an old draw")),
-            Action::Written(role) => (role, "'s write ends".into()),
-            Action::WriteFails(role) => (role, "'s write fails".into()),
-            Action::RestartWritten(role) => (role, " restarts just after its write lands".into()),
-            Action::NextDraw => return format!("Draw {} is next, with new secrets.", to.draw),
-        };
-        format!("The {role}{event}.{}", to.view[role].deeds_since(&from.view[role]))
-    }
-
-    pub(super) fn explain(&self, state: &State, property: &str) -> Option<String> {
-        match property {
-            REFINEMENT => state.fault().map(|fault| format!("The real code strays. {fault}")),
-            _ => self.0.explain(&state.view, property),
-        }
-    }
 }
 
 impl Model for Machines {
@@ -285,5 +261,53 @@ impl Checkable for Machines {
 
     fn spare_states(&self) -> u64 {
         200_000
+    }
+}
+
+impl Narrated for Machines {
+    fn introduce(&self, start: &State) -> String {
+        self.0.introduce(&start.view)
+    }
+
+    fn tell(&self, from: &State, action: &Action, to: &State) -> String {
+        let (role, event) = match *action {
+            Action::Step(spec::Action::Receive(role, message))
+                if !self.0.accepts(&from.view[role].record, message) =>
+            {
+                (role, format!(" is offered {message}, which the rules refuse"))
+            }
+            Action::Step(spec::Action::Start { shift, .. }) if to.view.shift == 0 => {
+                return format!("The shift {shift} is refused.");
+            }
+            Action::Step(action) => return self.0.tell(&from.view, &action, &to.view),
+            Action::Stray(role, message) => (role, format!(" gets {message} for an old draw")),
+            Action::Written(role) => (role, "'s write ends".into()),
+            Action::WriteFails(role) => (role, "'s write fails".into()),
+            Action::RestartWritten(role) => (role, " restarts just after its write lands".into()),
+            Action::NextDraw => return format!("Draw {} is next, with new secrets.", to.draw),
+        };
+        format!("The {role}{event}.{}", to.view[role].deeds_since(&from.view[role]))
+    }
+
+    fn explain(&self, state: &State, property: &str) -> Option<String> {
+        match property {
+            REFINEMENT => state.fault().map(|fault| format!("The real code strays. {fault}")),
+            _ => self.0.explain(&state.view, property),
+        }
+    }
+
+    fn moves(&self, from: &State, action: &Action, to: &State) -> Vec<Move> {
+        vec![match *action {
+            Action::Step(action) => return self.0.moves(&from.view, &action, &to.view),
+            Action::Stray(role, _) => Move::arrow(role.peer(), role, "a message of an old draw"),
+            Action::Written(role) => Move::note(role, "its write ends"),
+            Action::WriteFails(role) => Move::note(role, "its write fails"),
+            Action::RestartWritten(role) => Move::note(role, "restarts"),
+            Action::NextDraw => return Vec::new(),
+        }]
+    }
+
+    fn show(&self, state: &State) -> Value {
+        self.0.show(&state.view)
     }
 }

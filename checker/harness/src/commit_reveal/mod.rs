@@ -8,18 +8,18 @@ mod simulation;
 mod station;
 mod values;
 
-use quorate_checker::Limits;
+use quorate_checker::{Explorer, Limits, explore};
 use quorate_spec::commit_reveal::{Settings, System};
 
 pub use findings::colluding_checkers;
-pub use machines::Machines;
+pub use machines::{Action, Machines};
 pub use monitor::{Event, Terms};
 pub use station::Station;
 pub use values::TIMEOUT_MS;
 
 use crate::{
     About, CheckOptions, Checked, Finding, Instance, Protocol, ReplayError, SetupError, Simulated,
-    Stage, Story, Trace, Values, instance,
+    Stage, Story, Trace, Values, instance, walk::Walked,
 };
 
 pub struct CommitReveal;
@@ -57,6 +57,11 @@ impl Protocol for CommitReveal {
         Ok(checked)
     }
 
+    fn explore(&self, instance: &Instance) -> Result<Explorer, SetupError> {
+        let system = system(instance)?;
+        Ok(if instance.stage == Stage::Spec { explore(system) } else { explore(Machines(system)) })
+    }
+
     fn simulate(
         &self,
         instance: &Instance,
@@ -64,26 +69,16 @@ impl Protocol for CommitReveal {
         property: Option<&str>,
         limits: &Limits,
     ) -> Result<Simulated, SetupError> {
-        simulation::simulate(instance, &Machines(system(instance)?), seed, property, limits)
+        Machines(system(instance)?).simulate(instance, seed, property, limits)
     }
 
     fn replay(&self, trace: &Trace) -> Result<Story, ReplayError> {
         let system = system(&trace.model)?;
         if trace.model.stage == Stage::Spec {
-            return trace.tell_on(
-                &system,
-                |_| system.introduce(),
-                |from, action, to| system.tell(from, action, to),
-                |state| system.explain(state, &trace.property),
-            );
+            trace.tell_on(&system)
+        } else {
+            trace.tell_on(&Machines(system))
         }
-        let machines = Machines(system);
-        trace.tell_on(
-            &machines,
-            |_| system.introduce(),
-            |from, action, to| machines.tell(from, action, to),
-            |state| machines.explain(state, &trace.property),
-        )
     }
 
     fn findings(&self) -> Vec<Finding> {

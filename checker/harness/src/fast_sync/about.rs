@@ -21,7 +21,7 @@ pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
     let scenarios = vec![
         Scenario::new(Spec, "join", join, json!({})),
         Scenario::new(Spec, "forged", forged, json!({"stolen_keys": 8})),
-        Scenario::new(Spec, "wide", wide, json!({"nodes": 7})),
+        Scenario::new(Spec, "wide", wide, json!({"nodes": 7})).for_size(),
         Scenario::new(Core, "join", join, json!({})),
         Scenario::new(Core, "forged", forged, json!({"stolen_keys": 8, "chunks": 2, "faults": 1})),
         Scenario::new(
@@ -29,7 +29,8 @@ pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
             "wide",
             wide,
             json!({"nodes": 7, "chunks": 1, "faults": 1, "restarts": 0}),
-        ),
+        )
+        .for_size(),
         Scenario::new(
             Simulation,
             "download",

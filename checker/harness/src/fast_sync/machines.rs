@@ -18,21 +18,21 @@ use quorate_spec::fast_sync::{
 };
 
 use super::rig::{Host, Rig, Snapshot};
-use crate::SymbolicKeys;
+use crate::{Keys, SymbolicKeys};
 
 const SNAPSHOT_HEIGHT: u32 = 2;
 const BEST_HEIGHT: u32 = 4;
 
 #[derive(Clone)]
-pub struct Machines {
+pub struct Machines<K = SymbolicKeys> {
     pub(super) system: System,
     /// What the real joiner runs. If they are not the spec's, `refinement` must notice.
     pub joiner_rules: Rules,
-    fixed: Arc<Fixed>,
+    fixed: Arc<Fixed<K>>,
 }
 
-struct Fixed {
-    rig: Rig<SymbolicKeys>,
+struct Fixed<K> {
+    rig: Rig<K>,
     order: Vec<PublicKey>,
     /// The true one, then the forger's.
     offers: [Offer; 2],
@@ -45,17 +45,23 @@ struct Offer {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct World {
+pub struct World<K = SymbolicKeys> {
     pub(super) view: State,
-    joiner: Joiner<SymbolicKeys>,
+    joiner: Joiner<K>,
     host: Host,
     /// The first departure from the spec.
-    fault: Option<String>,
+    pub(super) fault: Option<String>,
 }
 
 impl Machines {
     pub fn new(system: System) -> Self {
-        let (settings, mut rig) = (system.settings, Rig::new(SymbolicKeys, system.rules));
+        Self::with_keys(system, SymbolicKeys)
+    }
+}
+
+impl<K: Keys> Machines<K> {
+    pub fn with_keys(system: System, keys: K) -> Self {
+        let (settings, mut rig) = (system.settings, Rig::new(keys, system.rules));
         (rig.params.slices, rig.params.min_lag) = (settings.slices.into(), BEST_HEIGHT);
         let truth = Snapshot::new(settings.chunks, 1);
         let offers = [(truth.clone(), 8), (truth.forged(), settings.stolen_keys)].map(
@@ -72,6 +78,17 @@ impl Machines {
         }
     }
 
+    pub fn rig(&self) -> &Rig<K> {
+        &self.fixed.rig
+    }
+
+    /// What the joiner is given in this step, each with its answer.
+    pub fn exchange(&self, world: &World<K>, action: Action) -> Vec<(Input, Vec<Output>)> {
+        let mut world = world.clone();
+        let inputs = self.inputs(&mut world, action).into_iter();
+        inputs.map(|input| (input.clone(), self.step(&mut world.joiner, input))).collect()
+    }
+
     fn offer(&self, view: &State) -> &Offer {
         &self.fixed.offers[usize::from(view.forged)]
     }
@@ -80,11 +97,11 @@ impl Machines {
         self.fixed.order[usize::from(peer)]
     }
 
-    fn new_joiner(&self) -> Joiner<SymbolicKeys> {
-        Joiner::new(self.fixed.rig.config(), self.joiner_rules, SymbolicKeys)
+    fn new_joiner(&self) -> Joiner<K> {
+        Joiner::new(self.fixed.rig.config(), self.joiner_rules, self.fixed.rig.forge.keys)
     }
 
-    fn step(&self, joiner: &mut Joiner<SymbolicKeys>, input: Input) -> Vec<Output> {
+    fn step(&self, joiner: &mut Joiner<K>, input: Input) -> Vec<Output> {
         joiner.step(u64::from(self.fixed.rig.now()) * 1_000, input)
     }
 
@@ -107,7 +124,7 @@ impl Machines {
         if view.abandoned { 0 } else { SNAPSHOT_HEIGHT }
     }
 
-    fn inputs(&self, world: &mut World, action: Action) -> Vec<Input> {
+    fn inputs(&self, world: &mut World<K>, action: Action) -> Vec<Input> {
         let (view, offer) = (&world.view, self.offer(&world.view));
         match action {
             Action::Corrupt(_) => Vec::new(),
@@ -234,7 +251,7 @@ impl Machines {
         strays
     }
 
-    fn refuses_strays(&self, world: &World) -> Result<(), String> {
+    fn refuses_strays(&self, world: &World<K>) -> Result<(), String> {
         let mut joiner = world.joiner.clone();
         for stray in self.strays(&world.view) {
             let outputs = self.step(&mut joiner, stray);
@@ -248,22 +265,13 @@ impl Machines {
             Err("Input that it refuses changes it.".into())
         }
     }
-
-    pub(super) fn explain(&self, world: &World, property: &str) -> Option<String> {
-        match property {
-            REFINEMENT => {
-                world.fault.as_ref().map(|fault| format!("The real joiner strays. {fault}"))
-            }
-            _ => self.system.explain(&world.view, property),
-        }
-    }
 }
 
-impl Model for Machines {
-    type State = World;
+impl<K: Keys> Model for Machines<K> {
+    type State = World<K>;
     type Action = Action;
 
-    fn init_states(&self) -> Vec<World> {
+    fn init_states(&self) -> Vec<World<K>> {
         vec![World {
             view: State::default(),
             joiner: self.new_joiner(),
@@ -272,11 +280,11 @@ impl Model for Machines {
         }]
     }
 
-    fn actions(&self, world: &World, actions: &mut Vec<Action>) {
+    fn actions(&self, world: &World<K>, actions: &mut Vec<Action>) {
         actions.extend(self.system.possible(&world.view));
     }
 
-    fn next_state(&self, world: &World, action: Action) -> Option<World> {
+    fn next_state(&self, world: &World<K>, action: Action) -> Option<World<K>> {
         let (mut next, mut outputs) = (world.clone(), Vec::new());
         for input in self.inputs(&mut next, action) {
             outputs.extend(self.step(&mut next.joiner, input));
@@ -306,22 +314,22 @@ impl Model for Machines {
     }
 }
 
-impl Borrow<System> for Machines {
+impl<K> Borrow<System> for Machines<K> {
     fn borrow(&self) -> &System {
         &self.system
     }
 }
 
-impl Borrow<State> for World {
+impl<K> Borrow<State> for World<K> {
     fn borrow(&self) -> &State {
         &self.view
     }
 }
 
-impl Checkable for Machines {
+impl<K: Keys> Checkable for Machines<K> {
     fn claims(&self) -> Vec<Claim<Self>> {
         let mut claims = self.system.claims_on();
-        let test = Test::Always(|_, world: &World| world.fault.is_none());
+        let test = Test::Always(|_, world: &World<K>| world.fault.is_none());
         claims.push(Claim {
             name: REFINEMENT,
             test,
@@ -331,7 +339,7 @@ impl Checkable for Machines {
         claims
     }
 
-    fn witnessed(&self, from: &World, action: &Action, to: &World) -> Marks {
+    fn witnessed(&self, from: &World<K>, action: &Action, to: &World<K>) -> Marks {
         self.system.witnessed(&from.view, action, &to.view)
     }
 

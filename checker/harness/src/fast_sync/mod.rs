@@ -7,9 +7,10 @@ mod rig;
 pub mod scenes;
 mod simulation;
 mod stage;
+mod story;
 
-use quorate_checker::Limits;
-use quorate_spec::fast_sync::{Settings, System, property::FINISHES};
+use quorate_checker::{Explorer, Limits, explore};
+use quorate_spec::fast_sync::{Settings, System};
 
 pub use machines::Machines;
 pub use rig::{Rig, Snapshot};
@@ -17,7 +18,7 @@ pub use stage::Stage;
 
 use crate::{
     About, CheckOptions, Checked, Finding, Instance, Protocol, ReplayError, SetupError, Simulated,
-    Story, Trace, Values, instance,
+    Story, Trace, Values, instance, walk::Walked,
 };
 
 pub struct FastSync;
@@ -58,23 +59,21 @@ impl Protocol for FastSync {
     }
 
     fn replay(&self, trace: &Trace) -> Result<Story, ReplayError> {
-        let (system, property) = (system(&trace.model)?, &trace.property);
+        let system = system(&trace.model)?;
         if trace.model.stage == crate::Stage::Spec {
-            let tell = |from: &_, action: &_, to: &_| system.tell(from, action, to);
-            return trace.tell_on(
-                &system,
-                |_| system.introduce(),
-                tell,
-                |at| system.explain(at, property),
-            );
+            trace.tell_on(&system)
+        } else {
+            trace.tell_on(&Machines::new(system))
         }
-        let machines = Machines::new(system);
-        trace.tell_on(
-            &machines,
-            |_| system.introduce(),
-            |from, action, to| system.tell(&from.view, action, &to.view),
-            |world| machines.explain(world, property),
-        )
+    }
+
+    fn explore(&self, instance: &Instance) -> Result<Explorer, SetupError> {
+        let system = system(instance)?;
+        Ok(if instance.stage == crate::Stage::Spec {
+            explore(system)
+        } else {
+            explore(Machines::new(system))
+        })
     }
 
     fn simulate(
@@ -84,16 +83,6 @@ impl Protocol for FastSync {
         property: Option<&str>,
         limits: &Limits,
     ) -> Result<Simulated, SetupError> {
-        if property == Some(FINISHES) {
-            let message = "a walk cannot judge `finishes`; `quorate check fast-sync` does";
-            return Err(SetupError::new("property", message.into()));
-        }
-        Ok(simulation::simulate(
-            instance,
-            &Machines::new(system(instance)?),
-            seed,
-            property,
-            limits,
-        ))
+        Machines::new(system(instance)?).simulate(instance, seed, property, limits)
     }
 }

@@ -4,7 +4,8 @@
 use std::sync::Arc;
 
 use quorate_checker::{
-    Checkable, Claim, Fairness, Marks, Model, Test, invariants, stateright::Property,
+    Checkable, Claim, Fairness, Marks, Model, Move, Narrated, Test, invariants,
+    stateright::Property,
 };
 use quorate_core::height_sync::{self as real, Config};
 use quorate_spec::{
@@ -151,13 +152,6 @@ impl Machines {
             fixture: Arc::new(Fixture::new(keys, config, system.session.rules, TICK_MS)),
         }
     }
-
-    pub(super) fn explain(&self, state: &State, property: &str) -> Option<String> {
-        match property {
-            REFINEMENT => state.fault().map(|fault| format!("The real code strays. {fault}")),
-            _ => self.system.explain(&state.view, property),
-        }
-    }
 }
 
 impl Model for Machines {
@@ -231,5 +225,30 @@ impl Checkable for Machines {
 
     fn spare_states(&self) -> u64 {
         3_000
+    }
+}
+
+impl Narrated for Machines {
+    fn introduce(&self, _: &State) -> String {
+        self.system.introduce(&self.system.init_states()[0])
+    }
+
+    fn tell(&self, from: &State, action: &Action, to: &State) -> String {
+        self.system.tell_of(&from.view, *action, &to.view)
+    }
+
+    fn explain(&self, state: &State, property: &str) -> Option<String> {
+        match property {
+            REFINEMENT => state.fault().map(|fault| format!("The real code strays. {fault}")),
+            _ => self.system.explain_of(&state.view, property),
+        }
+    }
+
+    fn moves(&self, from: &State, action: &Action, _: &State) -> Vec<Move> {
+        self.system.moves_of(&from.view, *action)
+    }
+
+    fn show(&self, state: &State) -> serde_json::Value {
+        self.system.show_of(&state.view)
     }
 }

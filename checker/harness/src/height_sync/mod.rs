@@ -8,13 +8,14 @@ mod keys;
 mod light_blocks;
 mod machines;
 mod network;
+mod pictures;
 pub mod scenes;
 mod session;
 mod simulation;
 mod watched_courier;
 mod watched_host;
 
-use quorate_checker::Limits;
+use quorate_checker::{Explorer, Limits, explore};
 use quorate_spec::height_sync::{Settings, System};
 
 pub use bench::{Bench, Transcript};
@@ -78,6 +79,15 @@ impl Protocol for HeightSync {
         Ok(checked)
     }
 
+    fn explore(&self, instance: &Instance) -> Result<Explorer, SetupError> {
+        let system = system(instance, false)?;
+        Ok(if instance.stage == Stage::Spec {
+            explore(system)
+        } else {
+            explore(Machines::new(system, Keys::Symbolic))
+        })
+    }
+
     fn simulate(
         &self,
         instance: &Instance,
@@ -94,20 +104,10 @@ impl Protocol for HeightSync {
         }
         let system = system(&trace.model, false)?;
         if trace.model.stage == Stage::Spec {
-            return trace.tell_on(
-                &system,
-                |_| system.introduce(),
-                |from, action, to| system.tell(from, *action, to),
-                |state| system.explain(state, &trace.property),
-            );
+            trace.tell_on(&system)
+        } else {
+            trace.tell_on(&Machines::new(system, Keys::Symbolic))
         }
-        let machines = Machines::new(system, Keys::Symbolic);
-        trace.tell_on(
-            &machines,
-            |_| system.introduce(),
-            |from, action, to| system.tell(from.as_ref(), *action, to.as_ref()),
-            |state| machines.explain(state, &trace.property),
-        )
     }
 
     fn findings(&self) -> Vec<Finding> {

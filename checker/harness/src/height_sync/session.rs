@@ -75,16 +75,16 @@ pub(super) enum Event {
 
 pub(super) struct Session {
     pub(super) settings: Settings,
-    network: Network,
-    history: History,
-    top: Height,
-    nonce: u64,
+    pub(super) network: Network,
+    pub(super) history: History,
+    pub(super) top: Height,
+    pub(super) nonce: u64,
     /// What honest hosts have signed, in order and as a set.
     signed: Vec<Section>,
     genuine: BTreeSet<Section>,
     disputes: Vec<Section>,
     /// What each host, and then the courier, last held as confirmed.
-    confirmed: Vec<Option<Block>>,
+    pub(super) confirmed: Vec<Option<Block>>,
     pub(super) confirmations: u64,
     /// Each with what is wrong.
     pub(super) broken: BTreeMap<&'static str, String>,

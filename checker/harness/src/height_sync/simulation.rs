@@ -110,19 +110,19 @@ pub(super) fn replay(trace: &Trace) -> Result<Story, ReplayError> {
     let session = Session::new(settings, trace.model.typed_rules()?, &cast);
     let mut session =
         session.ok_or_else(|| ReplayError::Start("it does not fit the settings".into()))?;
-    let mut steps = Vec::new();
-    for (index, event) in trace.typed_actions()?.into_iter().enumerate() {
-        if !session.allows(event) {
-            return Err(RunError::NotEnabled(index).into());
-        }
-        steps.push(session.take(event));
-    }
     let opening = format!(
         "{} hosts, with time in milliseconds. Byzantine: {}{}.",
         settings.nodes,
         quorate_spec::names::nodes(cast.byzantine),
         if settings.byzantine_courier { ", and the courier" } else { "" }
     );
-    let violation = session.broken.remove(trace.property.as_str());
-    Ok(Story { opening, steps, loop_from: None, violation })
+    let mut story = Story::new(opening, session.frame(Vec::new()));
+    for (index, event) in trace.typed_actions()?.into_iter().enumerate() {
+        if !session.allows(event) {
+            return Err(RunError::NotEnabled(index).into());
+        }
+        let moves = Vec::from_iter(session.move_of(event));
+        story.push(session.take(event), trace.actions.len() - index - 1, || session.frame(moves));
+    }
+    Ok(Story { violation: session.broken.remove(trace.property.as_str()), ..story })
 }

@@ -9,9 +9,8 @@ use super::{
     network::{Network, State},
 };
 
-const CERTIFIED: Witness = Witness { mark: 1 << 62, meaning: "a block is certified" };
-const CONTESTED: Witness =
-    Witness { mark: 1 << 63, meaning: "honest nodes sign different candidates" };
+const CERTIFIED: Witness = Witness::new(62, "a block is certified");
+const CONTESTED: Witness = Witness::new(63, "honest nodes sign different candidates");
 const _: () = assert!(Event::ALL.len() <= 62, "events and these two share one set of marks");
 
 /// The events that these settings are sure to allow. A search owes every one of them.

@@ -16,7 +16,7 @@ mod station;
 mod story;
 mod world;
 
-use quorate_checker::{Kind, Limits, check};
+use quorate_checker::{Explorer, Kind, Limits, check, explore};
 use quorate_spec::signature_session::{
     Committee, InTurns, Roles, Settings, State, System, property,
 };
@@ -84,6 +84,15 @@ impl Protocol for SignatureSession {
         Ok(checked)
     }
 
+    fn explore(&self, instance: &Instance) -> Result<Explorer, SetupError> {
+        let committee = committee(instance)?;
+        if instance.stage == Stage::Spec {
+            return Ok(explore(System::new(committee)?));
+        }
+        size::refuse_if_hopeless(&committee, false)?;
+        Ok(explore(Network::new(committee, false)?))
+    }
+
     fn simulate(
         &self,
         instance: &Instance,
@@ -100,45 +109,22 @@ impl Protocol for SignatureSession {
         if !committee.admits(&roles) {
             return Err(ReplayError::Start("its roles do not fit the settings".into()));
         }
-        let (story, violated) = match trace.model.stage {
-            Stage::Spec => {
-                let system = System::starting_from(committee.clone(), vec![roles]);
-                let tell = |from: &State, action: &_, _: &State| system.tell(from, action);
-                return trace.tell_on(
-                    &system,
-                    |_| committee.introduce(&roles),
-                    tell,
-                    |state| system.explain(state, &trace.property),
-                );
-            }
+        match trace.model.stage {
+            Stage::Spec => return trace.tell_on(&System::starting_from(committee, vec![roles])),
             Stage::Core => {
-                let (run, violated) =
-                    trace.run_on(&Network::starting_from(committee.clone(), vec![roles], false))?;
-                let world = World::new(&committee, search_config(&committee), roles);
-                (story::tell(world, &run.actions, &trace.property)?, violated)
+                return trace.tell_on(&Network::starting_from(committee, vec![roles], false));
             }
-            Stage::Simulation => {
-                let world = World::new(&committee, station::config(&committee.settings), roles);
-                let story = story::tell(world, &trace.typed_actions()?, &trace.property)?;
-                // Actions hold no times, so only the run itself can show that a wait was a stall.
-                let rerun = |seed| {
-                    simulation::simulate(
-                        &trace.model,
-                        &committee,
-                        seed,
-                        Some(&trace.property),
-                        &Limits::default(),
-                    )
-                };
-                let is_stall = || {
-                    trace
-                        .seed
-                        .and_then(|Seed(seed)| rerun(seed).violation)
-                        .is_some_and(|again| again.actions == trace.actions)
-                };
-                (story, trace.property != property::COMPLETION || is_stall())
-            }
+            Stage::Simulation => {}
+        }
+        let world = World::new(&committee, station::config(&committee.settings), roles);
+        let story = story::tell(world, &trace.typed_actions()?, &trace.property)?;
+        // Actions hold no times, so only the run itself can show that a wait was a stall.
+        let is_stall = |Seed(seed)| {
+            let (property, limits) = (Some(trace.property.as_str()), Limits::default());
+            let again = simulation::simulate(&trace.model, &committee, seed, property, &limits);
+            again.violation.is_some_and(|again| again.actions == trace.actions)
         };
+        let violated = trace.property != property::COMPLETION || trace.seed.is_some_and(is_stall);
         Ok(Story {
             loop_from: trace.loop_from,
             violation: story.violation.filter(|_| violated),

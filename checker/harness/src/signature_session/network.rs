@@ -19,6 +19,7 @@ use super::{
     adversary::Adversary,
     overview::Overview,
     station::{self, Station, Summary},
+    world::World,
 };
 use crate::local_states::{LocalId, LocalStates};
 
@@ -87,6 +88,12 @@ impl Network {
     ) -> Overview<'a, impl Fn(Node) -> &'a Summary> {
         let summary = |node| &self.local(state, node).1.summary;
         Overview { committee: self.committee(), roles: self.roles(state), summary }
+    }
+
+    pub(super) fn world(&self, state: &State) -> World<'_> {
+        let stations =
+            self.committee().everyone().iter().map(|node| self.local(state, node).0.clone());
+        World::of(self.committee(), *self.roles(state), stations.collect(), state.restarts)
     }
 
     pub(super) fn breaches<'a>(&'a self, state: &'a State) -> impl Iterator<Item = &'a Breach> {

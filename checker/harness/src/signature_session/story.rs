@@ -1,15 +1,18 @@
 //! Runs of real machines, in the protocol's words.
 
-use quorate_checker::RunError;
+use quorate_checker::{self as checker, Frame, Move, Narrated, RunError};
 use quorate_core::signature_session::{Outcome, Output, wire::Response};
 use quorate_spec::{
-    NodeSet,
+    Node, NodeSet,
     names::{candidate, node, nodes},
+    signature_session::Committee,
 };
 
 use super::{
+    Network,
     action::{Action, Answer, Block, Signed, Step},
     fixture,
+    network::State,
     station::{block_of, key_of},
     world::World,
 };
@@ -21,18 +24,109 @@ pub(super) fn tell(
     actions: &[Action],
     property: &str,
 ) -> Result<Story, RunError> {
-    let opening = world.committee.introduce(&world.roles);
-    let mut steps = Vec::new();
+    let frame =
+        |world: &World, moves| Frame { moves, variables: world.show(), blocks: world.blocks() };
+    let mut story = Story::new(world.committee.introduce(&world.roles), frame(&world, Vec::new()));
     for (index, action) in actions.iter().enumerate() {
         let (step, outputs) = world.apply(0, action).ok_or(RunError::NotEnabled(index))?;
-        let (cause, effects) =
-            (cause(&world, Action { step, ..*action }), effects(&world, &outputs));
-        steps.push(match effects.is_empty() {
-            true => format!("{cause}."),
-            false => format!("{cause}: {} {}.", node(action.node), effects.join(", then ")),
+        let (committee, action) = (world.committee, Action { step, ..*action });
+        story.push(sentence(committee, action, &outputs), actions.len() - index - 1, || {
+            frame(&world, moves(committee, action, &outputs))
         });
     }
-    Ok(Story { opening, steps, loop_from: None, violation: world.explain(property) })
+    Ok(Story { violation: world.explain(property), ..story })
+}
+
+impl Network {
+    /// The action as it turns out, with its outputs.
+    fn play(&self, from: &State, action: &Action) -> (Action, Vec<Output>) {
+        let played = self.world(from).apply(0, action);
+        played
+            .map_or((*action, Vec::new()), |(step, outputs)| (Action { step, ..*action }, outputs))
+    }
+}
+
+impl Narrated for Network {
+    fn introduce(&self, start: &State) -> String {
+        self.committee().introduce(self.roles(start))
+    }
+
+    fn tell(&self, from: &State, action: &Action, _: &State) -> String {
+        let (action, outputs) = self.play(from, action);
+        sentence(self.committee(), action, &outputs)
+    }
+
+    fn explain(&self, state: &State, property: &str) -> Option<String> {
+        self.world(state).explain(property)
+    }
+
+    fn moves(&self, from: &State, action: &Action, _: &State) -> Vec<Move> {
+        let (action, outputs) = self.play(from, action);
+        moves(self.committee(), action, &outputs)
+    }
+
+    fn show(&self, state: &State) -> serde_json::Value {
+        self.world(state).show()
+    }
+
+    fn blocks(&self, state: &State) -> Vec<checker::Block> {
+        self.world(state).blocks()
+    }
+}
+
+fn sentence(committee: &Committee, action: Action, outputs: &[Output]) -> String {
+    let (cause, effects) = (cause(committee, action), effects(committee, outputs));
+    match effects.is_empty() {
+        true => format!("{cause}."),
+        false => format!("{cause}: {} {}.", node(action.node), effects.join(", then ")),
+    }
+}
+
+fn sender(committee: &Committee, from: Node) -> String {
+    if from < committee.settings.nodes { node(from) } else { "A stranger".into() }
+}
+
+fn moves(
+    committee: &Committee,
+    Action { node: actor, step }: Action,
+    outputs: &[Output],
+) -> Vec<Move> {
+    let note = |label: &str| Move::note(node(actor), label);
+    let from = |peer, label: &str| Move::arrow(sender(committee, peer), node(actor), label);
+    let signed =
+        |one: Signed| format!("signature of {}", committee.label(one.height, one.candidate));
+    let cause = match step {
+        Step::Request { from: peer, signature, .. }
+        | Step::Respond { peer, answer: Answer::Complete(signature), .. } => {
+            from(peer, &signed(signature))
+        }
+        Step::Garbage { from: peer } | Step::Respond { peer, answer: Answer::Garbage, .. } => {
+            from(peer, "garbage")
+        }
+        Step::Respond { peer, answer: Answer::Cached, .. } => from(peer, "cached"),
+        Step::Respond { peer, .. } => note(&format!("no answer from {}", node(peer))),
+        Step::Validate { at, candidate } => {
+            note(&format!("validates {}", committee.label(at.height, candidate)))
+        }
+        Step::Cancel { height, .. } => note(&format!("cancels to {height}")),
+        Step::Restart { .. } => note("restarts"),
+        Step::Persist { durable } => note(if durable { "write ends" } else { "write fails" }),
+        Step::Sign { .. } => note("signature ready"),
+        Step::Verify { .. } => note("cache verified"),
+        Step::Deliver { .. } | Step::Timer { .. } => note("timer fires"),
+    };
+    let effect = |output: &Output| match output {
+        Output::Sign { call, .. } => {
+            let signed = committee.label(block_of(call).height, fixture::candidate_of(&call.block));
+            Some(note(&format!("signs {signed}")))
+        }
+        Output::Send { poll, .. } => {
+            Some(Move::arrow(node(actor), node(key_of(poll).1), "request"))
+        }
+        Output::Finished { outcome: Outcome::Complete(_), .. } => Some(note("completes")),
+        _ => None,
+    };
+    [cause].into_iter().chain(outputs.iter().filter_map(effect)).collect()
 }
 
 fn signature(Signed { signer, height, candidate: signed, spelling }: Signed, at: Block) -> String {
@@ -47,11 +141,10 @@ fn signature(Signed { signer, height, candidate: signed, spelling }: Signed, at:
     format!("{}'s {spelling}signature of {}{elsewhere}", node(signer), candidate(signed))
 }
 
-fn cause(world: &World, Action { node: actor, step }: Action) -> String {
+fn cause(committee: &Committee, Action { node: actor, step }: Action) -> String {
     let actor = node(actor);
-    let block = |at: Block| world.committee.block(at.session, at.height);
-    let sender =
-        |from| if from < world.committee.settings.nodes { node(from) } else { "A stranger".into() };
+    let block = |at: Block| committee.block(at.session, at.height);
+    let sender = |from| sender(committee, from);
     match step {
         Step::Request { from, at, signature: sent } => {
             format!(
@@ -73,7 +166,7 @@ fn cause(world: &World, Action { node: actor, step }: Action) -> String {
         Step::Restart { write_lands: true } => {
             format!("{actor} restarts just after its write lands")
         }
-        Step::Restart { .. } => world.committee.restart(&actor),
+        Step::Restart { .. } => committee.restart(&actor),
         Step::Persist { durable: true } => format!("{actor}'s write is confirmed"),
         Step::Persist { durable: false } => format!("{actor}'s write fails"),
         Step::Sign { at } => format!("{actor}'s signature for {} is ready", block(at)),
@@ -95,7 +188,7 @@ fn cause(world: &World, Action { node: actor, step }: Action) -> String {
     }
 }
 
-fn effects(world: &World, outputs: &[Output]) -> Vec<String> {
+fn effects(committee: &Committee, outputs: &[Output]) -> Vec<String> {
     let asked = outputs.iter().filter_map(|output| match output {
         Output::Send { poll, .. } => Some(key_of(poll).1),
         _ => None,
@@ -114,7 +207,7 @@ fn effects(world: &World, outputs: &[Output]) -> Vec<String> {
         Output::Reply(Err(refusal)) => Some(format!("stays silent, as {refusal}")),
         Output::Finished { call, outcome } => {
             let Block { session, height } = block_of(call);
-            let block = world.committee.block(session, height);
+            let block = committee.block(session, height);
             Some(match outcome {
                 Outcome::Complete(certificate) => {
                     let signers = certificate.signatures.keys().map(SymbolicKeys::owner).collect();

@@ -5,12 +5,13 @@ use quorate_core::{
     signature_session::{Config, Output},
 };
 use quorate_spec::{
-    Node, names,
-    signature_session::{Committee, Roles, property},
+    Node, NodeSet, names,
+    signature_session::{Candidate, Committee, Height, Roles, property},
 };
+use serde_json::{Value, json};
 
 use super::{
-    action::{Action, Signed, Step},
+    action::{Action, Block, Signed, Step},
     fixture,
     overview::Overview,
     station::Station,
@@ -35,6 +36,50 @@ impl<'a> World<'a> {
             stations: committee.everyone().iter().map(station).collect(),
             restarts: 0,
         }
+    }
+
+    /// The machines of one state of a search.
+    pub(super) fn of(
+        committee: &'a Committee,
+        roles: Roles,
+        stations: Vec<Station>,
+        restarts: u8,
+    ) -> Self {
+        Self { committee, roles, stations, restarts }
+    }
+
+    /// Who has signed each candidate.
+    fn signed(&self) -> impl Fn(Height, Candidate) -> NodeSet {
+        let summaries: Vec<_> = self.stations.iter().map(Station::summary).collect();
+        move |height, candidate| {
+            let signers = summaries
+                .iter()
+                .zip(0..)
+                .filter(|(own, _)| own.signed.contains(&(height, candidate)));
+            signers.map(|(_, node)| node).collect()
+        }
+    }
+
+    pub(super) fn show(&self) -> Value {
+        let (committee, honest) = (self.committee, self.committee.honest(&self.roles));
+        let held = |node| {
+            let label = |(at, candidate, waiting): (Block, _, bool)| {
+                committee.label(at.height, candidate) + if waiting { " (collecting)" } else { "" }
+            };
+            (
+                names::node(node),
+                names::all(self.station(node).summary().held.into_iter().map(label)),
+            )
+        };
+        json!({
+            "signed": committee.show_signed(self.signed()),
+            "records": honest.iter().map(held).collect::<Value>(),
+            "restarts": self.restarts,
+        })
+    }
+
+    pub(super) fn blocks(&self) -> Vec<quorate_checker::Block> {
+        self.committee.blocks(&self.roles, self.signed())
     }
 
     pub(super) fn station(&self, node: Node) -> &Station {

@@ -10,11 +10,11 @@ mod search;
 mod simulation;
 mod station;
 
-use quorate_checker::Limits;
-use quorate_spec::spine::{Settings, System};
+use quorate_checker::{Explorer, Limits, explore};
+use quorate_spec::spine::{Settings, System, property};
 
 pub use forge::{Flaw, Forge, label, with_own_id};
-pub use search::Nodes;
+pub use search::{Nodes, Part};
 
 use self::{fixture::Fixture, simulation::Simulation};
 use crate::{
@@ -45,6 +45,12 @@ impl Protocol for Spine {
         })
     }
 
+    fn too_large_for_spec(&self, instance: &Instance, options: &CheckOptions) -> bool {
+        instance.scenario == "recovery"
+            && options.property.as_deref() != Some(property::PROGRESS)
+            && instance.typed_settings().is_ok_and(|Settings { nodes, .. }| nodes > 5)
+    }
+
     fn check(&self, instance: &Instance, options: &CheckOptions) -> Result<Checked, SetupError> {
         let (system, mut checked) = (system(instance, options.symmetry)?, Checked::default());
         // A trace's `start` says whether it is of the reduced model.
@@ -55,6 +61,15 @@ impl Protocol for Spine {
             checked.add(instance, options.search(&nodes), |_| options.symmetry);
         }
         Ok(checked)
+    }
+
+    fn explore(&self, instance: &Instance) -> Result<Explorer, SetupError> {
+        let system = system(instance, false)?;
+        Ok(if instance.stage == Stage::Spec {
+            explore(system)
+        } else {
+            explore(Nodes::new(system.settings, system.rules, false))
+        })
     }
 
     fn simulate(
@@ -76,20 +91,10 @@ impl Protocol for Spine {
         let reduce = trace.typed_start()?;
         let system = system(&trace.model, reduce)?;
         if trace.model.stage == Stage::Spec {
-            return trace.tell_on(
-                &system,
-                |_| system.introduce(),
-                |from, action, _| system.tell(from, action),
-                |state| system.explain(state, &trace.property),
-            );
+            trace.tell_on(&system)
+        } else {
+            trace.tell_on(&Nodes::new(system.settings, system.rules, reduce))
         }
-        let nodes = Nodes::new(system.settings, system.rules, reduce);
-        trace.tell_on(
-            &nodes,
-            |_| nodes.introduce(),
-            |from, action, to| nodes.tell(from, action, to),
-            |world| nodes.explain(world, &trace.property),
-        )
     }
 
     fn findings(&self) -> Vec<Finding> {

@@ -19,18 +19,14 @@ use quorate_spec::{
 
 use super::Fixture;
 
-const fn witness(bit: u8, meaning: &'static str) -> Witness {
-    Witness { mark: 1 << bit, meaning }
-}
-
-pub(super) const SEALED: Witness = witness(0, "an honest producer seals a block");
-pub(super) const FINISHED: Witness = witness(1, "a node stores a block at the last height");
-pub(super) const SECOND_REFUSED: Witness = witness(2, "a seat refuses a second header");
-pub(super) const LOCK_HOLDS: Witness = witness(3, "a lock makes a seat refuse a header");
-pub(super) const LOCK_YIELDS: Witness = witness(4, "a newer certificate moves a locked seat");
-pub(super) const LATE: Witness = witness(5, "a node takes a late block with the fallback bar");
-pub(super) const OUTSIDER: Witness = witness(6, "a replaced key's signature is refused");
-pub(super) const RESTARTED: Witness = witness(7, "a seat restarts after it has voted");
+pub(super) const SEALED: Witness = Witness::new(0, "an honest producer seals a block");
+pub(super) const FINISHED: Witness = Witness::new(1, "a node stores a block at the last height");
+pub(super) const SECOND_REFUSED: Witness = Witness::new(2, "a seat refuses a second header");
+pub(super) const LOCK_HOLDS: Witness = Witness::new(3, "a lock makes a seat refuse a header");
+pub(super) const LOCK_YIELDS: Witness = Witness::new(4, "a newer certificate moves a locked seat");
+pub(super) const LATE: Witness = Witness::new(5, "a node takes a late block with the fallback bar");
+pub(super) const OUTSIDER: Witness = Witness::new(6, "a replaced key's signature is refused");
+pub(super) const RESTARTED: Witness = Witness::new(7, "a seat restarts after it has voted");
 
 pub(super) fn abstract_phase(phase: Phase) -> spec::Phase {
     match phase {
@@ -320,7 +316,7 @@ impl Monitor {
         let is_listed = seats.collect::<NodeSet>() == fixture.forge.seats(self.tip().reference);
         ensure(is_listed, "Its signer list is not the registry's (SP-13).")?;
         let is_last = height == u32::from(fixture.settings.heights);
-        Ok(if is_thin { LATE.mark } else { 0 } | if is_last { FINISHED.mark } else { 0 })
+        Ok(LATE.when(is_thin) | FINISHED.when(is_last))
     }
 
     fn reports(

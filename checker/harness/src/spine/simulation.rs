@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use quorate_checker::Limits;
+use quorate_checker::{Frame, Limits, Move};
 use quorate_core::spine::{Link, Message, Output, Rules, Seconds};
 use quorate_spec::{
     Node, names,
@@ -16,7 +16,7 @@ use sha2::{Digest, Sha256};
 use super::{
     Fixture,
     monitor::abstract_phase,
-    station::{Station, violation},
+    station::{Station, blocks, by_hash, show, violation},
 };
 use crate::{Instance, Seed, Simulated, Story, Trace};
 
@@ -62,7 +62,8 @@ pub(super) struct Simulation {
     steps: u64,
     completions: u64,
     digest: Sha256,
-    diary: Vec<String>,
+    /// Kept only when the run is retold.
+    story: Option<Story>,
 }
 
 impl Simulation {
@@ -97,7 +98,7 @@ impl Simulation {
             steps: 0,
             completions: 0,
             digest: Sha256::new(),
-            diary: Vec::new(),
+            story: None,
             fixture,
             random,
         };
@@ -176,13 +177,14 @@ impl Simulation {
     fn handle(&mut self, index: usize, event: Event) {
         let (member, forge) = (&mut self.members[index], &self.fixture.forge);
         let (clock, name) = (self.now + member.skew, names::node(member.station.id));
+        let mut diary = Vec::new();
         let received = match event {
             Event::Timer if member.timer != self.now => return,
             Event::Timer => None,
             Event::Message(from, message) => Some((forge.key(from), *message)),
             Event::Restart => {
                 member.station.restart(&self.fixture, clock);
-                self.diary.push(format!("{name} restarts."));
+                diary.push(("restarts", format!("{name} restarts.")));
                 None
             }
         };
@@ -200,17 +202,28 @@ impl Simulation {
                 Output::Sign { request, .. } => {
                     let (ballot, digest) = (request.ballot, request.ballot.header.digest());
                     let verb = abstract_phase(ballot.phase).verb();
-                    self.diary
-                        .push(format!("{name} {verb}s {digest:.6} at height {}.", ballot.height));
+                    diary.push((
+                        verb,
+                        format!("{name} {verb}s {digest:.6} at height {}.", ballot.height),
+                    ));
                 }
                 Output::Store { block, .. } if is_honest => {
                     let (digest, count) =
                         (block.candidate.header.digest(), block.signatures.0.len());
-                    self.diary.push(format!("{name} stores {digest:.6}, with {count} signatures."));
+                    diary.push((
+                        "stores",
+                        format!("{name} stores {digest:.6}, with {count} signatures."),
+                    ));
                     self.completions += 1;
                 }
                 _ => {}
             }
+        }
+        if let Some(mut story) = self.story.take() {
+            for (deed, sentence) in diary {
+                story.push(sentence, 0, || self.frame(vec![Move::note(&name, deed)]));
+            }
+            self.story = Some(story);
         }
         let tip = self.members[index].station.monitor.tip();
         if tip.height > self.front.height && is_honest {
@@ -284,12 +297,21 @@ impl Simulation {
         }
     }
 
+    fn frame(&self, moves: Vec<Move>) -> Frame {
+        Frame {
+            moves,
+            variables: show(self.honest(), &by_hash),
+            blocks: blocks(self.honest(), &by_hash),
+        }
+    }
+
     pub(super) fn retell(mut self, property: &str) -> Story {
-        let violation = self.run(Some(property), &Limits::default()).map(|(_, how)| how);
         let opening = format!(
             "Byzantine: {}. Headers are named by their hashes.",
             names::nodes(self.fixture.byzantine)
         );
-        Story { opening, steps: self.diary, loop_from: None, violation }
+        self.story = Some(Story::new(opening, self.frame(Vec::new())));
+        let violation = self.run(Some(property), &Limits::default()).map(|(_, how)| how);
+        Story { violation, ..self.story.unwrap_or_default() }
     }
 }

@@ -1,17 +1,19 @@
 //! A real node with its disk, its signer and its monitor.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
-use quorate_checker::Marks;
+use quorate_checker::{Block, Marks, Standing};
 use quorate_core::{
     Machine,
+    bytes::Hash,
     ed25519::PublicKey,
     spine::{self, Input, Message, Output, Phase, Record, Seconds},
 };
 use quorate_spec::{
-    Node,
+    Node, names,
     spine::property::{AGREEMENT, FULL_BAR},
 };
+use serde_json::{Value, json};
 
 use super::{
     Fixture,
@@ -78,7 +80,7 @@ impl Station {
                 .fault
                 .get_or_insert("It does not take back its own blocks after a restart.");
         }
-        if self.monitor.has_voted() { RESTARTED.mark } else { 0 }
+        RESTARTED.when(self.monitor.has_voted())
     }
 
     /// The main chain grows until the spine block of this height can be made.
@@ -149,7 +151,7 @@ pub(super) fn violation<'a>(
     mut stations: impl Iterator<Item = &'a Station> + Clone,
     property: &str,
 ) -> Option<String> {
-    let name = |station: &Station| quorate_spec::names::node(station.id);
+    let name = |station: &Station| names::node(station.id);
     match property {
         AGREEMENT => {
             let accepted = |station: &'a Station| {
@@ -169,4 +171,44 @@ pub(super) fn violation<'a>(
         }),
         _ => stations.find_map(|one| Some(format!("{} strays. {}", name(one), one.monitor.fault?))),
     }
+}
+
+/// Names a block by its height and its header's hash.
+pub(super) type Namer<'a> = &'a dyn Fn(u32, Hash) -> String;
+
+pub(super) fn by_hash(height: u32, digest: Hash) -> String {
+    format!("{height}: {digest:.6}")
+}
+
+/// What each station has stored, and taken as validly co-signed.
+pub(super) fn show<'a>(stations: impl Iterator<Item = &'a Station>, block_name: Namer) -> Value {
+    let show = |station: &Station| {
+        let valid =
+            station.monitor.accepted.iter().map(|&(height, digest)| block_name(height, digest));
+        let shown = json!({"tip": station.monitor.tip().height, "valid": names::all(valid)});
+        (names::node(station.id), shown)
+    };
+    json!({"nodes": stations.map(show).collect::<Value>()})
+}
+
+/// Every block that a station has taken as validly co-signed.
+pub(super) fn blocks<'a>(
+    stations: impl Iterator<Item = &'a Station>,
+    block_name: Namer,
+) -> Vec<Block> {
+    let mut parents = BTreeMap::from([((0, "genesis".to_owned()), None)]);
+    for station in stations {
+        let stored =
+            |height: u32| station.node.chain().stored().get(height.checked_sub(1)? as usize);
+        for &(height, digest) in &station.monitor.accepted {
+            let parent = stored(height - 1).map_or("genesis".into(), |parent| {
+                block_name(height - 1, parent.block.candidate.header.digest())
+            });
+            parents.entry((height, block_name(height, digest))).or_insert(Some(parent));
+        }
+    }
+    parents
+        .into_iter()
+        .map(|((_, name), parent)| Block { name, parent, standing: Standing::Final })
+        .collect()
 }

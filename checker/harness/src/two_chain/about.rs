@@ -77,7 +77,8 @@ pub(super) static TWO_CHAIN: LazyLock<About> = LazyLock::new(|| {
                 "mainnet",
                 "VIZ's 21 validators.",
                 json!({"nodes": 21, "byzantine": 6, "rounds": 6}),
-            ),
+            )
+            .for_size(),
             Scenario::new(
                 Core,
                 "kernels",
@@ -109,7 +110,8 @@ pub(super) static TIMEOUTS: LazyLock<About> = LazyLock::new(|| {
         _ => Property { name, kind: Kind::Liveness, levels: &[Level::Spec], meaning },
     };
     let of_the_spec = timeouts::SCENARIOS.iter().map(|&(name, meaning, settings)| {
-        Scenario::new(Spec, name, meaning, settings.parse().expect("the settings are JSON"))
+        let settings = settings.parse().expect("the settings are JSON");
+        Scenario { for_size: name == "seven", ..Scenario::new(Spec, name, meaning, settings) }
     });
     let of_real_nodes = [
         Scenario::new(

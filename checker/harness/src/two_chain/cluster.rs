@@ -70,8 +70,8 @@ impl<K: Keys> Cluster<K> {
         Self::start(testnet, twins, None)
     }
 
-    pub fn recording(testnet: Testnet<K>) -> Self {
-        Self::start(testnet, false, Some(Vec::new()))
+    pub fn recording(testnet: Testnet<K>, twins: bool) -> Self {
+        Self::start(testnet, twins, Some(Vec::new()))
     }
 
     fn start(testnet: Testnet<K>, twins: bool, heard: Option<Vec<Heard>>) -> Self {

@@ -101,7 +101,7 @@ impl<K: Keys> Host<K> {
 
     /// Returns the blocks to feed it again. Without the lock, nothing above finality is stored.
     pub(super) fn restart(&mut self, testnet: &Testnet<K>, marks: &mut Marks) -> Vec<Arc<Block>> {
-        *marks |= if self.disk.round() > 0 { RESTARTED.mark } else { 0 };
+        *marks |= RESTARTED.when(self.disk.round() > 0);
         (self.node, self.timer) =
             (Self::boot(testnet, self.validator, &self.disk, &self.last_final), 0);
         self.stored.retain(|_| testnet.rules.durable_lock);

@@ -18,7 +18,7 @@ mod timeouts;
 
 use std::sync::Arc;
 
-use quorate_checker::Limits;
+use quorate_checker::{Explorer, Limits, explore};
 use quorate_spec::{
     NodeSet,
     two_chain::{Rules, Settings, System},
@@ -88,18 +88,27 @@ fn nodes_are_alike(rules: Rules, options: &CheckOptions) -> bool {
     options.symmetry && rules.producer_votes
 }
 
+fn system(bounds: &Bounds, rules: Rules, reduced: bool) -> Result<System, SetupError> {
+    if !reduced && bounds.nodes > MAX_UNREDUCED {
+        let message = format!(
+            "without the reductions every set of voters is tried, so `nodes` must be at most {MAX_UNREDUCED}"
+        );
+        return Err(SetupError::new("nodes", message));
+    }
+    Ok(System::new(spec_settings(bounds), rules, reduced)?)
+}
+
+fn schedules(instance: &Instance, menu: Menu) -> Result<Schedules, SetupError> {
+    let bounds = search_bounds(instance)?;
+    Ok(Schedules { bounds, rules: instance.typed_rules()?, menu, placements: placements(&bounds)? })
+}
+
 fn search_schedules(
     instance: &Instance,
     menu: Menu,
     options: &CheckOptions,
 ) -> Result<Checked, SetupError> {
-    let bounds = search_bounds(instance)?;
-    let model = Schedules {
-        bounds,
-        rules: instance.typed_rules()?,
-        menu,
-        placements: placements(&bounds)?,
-    };
+    let model = schedules(instance, menu)?;
     let mut checked = Checked::default();
     checked.add(instance, options.search(&model), |state| state.cluster.testnet.roles);
     Ok(checked)
@@ -176,14 +185,7 @@ impl Protocol for TwoChain {
         let (bounds, rules) = (search_bounds(instance)?, instance.typed_rules()?);
         let mut checked = Checked::default();
         if instance.stage == Stage::Spec {
-            if !options.symmetry && bounds.nodes > MAX_UNREDUCED {
-                let message = format!(
-                    "without the reductions every set of voters is tried, so `nodes` must be at \
-                     most {MAX_UNREDUCED}"
-                );
-                return Err(SetupError::new("nodes", message));
-            }
-            let system = System::new(spec_settings(&bounds), rules, options.symmetry)?;
+            let system = system(&bounds, rules, options.symmetry)?;
             checked.add(instance, options.search(&system), |_| ());
         } else if bounds.whole_nodes {
             return search_schedules(instance, Menu::Twins, options);
@@ -205,6 +207,20 @@ impl Protocol for TwoChain {
         Ok(checked)
     }
 
+    fn explore(&self, instance: &Instance) -> Result<Explorer, SetupError> {
+        let (bounds, rules) = (search_bounds(instance)?, instance.typed_rules()?);
+        Ok(match instance.stage {
+            Stage::Spec => explore(system(&bounds, rules, bounds.nodes > MAX_UNREDUCED)?),
+            _ if bounds.whole_nodes => explore(schedules(instance, Menu::Twins)?),
+            _ => explore(Kernels {
+                bounds,
+                rules,
+                placements: placements(&bounds)?,
+                reduced: bounds.nodes > MAX_UNREDUCED,
+            }),
+        })
+    }
+
     fn simulate(
         &self,
         instance: &Instance,
@@ -219,17 +235,7 @@ impl Protocol for TwoChain {
         let (bounds, rules): (Bounds, _) =
             (trace.model.typed_settings()?, trace.model.typed_rules()?);
         match trace.model.stage {
-            Stage::Spec => {
-                let system =
-                    System::new(spec_settings(&bounds), rules, bounds.nodes > MAX_UNREDUCED)
-                        .map_err(SetupError::from)?;
-                trace.tell_on(
-                    &system,
-                    |_| system.introduce(),
-                    |from, action, to| system.tell(from, action, to),
-                    |state| system.explain(state, &trace.property),
-                )
-            }
+            Stage::Spec => trace.tell_on(&system(&bounds, rules, bounds.nodes > MAX_UNREDUCED)?),
             Stage::Core if !bounds.whole_nodes => {
                 let kernels = Kernels {
                     bounds,
@@ -237,10 +243,7 @@ impl Protocol for TwoChain {
                     placements: [roles_of(trace, &bounds)?].into(),
                     reduced: bounds.nodes > MAX_UNREDUCED,
                 };
-                let opening = |state: &kernels::State| story::introduce(&state.testnet.0);
-                trace.tell_on(&kernels, opening, kernels::tell, |state| {
-                    state.explain(&trace.property)
-                })
+                trace.tell_on(&kernels)
             }
             stage => replay_whole_nodes(trace, stage == Stage::Core),
         }

@@ -15,24 +15,21 @@ pub struct Breach {
     pub what: &'static str,
 }
 
-const fn witness(bit: u8, meaning: &'static str) -> Witness {
-    Witness { mark: 1 << bit, meaning }
-}
-
-pub(super) const VOTED: Witness = witness(0, "a node votes");
-pub(super) const TIMED_OUT: Witness = witness(1, "a node times out");
-pub(super) const FINALISED: Witness = witness(2, "a block after the common one is final");
-pub(super) const SKIPPED: Witness = witness(3, "a node votes for a block with a TC");
-pub(super) const LATE: Witness = witness(4, "a node votes for a block with a late QC");
-pub(super) const UNSTUCK: Witness = witness(5, "a node votes for a block without a QC");
-pub(super) const RESTARTED: Witness = witness(6, "a node restarts after it has signed");
-pub(super) const REFUSED: Witness = witness(7, "the kernel refuses a block");
-pub(super) const LOCKED: Witness = witness(8, "the lock refuses a block");
-pub(super) const REJECTED: Witness = witness(9, "an invalid block is rejected");
+pub(super) const VOTED: Witness = Witness::new(0, "a node votes");
+pub(super) const TIMED_OUT: Witness = Witness::new(1, "a node times out");
+pub(super) const FINALISED: Witness = Witness::new(2, "a block after the common one is final");
+pub(super) const SKIPPED: Witness = Witness::new(3, "a node votes for a block with a TC");
+pub(super) const LATE: Witness = Witness::new(4, "a node votes for a block with a late QC");
+pub(super) const UNSTUCK: Witness = Witness::new(5, "a node votes for a block without a QC");
+pub(super) const RESTARTED: Witness = Witness::new(6, "a node restarts after it has signed");
+pub(super) const REFUSED: Witness = Witness::new(7, "the kernel refuses a block");
+pub(super) const LOCKED: Witness = Witness::new(8, "the lock refuses a block");
+pub(super) const REJECTED: Witness = Witness::new(9, "an invalid block is rejected");
 pub(super) const NOT_FINAL: Witness =
-    witness(10, "a certified child does not make its parent final");
-pub(super) const CERTIFIED: Witness = witness(11, "a block after the common one is certified");
-pub(super) const PROVEN: Witness = witness(12, "two QCs in a round yield an equivocation proof");
+    Witness::new(10, "a certified child does not make its parent final");
+pub(super) const CERTIFIED: Witness = Witness::new(11, "a block after the common one is certified");
+pub(super) const PROVEN: Witness =
+    Witness::new(12, "two QCs in a round yield an equivocation proof");
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Monitor {

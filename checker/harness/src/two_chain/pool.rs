@@ -3,8 +3,9 @@
 
 use std::{collections::BTreeMap, fmt, sync::Arc};
 
+use quorate_checker::{self as checker, Standing};
 use quorate_core::two_chain::{Block, BlockId, Claim, Qc, Tc};
-use quorate_spec::{Node, NodeSet, two_chain::guards};
+use quorate_spec::{Node, NodeSet, names, two_chain::guards};
 use serde::{Deserialize, Serialize};
 
 use super::{Keys, Testnet};
@@ -35,7 +36,7 @@ pub struct Known {
     pub label: Label,
     pub block: Arc<Block>,
     /// The honest nodes that have voted for it.
-    voters: NodeSet,
+    pub(super) voters: NodeSet,
     pub certified: bool,
 }
 
@@ -55,6 +56,8 @@ pub struct Pool {
 
 /// How many rounds of timeouts the adversary remembers.
 const MEMORY: usize = 200;
+/// How many blocks a report draws.
+const SHOWN: usize = 24;
 
 impl Pool {
     pub(super) fn new(testnet: &Testnet<impl Keys>) -> Self {
@@ -223,6 +226,34 @@ impl Pool {
             claim.round < qc.round
                 || claim.round == qc.round && [qc.block, BlockId::ZERO].contains(&claim.block)
         })
+    }
+
+    /// The highest final block, and any that conflicts with it.
+    pub(super) fn finals(&self) -> Vec<String> {
+        names::all([self.last_final].into_iter().chain(self.conflicting))
+    }
+
+    /// The newest blocks, for a report.
+    pub(super) fn tree(&self) -> Vec<checker::Block> {
+        let shown: Vec<_> = self.newest().take(SHOWN).collect();
+        let oldest = shown.last().map(|known| known.label);
+        let tips = [self.last_final].into_iter().chain(self.conflicting);
+        let branch = |tip| {
+            self.ancestry(self.labels[&tip])
+                .map(|known| known.label)
+                .take_while(|label| Some(*label) >= oldest)
+        };
+        let finals: Vec<_> = tips.flat_map(branch).collect();
+        let block = |known: &Known| checker::Block {
+            name: known.label.to_string(),
+            parent: self.get(known.block.header().previous).map(|parent| parent.label.to_string()),
+            standing: match known.certified {
+                _ if finals.contains(&known.label) => Standing::Final,
+                true => Standing::Certified,
+                false => Standing::Proposed,
+            },
+        };
+        shown.into_iter().rev().map(block).collect()
     }
 
     pub(super) fn explain_conflict(&self) -> Option<String> {

@@ -230,7 +230,7 @@ impl Checkable for Schedules {
 
     fn witnessed(&self, _: &State, _: &Plan, to: &State) -> Marks {
         let certified = to.cluster.pool.of_round(to.cluster.round).any(|known| known.certified);
-        to.marks | if certified { CERTIFIED.mark } else { 0 }
+        to.marks | CERTIFIED.when(certified)
     }
 
     fn spare_states(&self) -> u64 {

@@ -1,8 +1,14 @@
 //! Runs of whole nodes, in the protocol's words.
 
-use quorate_spec::names;
+use quorate_checker::{Frame, Move, Narrated};
+use quorate_core::two_chain::Block;
+use quorate_spec::{NodeSet, names};
+use serde_json::{Value, json};
 
-use super::{Cluster, Keys, Plan, Testnet};
+use super::{
+    Cluster, Keys, Known, Label, Plan, Testnet,
+    schedules::{Schedules, State},
+};
 use crate::Story;
 
 pub(super) fn introduce(testnet: &Testnet<impl Keys>) -> String {
@@ -18,60 +24,110 @@ pub(super) fn introduce(testnet: &Testnet<impl Keys>) -> String {
     )
 }
 
+fn opening(cluster: &Cluster<impl Keys>) -> String {
+    let twins = cluster.hosts.iter().zip(0..).skip(cluster.testnet.bounds.nodes.into());
+    let twins = twins.filter_map(|(twin, address)| {
+        let (twin, validator) = (names::node(address), names::node(twin.as_ref()?.validator));
+        Some(format!(" {twin} is a twin of {validator}, with its key."))
+    });
+    introduce(&cluster.testnet) + &twins.collect::<String>()
+}
+
+/// What a round is compared with.
+struct Before {
+    last_final: Label,
+    recent: Vec<Known>,
+}
+
+/// Older blocks are seldom certified now, and looking at all would make long runs slow.
+fn recent(cluster: &Cluster<impl Keys>, round: u32) -> Vec<Known> {
+    cluster.pool.newest().take_while(|known| known.label.round + 8 >= round).cloned().collect()
+}
+
+impl Before {
+    fn of(cluster: &Cluster<impl Keys>) -> Self {
+        Self { last_final: cluster.pool.last_final, recent: recent(cluster, cluster.round + 1) }
+    }
+
+    /// The round that has just been played, as a sentence and as moves.
+    fn round(&self, plan: &Plan, cluster: &Cluster<impl Keys>) -> (String, Vec<Move>) {
+        let (Cluster { testnet, pool, round, .. }, mut clauses) = (cluster, plan.faults.describe());
+        let mut moves = notes(plan.faults.restart, "restarts");
+        moves.extend(notes(plan.faults.apart, "cut off"));
+        for known in recent(cluster, *round).iter().rev() {
+            let earlier = self.recent.iter().find(|earlier| earlier.label == known.label);
+            if earlier.is_none() {
+                let leader = names::node(testnet.leader(known.label.round));
+                clauses.push(format!("{leader} builds {}", pool.describe(testnet, &known.block)));
+                moves.push(Move::note(leader, format!("builds {}", known.label)));
+            }
+            let voters = known.voters - earlier.map(|one| one.voters).unwrap_or_default();
+            moves.extend(notes(voters, &format!("votes {}", known.label)));
+            if known.certified && earlier.is_none_or(|one| !one.certified) {
+                clauses.push(format!("{} has a quorum of votes", known.label));
+            }
+        }
+        for (label, to) in &plan.byzantine.show_qcs {
+            clauses.push(format!("{label}'s QC is offered to {}", names::nodes(*to)));
+            moves.extend(notes(*to, &format!("QC of {label}")));
+        }
+        if pool.last_final != self.last_final {
+            clauses.push(format!("{} is final", pool.last_final));
+        }
+        let clauses = if clauses.is_empty() { "no block".into() } else { clauses.join("; ") };
+        (format!("Round {round}: {clauses}."), moves)
+    }
+}
+
+pub(super) fn notes(nodes: NodeSet, label: &str) -> Vec<Move> {
+    nodes.iter().map(|node| Move::note(names::node(node), label)).collect()
+}
+
+fn show(cluster: &Cluster<impl Keys>) -> Value {
+    let label = |block: &Block| names::all(cluster.pool.get(block.id()).map(|known| known.label));
+    let hosts = cluster.hosts.iter().zip(0..).filter_map(|(host, address)| {
+        let node = &host.as_ref()?.node;
+        Some((
+            names::node(address),
+            json!({"head": label(node.head()), "final": label(node.last_final())}),
+        ))
+    });
+    json!({"round": cluster.round, "final": cluster.pool.finals(), "nodes": hosts.collect::<Value>()})
+}
+
 /// A sentence for each round. What is wrong is told as it first shows.
 pub(super) fn tell(mut cluster: Cluster<impl Keys>, plans: &[Plan], property: &str) -> Story {
-    let mut opening = introduce(&cluster.testnet);
-    for (twin, address) in cluster.hosts.iter().zip(0..).skip(cluster.testnet.bounds.nodes.into()) {
-        opening.extend(twin.iter().map(|twin| {
-            format!(
-                " {} is a twin of {}, with its key.",
-                names::node(address),
-                names::node(twin.validator)
-            )
-        }));
-    }
-    let mut violation = cluster.explain(property);
-    let step = |plan: &Plan| {
-        let (round, last_final) = (cluster.round + 1, cluster.pool.last_final);
-        // Older blocks are seldom certified now, and looking at all would make long runs slow.
-        let recent = |cluster: &Cluster<_>| -> Vec<_> {
-            cluster
-                .pool
-                .newest()
-                .take_while(|known| known.label.round + 8 >= round)
-                .cloned()
-                .collect()
-        };
-        let before = recent(&cluster);
-        cluster.play(plan);
-        let mut clauses = plan.faults.describe();
-        for known in recent(&cluster).iter().rev() {
-            let earlier = before.iter().find(|earlier| earlier.label == known.label);
-            let leader = names::node(cluster.testnet.leader(known.label.round));
-            clauses.extend(earlier.is_none().then(|| {
-                format!("{leader} builds {}", cluster.pool.describe(&cluster.testnet, &known.block))
-            }));
-            clauses.extend(
-                (known.certified && earlier.is_none_or(|one| !one.certified))
-                    .then(|| format!("{} has a quorum of votes", known.label)),
-            );
-        }
-        clauses.extend(
-            plan.byzantine
-                .show_qcs
-                .iter()
-                .map(|(label, to)| format!("{}'s QC is offered to {}", label, names::nodes(*to))),
-        );
-        clauses.extend(
-            (cluster.pool.last_final != last_final)
-                .then(|| format!("{} is final", cluster.pool.last_final)),
-        );
-        violation = violation.take().or_else(|| cluster.explain(property));
-        format!(
-            "Round {round}: {}.",
-            if clauses.is_empty() { "no block".into() } else { clauses.join("; ") }
-        )
+    let frame = |cluster: &Cluster<_>, moves| Frame {
+        moves,
+        variables: show(cluster),
+        blocks: cluster.pool.tree(),
     };
-    let steps = plans.iter().map(step).collect();
-    Story { opening, steps, loop_from: None, violation }
+    let mut story = Story::new(opening(&cluster), frame(&cluster, Vec::new()));
+    story.violation = cluster.explain(property);
+    for (plan, remaining) in plans.iter().zip((0..plans.len()).rev()) {
+        let before = Before::of(&cluster);
+        cluster.play(plan);
+        let (sentence, moves) = before.round(plan, &cluster);
+        story.push(sentence, remaining, || frame(&cluster, moves));
+        story.violation = story.violation.or_else(|| cluster.explain(property));
+    }
+    story
+}
+
+impl Narrated for Schedules {
+    fn introduce(&self, start: &State) -> String {
+        opening(&start.cluster)
+    }
+
+    fn tell(&self, from: &State, plan: &Plan, to: &State) -> String {
+        Before::of(&from.cluster).round(plan, &to.cluster).0
+    }
+
+    fn explain(&self, state: &State, property: &str) -> Option<String> {
+        state.cluster.explain(property)
+    }
+
+    fn show(&self, state: &State) -> Value {
+        show(&state.cluster)
+    }
 }

@@ -1,6 +1,6 @@
 //! The `timeouts` protocol: progress of the same whole nodes.
 
-use quorate_checker::Limits;
+use quorate_checker::{Explorer, Limits, explore};
 use quorate_spec::timeouts::{Settings, System};
 
 use super::{
@@ -61,6 +61,15 @@ impl Protocol for Timeouts {
         Ok(checked)
     }
 
+    fn explore(&self, instance: &Instance) -> Result<Explorer, SetupError> {
+        if instance.stage != Stage::Spec {
+            return Ok(explore(super::schedules(instance, Menu::Healing)?));
+        }
+        let system = System::new(instance.typed_settings()?, instance.typed_rules()?, false)?;
+        require_few_holders(&system)?;
+        Ok(explore(system))
+    }
+
     fn simulate(
         &self,
         instance: &Instance,
@@ -86,12 +95,7 @@ impl Protocol for Timeouts {
         let system =
             system.ok_or_else(|| ReplayError::Start("its roles do not fit the settings".into()))?;
         require_few_holders(&system)?;
-        trace.tell_on(
-            &system,
-            |state| system.introduce(state),
-            |from, action, to| system.tell(from, action, to),
-            |state| system.explain(state, &trace.property),
-        )
+        trace.tell_on(&system)
     }
 
     fn findings(&self) -> Vec<Finding> {

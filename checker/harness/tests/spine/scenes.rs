@@ -97,6 +97,19 @@ fn a_certified_header_can_always_finish() {
 }
 
 #[test]
+fn a_producer_proposes_the_newest_lock_that_it_is_shown() {
+    let stage = scenes::named("edge/proposes-the-newest-lock").play(Rules::HARDENED, 0);
+    let Some(Output::Send { bytes, .. }) = stage.steps.last().unwrap().1.last() else { panic!() };
+    let Some(Message::Offer { certificate, .. }) = Message::decode(&bytes.0) else { panic!() };
+    assert_eq!(certificate.unwrap().round, 2);
+}
+
+#[test]
+fn the_first_round_has_no_wait_for_locks() {
+    differs("edge/first-round-does-not-wait", "-; offer", "-; propose");
+}
+
+#[test]
 fn a_producer_seals_once_at_the_bar() {
     let sealed = "-; -; -; -; blocks 1, stored 1 checked, floor 2; unexpected";
     differs(
@@ -209,6 +222,7 @@ fn retired_keys_cannot_keep_a_node_from_the_pin() {
 #[test]
 fn a_producer_cannot_pad_a_block() {
     differs("edge/padded-manifests", "misframed; misframed", "stored 1 checked, floor 2; lighter");
+    differs("edge/manifests-in-order", "misframed; stored 1 ahead", "stored 1 ahead; lighter");
 }
 
 #[test]
@@ -256,6 +270,7 @@ fn a_replaced_key_stops_counting() {
 
 #[test]
 fn nodes_fetch_and_serve_blocks() {
+    both("edge/proposal-on-a-rival", "stored 1 checked, floor 2; fetch 1, unknown_parent");
     both(
         "edge/catching-up",
         "fetch 1, unknown_parent; fetch 1; stored 1 checked, stored 2 checked, floor 4; blocks 1; \

@@ -71,7 +71,7 @@ impl Output {
 /// Runs a party.
 #[derive(Clone, Debug)]
 pub struct Driver<E = Virtual<Party>> {
-    setup: Setup,
+    pub(super) setup: Setup,
     rules: Rules,
     pub(super) engine: E,
 }

@@ -3,7 +3,7 @@
 mod driver;
 mod functions;
 
-use alloc::{boxed::Box, vec::Vec};
+use alloc::{boxed::Box, format, string::String, vec::Vec};
 
 use serde_json::Value;
 
@@ -14,7 +14,7 @@ pub use functions::{Answer, Function};
 use super::{
     Engine, Engines, Error, Facade, Running, Status, read, read_record, read_rules, write,
 };
-use crate::commit_reveal::Party;
+use crate::commit_reveal::{Party, Role};
 
 pub(super) const fn facade<K: Engines>() -> Facade {
     Facade {
@@ -34,5 +34,10 @@ impl<E: Engine<Party> + Send> Running for Driver<E> {
 
     fn status(&self) -> Result<Status, Error> {
         Status::of(&self.engine)
+    }
+
+    fn owner(&self) -> String {
+        let role = if self.setup.role == Role::User { "user" } else { "host" };
+        format!("the {role} of the session {}", self.setup.session)
     }
 }

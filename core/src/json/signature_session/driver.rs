@@ -25,8 +25,8 @@ impl<V: Verifier> Restart for Node<V> {
 #[derive(Clone, Debug)]
 pub struct Driver<M, E = Virtual<M>> {
     pub(super) engine: E,
-    secret: SigningKey,
-    zerostate: Zerostate,
+    pub(super) secret: SigningKey,
+    pub(super) zerostate: Zerostate,
     volatile: Volatile,
     machine: PhantomData<M>,
 }

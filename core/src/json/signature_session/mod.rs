@@ -4,7 +4,7 @@ mod driver;
 mod functions;
 mod view;
 
-use alloc::{boxed::Box, vec::Vec};
+use alloc::{boxed::Box, format, string::String, vec::Vec};
 
 use serde_json::Value;
 
@@ -16,7 +16,7 @@ use super::{
     Engine, Engines, Error, Facade, Running, Status, read, read_record, read_rules, write,
 };
 use crate::{
-    ed25519::Dalek,
+    ed25519::{Dalek, PublicKey},
     signature_session::{Node, SignedBlocks},
 };
 
@@ -41,5 +41,10 @@ impl<E: Engine<Node> + Send> Running for Driver<Node, E> {
 
     fn status(&self) -> Result<Status, Error> {
         Status::of(&self.engine)
+    }
+
+    fn owner(&self) -> String {
+        let key = PublicKey(self.secret.verifying_key().to_bytes());
+        format!("the key {key} in the network {}", self.zerostate.root_hash)
     }
 }

@@ -79,7 +79,7 @@ plain_data! {
 /// Runs a node with its key and its host.
 #[derive(Clone, Debug)]
 pub struct Driver<E = Virtual<Node<Dalek>>> {
-    config: NodeConfig,
+    pub(super) config: NodeConfig,
     rules: Rules,
     pub(super) engine: E,
     /// What the host has told the node, and tells it again after a restart.

@@ -3,7 +3,7 @@
 mod driver;
 mod functions;
 
-use alloc::{boxed::Box, vec::Vec};
+use alloc::{boxed::Box, format, string::String, vec::Vec};
 
 use serde_json::Value;
 
@@ -44,5 +44,9 @@ impl<E: Engine<Node<Dalek>> + Send> Running for Driver<E> {
 
     fn status(&self) -> Result<Status, Error> {
         Status::of(&self.engine)
+    }
+
+    fn owner(&self) -> String {
+        format!("the key {} on the spine {}", self.config.key, self.config.network.genesis)
     }
 }

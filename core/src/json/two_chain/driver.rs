@@ -18,7 +18,7 @@ use crate::{
 #[derive(Clone, Debug)]
 pub struct Driver<E = Virtual<Machine>> {
     pub(super) engine: E,
-    setup: Setup,
+    pub(super) setup: Setup,
     scheme: SchemeName,
     signatures: BTreeMap<Hash, Bytes>,
     first: Arc<Block>,

@@ -6,7 +6,7 @@ mod own_host;
 mod scheme;
 mod view;
 
-use alloc::{boxed::Box, vec::Vec};
+use alloc::{boxed::Box, string::String, vec::Vec};
 
 use serde_json::Value;
 
@@ -47,4 +47,14 @@ impl<E: Engine<Machine> + Send> Running for Driver<E> {
     fn status(&self) -> Result<Status, Error> {
         Status::of(&self.engine)
     }
+
+    fn owner(&self) -> String {
+        owner(&self.setup)
+    }
+}
+
+fn owner(setup: &crate::two_chain::Setup) -> String {
+    let name =
+        setup.name.map_or("an observer".into(), |name| alloc::format!("the validator {name}"));
+    alloc::format!("{name} of the chain {}", setup.chain.id)
 }

@@ -1,12 +1,12 @@
 //! A node whose caller is its host and its signer. It keeps nothing beyond what the node does.
 
-use alloc::{collections::BTreeMap, sync::Arc, vec::Vec};
+use alloc::{collections::BTreeMap, string::String, sync::Arc, vec::Vec};
 use core::mem;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Machine, SchemeName};
+use super::{Machine, SchemeName, owner};
 use crate::{
     Millis,
     bytes::{Bytes, Hash},
@@ -16,6 +16,9 @@ use crate::{
         Peer, ProofFile, Record, Roots, Rules, Scheme, Setup, Signing,
     },
 };
+
+/// The sender of stored blocks.
+const NOBODY: Peer = Peer::MAX;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -45,6 +48,7 @@ enum Input {
 
 pub(super) struct OwnHost<E> {
     engine: E,
+    setup: Setup,
     scheme: SchemeName,
     started: bool,
     unsigned: BTreeMap<Hash, Signing>,
@@ -54,57 +58,66 @@ pub(super) struct OwnHost<E> {
 impl<E: Engine<Machine>> OwnHost<E> {
     pub(super) fn new(config: Config, rules: Rules, record: Record) -> Result<Self, Error> {
         let Config { chain, scheme, name, backoff_cap, roots, last_final, now_ms } = config;
-        let last_final = match last_final {
-            Some(bytes) => block_in(&bytes, scheme)?,
-            None => chain.genesis(&scheme),
-        };
         let usual = Setup::new(Arc::new(chain), name);
         let backoff_cap = backoff_cap.unwrap_or(usual.backoff_cap);
         let setup = Setup { rules, backoff_cap, roots, ..usual };
-        let node = Node::new(setup, scheme, record.clone(), last_final).map_err(Error::new)?;
-        let engine = E::start(node, record, now_ms);
-        Ok(Self { engine, scheme, started: false, unsigned: BTreeMap::new(), seen: Vec::new() })
+        let last_final = match last_final {
+            Some(bytes) => stored_block(&setup, scheme, &bytes)?,
+            None => setup.chain.genesis(&scheme),
+        };
+        let node = Node::new(setup.clone(), scheme, record.clone(), last_final);
+        let engine = E::start(node.map_err(Error::new)?, record, plausible(now_ms)?);
+        let (unsigned, seen) = Default::default();
+        Ok(Self { engine, setup, scheme, started: false, unsigned, seen })
     }
 
     fn take(&mut self, input: Input) -> Result<(), Error> {
-        let scheme = self.scheme;
-        let blocks_in = |all: Vec<Bytes>| -> Result<Vec<_>, _> {
-            all.iter().map(|bytes| block_in(bytes, scheme)).collect()
-        };
         match input {
             Input::Message { from, message_type, bytes } => {
-                match Message::decode(message_type, &bytes.0, scheme.signature_length()) {
+                match Message::decode(message_type, &bytes.0, self.scheme.signature_length()) {
                     Some(message) => self.run(machine::Input::Message { from, message }),
                     None => self.report(Output::Refused(machine::Refusal::Malformed)),
                 }
             }
             Input::Advance { ms } => {
+                plausible(self.engine.now() + Millis::from(ms))?;
                 // The caller could not answer for the rounds in between, so the clock jumps.
                 self.engine.jump(ms.into());
                 let due = self.engine.next_timer(self.engine.now());
                 due.into_iter().for_each(|tick| self.run(tick));
             }
             Input::Restore { blocks } => {
-                for block in blocks_in(blocks)? {
-                    let message = Message::Blocks([block].into());
-                    self.run(machine::Input::Message { from: 0, message });
+                for message in Message::branches(&self.stored_blocks(&blocks)?) {
+                    self.run(machine::Input::Message { from: NOBODY, message });
                 }
             }
             Input::Serve { to, blocks } => {
-                self.report(Output::Send { to, message: Message::Blocks(blocks_in(blocks)?) });
-            }
-            Input::Signed { signature, .. } if signature.0.len() != scheme.signature_length() => {
-                return Err(Error::new("the signature does not have the scheme's length"));
+                self.report(Output::Send {
+                    to,
+                    message: Message::Blocks(self.stored_blocks(&blocks)?),
+                });
             }
             Input::Signed { digest, signature } => {
-                let signing = self.unsigned.remove(&digest);
+                let signing = self.unsigned.get(&digest).copied();
                 let signing = signing.ok_or_else(|| Error::new("no `sign` has that digest"))?;
+                if !is_signed(&self.setup, self.scheme, self.setup.name, &digest, &signature) {
+                    return Err(Error::new(
+                        "that is not this validator's signature of the digest's bytes",
+                    ));
+                }
+                self.unsigned.remove(&digest);
                 self.run(machine::Input::Signed { signing, signature });
             }
             Input::Built { round, payload, root } => {
                 let usual = Payload::new(payload.0);
-                let payload = Payload { root: root.unwrap_or(usual.root), ..usual };
-                self.run(machine::Input::Built { round, payload });
+                let root = match self.setup.roots {
+                    Roots::Sha256 => Some(usual.root).filter(|_| root.is_none()),
+                    Roots::CheckedByHost => root,
+                };
+                let root = root.ok_or_else(|| {
+                    Error::new("give `root` if, and only if, `roots` is `checked_by_host`")
+                })?;
+                self.run(machine::Input::Built { round, payload: Payload { root, ..usual } });
             }
             Input::Approved { block, approved } => {
                 self.run(machine::Input::Approved { block, approved });
@@ -114,6 +127,10 @@ impl<E: Engine<Machine>> OwnHost<E> {
             self.run(machine::Input::Tick);
         }
         Ok(())
+    }
+
+    fn stored_blocks(&self, all: &[Bytes]) -> Result<Vec<Arc<Block>>, Error> {
+        all.iter().map(|bytes| stored_block(&self.setup, self.scheme, bytes)).collect()
     }
 
     fn run(&mut self, first: machine::Input) {
@@ -130,6 +147,7 @@ impl<E: Engine<Machine>> OwnHost<E> {
         };
         self.seen.push(match output {
             Output::Broadcast(message) => sent(None, message),
+            Output::Send { to: NOBODY, .. } => return,
             Output::Send { to, message } => sent(Some(to), message),
             Output::Serve { to, above } => json!({"type": "serve", "to": to, "above": above}),
             Output::Sign { signing, digest } => {
@@ -170,11 +188,45 @@ impl<E: Engine<Machine> + Send> Running for OwnHost<E> {
     fn status(&self) -> Result<Status, Error> {
         Status::of(&self.engine)
     }
+
+    fn owner(&self) -> String {
+        owner(&self.setup)
+    }
 }
 
-fn block_in(bytes: &Bytes, scheme: SchemeName) -> Result<Arc<Block>, Error> {
-    let block = Block::from_bytes(&bytes.0, &scheme).map(Arc::new);
-    block.ok_or_else(|| Error::new("these are not the `bytes` of a block"))
+/// A node whose clock is past the last round would time that round out, and never vote again.
+fn plausible(now: Millis) -> Result<Millis, Error> {
+    let fits = u32::try_from(now / 1_000).is_ok();
+    fits.then_some(now).ok_or_else(|| Error::new("the time must be Unix milliseconds, before 2106"))
+}
+
+fn is_signed(
+    setup: &Setup,
+    scheme: SchemeName,
+    by: Option<Name>,
+    digest: &Hash,
+    signature: &Bytes,
+) -> bool {
+    let signer = setup.chain.validators.iter().find(|validator| Some(validator.name) == by);
+    signer.is_some_and(|signer| scheme.verify(&signer.key.0, digest, &signature.0))
+}
+
+/// Blocks up to the anchor are taken on trust.
+fn stored_block(setup: &Setup, scheme: SchemeName, bytes: &Bytes) -> Result<Arc<Block>, Error> {
+    let is_sound = |block: &Block| {
+        let header = block.header();
+        header.timestamp <= setup.chain.anchor_time
+            || (setup.roots == Roots::CheckedByHost || block.is_intact())
+                && is_signed(
+                    setup,
+                    scheme,
+                    Some(header.producer),
+                    &header.digest(),
+                    block.signature(),
+                )
+    };
+    let block = Block::from_bytes(&bytes.0, &scheme).filter(is_sound).map(Arc::new);
+    block.ok_or_else(|| Error::new("these are not the `bytes` of a block, or they are damaged"))
 }
 
 fn view(block: &Block) -> Value {

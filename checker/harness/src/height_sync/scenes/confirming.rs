@@ -68,6 +68,21 @@ pub(super) const SCENES: &[Scene] = &[
         },
     },
     Scene {
+        id: "renewed-deferred-vote", covers: &[17, 24], subject: HOST, true_under: EVERY,
+        purpose: "A vote that is renewed while it waits for the oracle counts from the later time.",
+        script: |net| {
+            net.configure(|config| config.stale_after_ms = 600_000);
+            net.tip(3);
+            net.votes(&[B], 4);
+            net.wait(50_000);
+            net.votes(&[B], 4);
+            net.wait(20_000);
+            net.tip(4);
+            net.votes(&[C, D], 4);
+            net.host(A).ask(4) == Confirmed
+        },
+    },
+    Scene {
         id: "quiet-oracle", covers: &[23], subject: HOST, true_under: DEPLOYED,
         purpose: "A host whose oracle has been quiet for over 10 s answers stale.",
         script: |net| {

@@ -61,6 +61,16 @@ pub(super) const SCENES: &[Scene] = &[
         },
     },
     Scene {
+        id: "no-oracle-when-forced", covers: &[8, 19], subject: HOST, true_under: EVERY,
+        purpose: "A host with no tip omits in a forced turn too.",
+        script: |net| {
+            let directive = net.directive(LAZY, false);
+            net.host(A).direct(directive);
+            let reaction = net.forge(A, LAZY, Some(net.anchor(B, 3)));
+            reaction.missed && reaction.response.is_none()
+        },
+    },
+    Scene {
         id: "seed-off", covers: &[19], subject: HOST, true_under: EVERY,
         purpose: "The seed call is refused unless it is turned on.",
         script: |net| {
@@ -247,6 +257,16 @@ pub(super) const SCENES: &[Scene] = &[
             let timeless = Section { time: NO_TIME, ..net.anchor(D, 3) };
             [timeless, net.aged(D, 3, -1_001), net.aged(D, 3, -1_000)].map(|tip| net.hand(D, tip))
                 == [Some(Dropped::BadTime), Some(Dropped::BadTime), None]
+        },
+    },
+    Scene {
+        id: "timeless-tips", covers: &[21, 22], subject: COURIER, true_under: UNMENDED,
+        purpose: "A tip that was signed with no time is observed.",
+        script: |net| {
+            for host in [B, C] {
+                net.hand(host, Section { time: NO_TIME, ..net.anchor(host, 3) });
+            }
+            net.observed() == Some(3)
         },
     },
     Scene {

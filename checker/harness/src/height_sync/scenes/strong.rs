@@ -29,6 +29,19 @@ pub(super) const SCENES: &[Scene] = &[
         },
     },
     Scene {
+        id: "full-cache", covers: &[30], subject: HOST, true_under: SPECIFIED,
+        purpose: "A cache of two light blocks holds the two highest.",
+        script: |net| {
+            net.configure(|config| config.light_blocks = 2);
+            net.tip(1);
+            for height in [10, 12, 11] {
+                net.class(TURN, strong(net, B, height));
+            }
+            let held = [10, 11, 12].map(|height| net.bench(HOST).query(Input::LightBlock { height }));
+            held.map(|reply| reply != Reply::LightBlock { bytes: None }) == [false, true, true]
+        },
+    },
+    Scene {
         id: "proof-when-apart", covers: &[20], subject: HOST, true_under: SPECIFIED,
         purpose: "A host proves its tip to a peer more than D away, if it has the light block. Within D it does not.",
         script: |net| {

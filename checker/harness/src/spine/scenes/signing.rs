@@ -179,6 +179,33 @@ pub(super) const SCENES: &[Scene] = &[
         },
     },
     Scene {
+        id: "edge/proposes-the-newest-lock",
+        purpose: "A producer that is shown two locks proposes the header of the later round.",
+        covers: &[11, 18],
+        cast: Cast { leads: Some(3), ..SEAT },
+        script: |stage| {
+            stage.round(3);
+            for round in [1, 2, 1] {
+                let locked = stage.forge.of_round(&stage.genesis, round, 0);
+                stage.relay(Message::Prepared(stage.certified(Phase::Prepare, round, &locked)));
+            }
+            stage.give(Input::Wake);
+        },
+    },
+    Scene {
+        id: "edge/first-round-does-not-wait",
+        purpose: "The first round's producer proposes as its round begins, since nobody is locked.",
+        covers: &[11, 18],
+        cast: Cast { leads: Some(1), ..SEAT },
+        script: |stage| {
+            let start = stage.genesis.timestamp + stage.forge.network.params.round_start(1);
+            for time in [start - 1, start] {
+                stage.wait_until(time);
+                stage.give(Input::Wake);
+            }
+        },
+    },
+    Scene {
         id: "edge/late-proposals",
         purpose: "Two late headers of one round: only provisional signatures go to both.",
         covers: &[8, 9],

@@ -231,6 +231,23 @@ pub(super) const SCENES: &[Scene] = &[
         },
     },
     Scene {
+        id: "edge/manifests-in-order",
+        purpose: "A block lists two manifests by falling height, and then by rising height.",
+        covers: &[19],
+        cast: BEHIND,
+        script: |stage| {
+            let candidate = stage.round(1);
+            let lower = candidate.payload.manifests[0].clone();
+            let higher = with_own_id(Manifest { height: 2, ..lower.clone() });
+            for listed in [[higher.clone(), lower.clone()], [lower, higher]] {
+                let (forge, genesis) = (&stage.forge, &stage.genesis);
+                let edited = forge
+                    .edit(genesis, candidate.clone(), |one| one.payload.manifests = listed.into());
+                stage.blocks(&[forge.block(genesis, edited, 6)]);
+            }
+        },
+    },
+    Scene {
         id: "edge/key-comes-back",
         purpose: "A key leaves the registry and enters it again in one main block, and keeps its seat.",
         covers: &[13],
@@ -271,6 +288,18 @@ pub(super) const SCENES: &[Scene] = &[
             stage.restart(false);
             stage.relay(Message::Fetch { height: 2 });
             stage.propose(&blocks[0].candidate);
+        },
+    },
+    Scene {
+        id: "edge/proposal-on-a-rival",
+        purpose: "A proposal for the next height builds on another block, which the node asks for.",
+        covers: &[27],
+        cast: SEAT,
+        script: |stage| {
+            stage.blocks(&stage.chain(&[6], 0));
+            let child = stage.chain(&[6, 6], 1).remove(1).candidate;
+            stage.wait_until(child.header.timestamp);
+            stage.propose(&child);
         },
     },
     Scene {

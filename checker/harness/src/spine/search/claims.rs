@@ -1,4 +1,4 @@
-use quorate_checker::{Checkable, Claim, Marks, Test};
+use quorate_checker::{Checkable, Claim, Marks, Narrated, Test};
 use quorate_spec::spine::property::*;
 
 use super::{Action, Nodes, World};

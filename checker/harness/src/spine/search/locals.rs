@@ -62,7 +62,8 @@ impl Locals {
     fn run(&self, id: LocalId, Cue { height, round, given, disk_works }: Cue) -> Effect {
         let (fixture, before) = (&self.fixture, self.station(id));
         let parent = before.node.chain().link(height - 1).expect("all stations hold the parent");
-        let (workshop, now) = (Workshop { fixture, parent }, fixture.forge.moment(parent, round));
+        let workshop = Workshop { forge: &fixture.forge, byzantine: fixture.byzantine, parent };
+        let now = fixture.forge.moment(parent, round);
         let (mut station, mut deeds) = (before.clone(), Deeds::default());
         if given == Move::Restart {
             deeds.marks = station.restart(fixture, now);

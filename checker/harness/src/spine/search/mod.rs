@@ -4,25 +4,24 @@ mod adversary;
 mod claims;
 mod locals;
 mod moves;
+mod real_keys;
+mod story;
 
 use std::{collections::BTreeMap, sync::Arc};
 
 use quorate_checker::{Marks, Model, invariants, stateright::Property};
 use quorate_core::spine::{Link, Phase, Rules};
-use quorate_spec::{Node, NodeSet, names, spine::Settings};
+use quorate_spec::{Node, NodeSet, spine::Settings};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
+pub use self::real_keys::Part;
 use self::{
     adversary::Adversary,
     locals::{Cue, Effect, Locals},
     moves::{Move, Subject},
 };
-use super::{
-    Fixture,
-    monitor::abstract_phase,
-    station::{Station, violation},
-};
+use super::{Fixture, station::Station};
 use crate::local_states::LocalId;
 
 #[derive(Clone)]
@@ -216,51 +215,6 @@ impl Nodes {
             && phase == proof.subject.phase
             && adversary.is_enough(&proof)
             && rivals().all(|one| one.subject.draft == proof.subject.draft)
-    }
-
-    pub(super) fn introduce(&self) -> String {
-        let Fixture { honest, byzantine, .. } = self.fixture();
-        format!(
-            "Honest: {}. Byzantine: {}.",
-            names::nodes(honest.iter().copied().collect()),
-            names::nodes(*byzantine)
-        )
-    }
-
-    pub(super) fn tell(&self, from: &World, action: &Action, to: &World) -> String {
-        let mut told = match *action {
-            Action::Draw(node) => {
-                let late = if to.round >= self.fixture().forge.late_round() {
-                    ", three periods late"
-                } else {
-                    ""
-                };
-                format!(
-                    "Round {} of height {} draws {}{late}.",
-                    to.round,
-                    to.height,
-                    names::node(node)
-                )
-            }
-            Action::Give(node, given) => format!("{} {}.", names::node(node), given.tell()),
-            Action::GiveWithoutDisk(node, given) => {
-                format!("{} {}, cannot write, and restarts.", names::node(node), given.tell())
-            }
-            Action::GiveAll(given) => format!("Every honest node {}.", given.tell()),
-        };
-        for (place, effect) in self.effects(from, *action) {
-            let name = names::node(self.fixture().honest[place]);
-            let votes = effect
-                .votes
-                .iter()
-                .map(|one| format!(" {name} {}s {}.", abstract_phase(one.phase).verb(), one.draft));
-            told.extend(votes.chain(effect.stored.then(|| format!(" {name} stores it."))));
-        }
-        told
-    }
-
-    pub(super) fn explain(&self, world: &World, property: &str) -> Option<String> {
-        violation(self.stations(world), property)
     }
 }
 

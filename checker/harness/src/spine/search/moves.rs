@@ -8,8 +8,8 @@ use quorate_spec::{Node, NodeSet, names};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Spelling,
-    spine::{Fixture, Flaw, monitor::abstract_phase},
+    Keys, Spelling, SymbolicKeys,
+    spine::{Flaw, Forge, monitor::abstract_phase},
 };
 
 /// A candidate at the current height.
@@ -65,21 +65,22 @@ pub enum Move {
 }
 
 /// Turns moves into messages and back, under one parent.
-pub(super) struct Workshop<'a> {
-    pub(super) fixture: &'a Fixture,
+pub(super) struct Workshop<'a, K = SymbolicKeys> {
+    pub(super) forge: &'a Forge<K>,
+    pub(super) byzantine: NodeSet,
     pub(super) parent: &'a Link,
 }
 
-impl Workshop<'_> {
-    fn candidate(&self, Draft { round, producer, variant, flaw }: Draft) -> Candidate {
-        let (forge, parent) = (&self.fixture.forge, self.parent);
+impl<K: Keys> Workshop<'_, K> {
+    pub(super) fn candidate(&self, Draft { round, producer, variant, flaw }: Draft) -> Candidate {
+        let (forge, parent) = (self.forge, self.parent);
         let candidate = forge.candidate(parent, forge.moment(parent, round), producer, variant);
         flaw.into_iter().fold(candidate, |candidate, flaw| forge.spoil(parent, candidate, flaw))
     }
 
     /// `None` for a header that no honest seat may sign.
     pub(super) fn draft(&self, header: &Header) -> Option<Draft> {
-        let forge = &self.fixture.forge;
+        let forge = self.forge;
         let (round, producer) =
             (forge.judge(self.parent).round_at(header.timestamp), forge.node(&header.producer)?);
         let mut drafts = (0..2).map(|variant| Draft { round, producer, variant, flaw: None });
@@ -87,18 +88,18 @@ impl Workshop<'_> {
     }
 
     pub(super) fn proof(&self, subject: Subject, signatures: &Signatures) -> Proof {
-        let signers = signatures.0.iter().filter_map(|(key, _)| self.fixture.forge.node(key));
+        let signers = signatures.0.iter().filter_map(|(key, _)| self.forge.node(key));
         Proof { subject, signers: signers.collect(), padding: None }
     }
 
     fn signatures(&self, Proof { subject, signers, padding }: Proof) -> Signatures {
-        let (forge, candidate) = (&self.fixture.forge, self.candidate(subject.draft));
+        let (forge, candidate) = (self.forge, self.candidate(subject.draft));
         let mut signatures = forge.signatures(subject.phase, subject.round, &candidate, signers);
         let seats = forge.seats(self.parent.reference);
         let extra = padding.and_then(|padding| match padding {
             Padding::Repeated => Some((signers.iter().next()?, Spelling::Plain)),
             Padding::Outsider => Some((
-                (self.fixture.byzantine - seats).iter().next().unwrap_or(forge.outsider()),
+                (self.byzantine - seats).iter().next().unwrap_or(forge.outsider()),
                 Spelling::Plain,
             )),
             Padding::Forged => Some(((seats - signers).iter().next()?, Spelling::Broken)),
@@ -116,7 +117,7 @@ impl Workshop<'_> {
 
     /// Each with its sender. What needs no particular sender comes from an outsider.
     pub(super) fn messages(&self, of: Move) -> Vec<(PublicKey, Message)> {
-        let forge = &self.fixture.forge;
+        let forge = self.forge;
         let relayed = |message| vec![(forge.key(forge.outsider()), message)];
         match of {
             Move::Wake | Move::Restart => Vec::new(),
@@ -161,10 +162,15 @@ impl Workshop<'_> {
     }
 }
 
+impl Draft {
+    pub(super) fn name(self) -> String {
+        format!("{}{}", names::candidate(self.variant + 1), self.round)
+    }
+}
+
 impl std::fmt::Display for Draft {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let (producer, name) = (names::node(self.producer), names::candidate(self.variant + 1));
-        write!(f, "{producer}'s header {name}{}", self.round)?;
+        write!(f, "{}'s header {}", names::node(self.producer), self.name())?;
         self.flaw.map_or(Ok(()), |flaw| write!(f, " (flawed: {flaw:?})"))
     }
 }

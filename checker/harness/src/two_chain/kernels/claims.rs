@@ -61,7 +61,7 @@ impl Checkable for Kernels {
     }
 
     fn witnessed(&self, from: &State, _: &Action, to: &State) -> Marks {
-        to.marks.0 | if from.acceptance().has_rejected { REJECTED.mark } else { 0 }
+        to.marks.0 | REJECTED.when(from.acceptance().has_rejected)
     }
 
     fn spare_states(&self) -> u64 {

@@ -22,7 +22,6 @@ use serde::{Deserialize, Serialize};
 
 use candidates::{Candidate, Proposal};
 pub(super) use state::State;
-pub(super) use story::tell;
 
 use super::{Bounds, Roles, Testnet};
 use crate::SymbolicKeys;

@@ -131,7 +131,7 @@ impl State {
         let rules = self.testnet.0.rules;
         let signer = self.signer(node)?;
         signer.kernel = Kernel::new(name(node), rules, signer.disk.clone());
-        self.marks.0 |= if signer.disk.round() > 0 { RESTARTED.mark } else { 0 };
+        self.marks.0 |= RESTARTED.when(signer.disk.round() > 0);
         self.restarts += 1;
         Some(())
     }

@@ -48,10 +48,7 @@ impl State {
                     );
                     voters = voters.with(signer.node);
                 }
-                Err(why) => {
-                    self.marks.0 |=
-                        REFUSED.mark | if why == Some(Unsafe::Locked) { LOCKED.mark } else { 0 }
-                }
+                Err(why) => self.marks.0 |= REFUSED.mark | LOCKED.when(why == Some(Unsafe::Locked)),
             }
         }
         let signers = voters | testnet.roles.byzantine;
@@ -125,8 +122,7 @@ impl State {
             "TC-25",
             "judges finality against the 2-chain rule",
         );
-        self.marks.0 |= finalised
-            .map_or(NOT_FINAL.mark, |label| if label.round > 0 { FINALISED.mark } else { 0 });
+        self.marks.0 |= finalised.map_or(NOT_FINAL.mark, |label| FINALISED.when(label.round > 0));
     }
 }
 

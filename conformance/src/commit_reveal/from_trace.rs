@@ -1,0 +1,112 @@
+//! Each honest party's part in a counterexample, or a rotation's partners.
+
+use quorate_core::json::commit_reveal::{Function, StorageMode};
+use quorate_harness::{
+    ReplayError, SetupError, Stage,
+    commit_reveal::{Action, Event, Machines, TIMEOUT_MS},
+};
+use quorate_spec::commit_reveal::{self as spec, Role, State, System};
+
+use super::{
+    PREFIX, Test,
+    stage::{Cue, Scene},
+};
+use crate::{
+    Basis, Retelling,
+    authoring::{self, Call},
+    format::add_variants,
+    retelling::other_outcome,
+};
+
+pub(super) fn vectors(retelling: &Retelling) -> Result<String, ReplayError> {
+    let (trace, rule_sets) = (retelling.trace, retelling.rule_sets()?);
+    let system =
+        System::new(trace.model.typed_settings()?, rule_sets[0].1).map_err(SetupError::from)?;
+    let is_abstract = trace.model.stage == Stage::Spec;
+    let (states, actions): (Vec<State>, Vec<Action>) = if is_abstract {
+        let run = trace.run_on(&system)?;
+        (run.states(&system)?, run.actions.into_iter().map(Action::Step).collect())
+    } else {
+        let run = trace.run_on(&Machines(system))?;
+        (run.states(&Machines(system))?.into_iter().map(|state| state.view).collect(), run.actions)
+    };
+    let end = states.last().expect("a run has a start");
+    if system.settings.rotation {
+        let test = |call, expect| Test::Function { call, expect };
+        let calls = partners(retelling, &system, end);
+        return retelling.file(
+            &rule_sets,
+            authoring::call_cases(calls, &rule_sets, PREFIX, Function::call, test),
+        );
+    }
+    let mut cases = Vec::new();
+    for role in Role::BOTH.into_iter().filter(|role| end.byzantine != Some(*role)) {
+        let scene = Scene {
+            id: retelling.id(&role.to_string()),
+            purpose: retelling.purpose(&format!("the {role}")).into(),
+            covers: &[4, 5, 6, 7],
+            role,
+            nonces: system.settings.nonces,
+            seed: retelling.seed,
+            cues: cues(role, !is_abstract, &states, &actions),
+        };
+        let sent = scene.sends(system.rules);
+        end[role]
+            .sent
+            .iter()
+            .all(|message| sent.contains(message))
+            .then_some(())
+            .ok_or_else(other_outcome)?;
+        add_variants(&mut cases, rule_sets.iter().map(|(name, rules)| scene.case(name, *rules)));
+    }
+    retelling.file(&rule_sets, cases)
+}
+
+fn partners(retelling: &Retelling, system: &System, end: &State) -> Vec<Call<Function>> {
+    let (hosts, shift, host) = (system.settings.nodes.into(), end.shift.into(), end.host.into());
+    let calls = (1..=end.partners.len() as u64).map(|cycle| {
+        (retelling.id(&cycle.to_string()), Function::Partner { hosts, shift, host, cycle })
+    });
+    authoring::group(
+        Basis::OwnChoice,
+        &[12, 13],
+        "A partner in a counterexample's rotation.",
+        calls,
+    )
+}
+
+/// With `slow_writes`, each write is held until the run ends it.
+fn cues(own: Role, slow_writes: bool, states: &[State], actions: &[Action]) -> Vec<Cue> {
+    let hold = || slow_writes.then_some(Cue::Storage(StorageMode::Hold));
+    let (mut cues, mut draw) = (Vec::from_iter(hold()), 1);
+    for (state, action) in states.iter().zip(actions) {
+        let (role, cue) = match *action {
+            Action::Step(spec::Action::Begin(role)) => {
+                (role, Cue::Given(Event::Begin { draw, secret: state[role].fresh(role).number }))
+            }
+            Action::Step(spec::Action::Receive(role, message)) => {
+                (role, Cue::Given(Event::Hear { draw, message }))
+            }
+            Action::Stray(role, message) => {
+                (role, Cue::Given(Event::Stray { message, ahead: false }))
+            }
+            Action::Step(spec::Action::Expire(role)) => (role, Cue::Wait(TIMEOUT_MS)),
+            Action::Step(spec::Action::Restart(role)) => {
+                (role, Cue::Restart { write_lands: false })
+            }
+            Action::RestartWritten(role) => (role, Cue::Restart { write_lands: true }),
+            Action::Written(role) => (role, Cue::Storage(StorageMode::Work)),
+            Action::WriteFails(role) => (role, Cue::Storage(StorageMode::Fail)),
+            Action::NextDraw => {
+                draw += 1;
+                continue;
+            }
+            Action::Step(_) => continue,
+        };
+        if role == own {
+            cues.push(cue);
+            cues.extend(hold().filter(|_| matches!(cue, Cue::Restart { .. } | Cue::Storage(_))));
+        }
+    }
+    cues
+}
