@@ -1,5 +1,7 @@
 //! Ed25519 keys and signatures, and the trait through which machines verify them.
 
+use alloc::{collections::BTreeMap, sync::Arc};
+
 use ed25519_dalek::{Verifier as _, VerifyingKey};
 
 use crate::bytes::byte_array;
@@ -70,12 +72,45 @@ impl Verifier for Dalek {
         message: &[u8],
         signature: &Signature,
     ) -> bool {
-        let signature = ed25519_dalek::Signature::from_bytes(&signature.0);
-        VerifyingKey::from_bytes(&key.0)
-            .and_then(|key| match rule {
-                Strictness::Cofactorless => key.verify(message, &signature),
-                Strictness::Strict => key.verify_strict(message, &signature),
-            })
-            .is_ok()
+        VerifyingKey::from_bytes(&key.0).is_ok_and(|key| is_valid(rule, &key, message, signature))
+    }
+}
+
+fn is_valid(rule: Strictness, key: &VerifyingKey, message: &[u8], signature: &Signature) -> bool {
+    let signature = ed25519_dalek::Signature::from_bytes(&signature.0);
+    match rule {
+        Strictness::Cofactorless => key.verify(message, &signature).is_ok(),
+        Strictness::Strict => key.verify_strict(message, &signature).is_ok(),
+    }
+}
+
+/// [`Dalek`] with a validator set's keys unpacked beforehand, which saves a tenth of each check.
+/// It gives the same answers, for other keys too.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Prepared(Arc<BTreeMap<PublicKey, VerifyingKey>>);
+
+impl FromIterator<PublicKey> for Prepared {
+    fn from_iter<I: IntoIterator<Item = PublicKey>>(keys: I) -> Self {
+        let unpack = |key: PublicKey| Some((key, VerifyingKey::from_bytes(&key.0).ok()?));
+        Self(Arc::new(keys.into_iter().filter_map(unpack).collect()))
+    }
+}
+
+impl Verifier for Prepared {
+    fn key_quality(&self, key: &PublicKey) -> KeyQuality {
+        Dalek.key_quality(key)
+    }
+
+    fn verify(
+        &self,
+        rule: Strictness,
+        key: &PublicKey,
+        message: &[u8],
+        signature: &Signature,
+    ) -> bool {
+        match self.0.get(key) {
+            Some(key) => is_valid(rule, key, message, signature),
+            None => Dalek.verify(rule, key, message, signature),
+        }
     }
 }

@@ -5,7 +5,7 @@ mod nodes;
 mod proofs;
 mod searches;
 
-use std::{process::ExitCode, time::Instant};
+use std::{hint::black_box, process::ExitCode, time::Instant};
 
 const PARTS: [(&str, fn()); 5] = [
     ("proofs", proofs::run),
@@ -36,12 +36,24 @@ fn report(work: &str, figures: String, target: &str, is_met: bool) {
 /// The least seconds of each piece of work. They take turns, so that noise hits all alike.
 fn best_of<const N: usize>(turns: u32, mut works: [&mut dyn FnMut(); N]) -> [f64; N] {
     let mut best = [f64::INFINITY; N];
-    for _ in 0..turns {
+    for turn in 0..turns {
         for (work, best) in works.iter_mut().zip(&mut best) {
             let started = Instant::now();
-            work();
+            deeper(turn % 50, work);
             *best = best.min(started.elapsed().as_secs_f64());
         }
     }
     best
+}
+
+/// Curve arithmetic is up to a quarter slower at some stack addresses, and each process draws its own.
+#[inline(never)]
+fn deeper(frames: u32, work: &mut dyn FnMut()) {
+    let padding = [0_u8; 256];
+    if frames == 0 {
+        work()
+    } else {
+        deeper(frames - 1, work)
+    }
+    black_box(&padding);
 }

@@ -3,7 +3,7 @@
 use ed25519_dalek::{Signer, SigningKey};
 use quorate_core::{
     bytes::Hash,
-    ed25519::{Dalek, PublicKey, Signature},
+    ed25519::{Dalek, Prepared, PublicKey, Signature},
     signature_session::{
         BlockId, Certificate, Rules, Shard, Validator,
         proof::{ProofSignatures, Subset},
@@ -42,16 +42,31 @@ pub fn run() {
         let proof = proof.ok().flatten().expect("it is a master block");
 
         let (validators, signatures) = for_tycho(&subset, &proof);
-        let own = |rules| {
-            let (proof, subset) = (&proof, &subset);
-            move || assert!(proof.check(&block, subset, rules, &Dalek).is_ok())
-        };
+        let prepared: Prepared = subset.validators.iter().map(|one| one.public_key).collect();
+        let (proof, subset, prepared) = (&proof, &subset, &prepared);
+        let cold = |rules| move || assert!(proof.check(&block, subset, rules, &Dalek).is_ok());
+        let warm = |rules| move || assert!(proof.check(&block, subset, rules, prepared).is_ok());
         let mut peer = || {
             assert_eq!(signatures.check_signatures(&validators, &message).ok(), Some(count.into()))
         };
-        let [hardened, deployed, peer] =
-            best_of(300, [&mut own(Rules::HARDENED), &mut own(Rules::DEPLOYED), &mut peer]);
-        for (rules, own, most) in [("hardened", hardened, 1.05), ("deployed", deployed, 1.0)] {
+        let (hardened, deployed) = (Rules::HARDENED, Rules::DEPLOYED);
+        let [peer, own @ ..] = best_of(
+            300,
+            [
+                &mut peer,
+                &mut warm(hardened),
+                &mut warm(deployed),
+                &mut cold(hardened),
+                &mut cold(deployed),
+            ],
+        );
+        let rows = [
+            ("hardened, prepared keys", 1.05),
+            ("deployed, prepared keys", 1.0),
+            ("hardened, keys seen once", 1.05),
+            ("deployed, keys seen once", 1.0),
+        ];
+        for ((rules, most), own) in rows.into_iter().zip(own) {
             report(
                 &format!("a proof of {count} signatures, {rules}"),
                 format!(

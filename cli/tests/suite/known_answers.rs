@@ -3,7 +3,7 @@
 use quorate_core::{
     RuleSet,
     bytes::{Bytes, Hash},
-    ed25519::{Dalek, KeyQuality, Strictness, Verifier},
+    ed25519::{Dalek, KeyQuality, Prepared, Strictness, Verifier},
     json::signature_session::{Driver, Input, NodeConfig, Output},
     signature_session::{
         BlockId, Call, Certificate, Config, Node, Opening, Rules, SessionId, SignedBlocks,
@@ -264,7 +264,12 @@ fn ed25519_edges_match_upstream() {
     for case in known("ed25519_edges") {
         let (key, name) = (read(&case["public_key"]), &case["name"]);
         let valid = |rule: Strictness| {
-            Dalek.verify(rule, &key, &bytes(&case["message"]), &read(&case["signature"]))
+            let (message, signature) = (bytes(&case["message"]), read(&case["signature"]));
+            let valid = Dalek.verify(rule, &key, &message, &signature);
+            for prepared in [Prepared::from_iter([key]), Prepared::from_iter([])] {
+                assert_eq!(prepared.verify(rule, &key, &message, &signature), valid, "{name}");
+            }
+            valid
         };
         assert_eq!(Dalek.key_quality(&key) != KeyQuality::Invalid, case["key_accepted"], "{name}");
         assert_eq!(valid(Rules::DEPLOYED.strictness()), case["upstream_accepts"], "{name}");

@@ -1,5 +1,3 @@
-use alloc::{collections::BTreeMap, sync::Arc, vec::Vec};
-
 use k256::ecdsa::{RecoveryId, VerifyingKey};
 
 use super::{Chain, Name, Refusal, Rules, Statement};
@@ -82,22 +80,19 @@ impl Scheme for Ed25519 {
     }
 
     fn verify(&self, key: &[u8], digest: &Hash, signature: &[u8]) -> bool {
-        let (Ok(key), Ok(signature)) = (key.try_into(), signature.try_into()) else { return false };
-        let (key, signature) = (ed25519::PublicKey(key), ed25519::Signature(signature));
-        ed25519::Dalek.verify(Strictness::Strict, &key, &digest.0, &signature)
+        verify_strictly(&ed25519::Dalek, key, digest, signature)
     }
 }
 
 /// [`Ed25519`] with a chain's keys unpacked beforehand, which saves a tenth of each check.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Ed25519Keys(Arc<BTreeMap<Vec<u8>, ed25519_dalek::VerifyingKey>>);
+pub struct Ed25519Keys(ed25519::Prepared);
 
 impl Ed25519Keys {
-    /// It accepts the signatures of this chain's validators alone.
+    /// For this chain's validators.
     pub fn of(chain: &Chain) -> Self {
-        let keys = chain.validators.iter().map(|validator| &validator.key.0);
-        let unpacked = keys.filter_map(|key| Some((key.clone(), key.as_slice().try_into().ok()?)));
-        Self(Arc::new(unpacked.collect()))
+        let keys = chain.validators.iter().filter_map(|one| one.key.0.as_slice().try_into().ok());
+        Self(keys.map(ed25519::PublicKey).collect())
     }
 }
 
@@ -107,15 +102,18 @@ impl Scheme for Ed25519Keys {
     }
 
     fn is_key(&self, key: &[u8]) -> bool {
-        self.0.get(key).is_some_and(|key| !key.is_weak())
+        Ed25519.is_key(key)
     }
 
     fn verify(&self, key: &[u8], digest: &Hash, signature: &[u8]) -> bool {
-        let (Some(key), Ok(signature)) = (self.0.get(key), signature.try_into()) else {
-            return false;
-        };
-        key.verify_strict(&digest.0, &signature).is_ok()
+        verify_strictly(&self.0, key, digest, signature)
     }
+}
+
+fn verify_strictly(verifier: &impl Verifier, key: &[u8], digest: &Hash, signature: &[u8]) -> bool {
+    let (Ok(key), Ok(signature)) = (key.try_into(), signature.try_into()) else { return false };
+    let (key, signature) = (ed25519::PublicKey(key), ed25519::Signature(signature));
+    verifier.verify(Strictness::Strict, &key, &digest.0, &signature)
 }
 
 /// Everything that checking a signature needs.

@@ -3,9 +3,9 @@
 use quorate_core::{
     Millis,
     bytes::Bytes,
-    ed25519::Dalek,
+    ed25519::Prepared,
     signature_session::{
-        BlockId, Call, Cancellation, Config, Input, Node, Opening, Outcome, Output, Poll, Rules,
+        BlockId, Call, Cancellation, Config, Input, Opening, Outcome, Output, Poll, Rules,
         SessionId, Setup, Shard, Validator, Zerostate,
         proof::{ProofSignatures, Subset},
     },
@@ -15,6 +15,8 @@ use serde_json::json;
 
 use super::{Rota, height_key, to_json};
 use crate::{Action, Context, Error, Hosted, Role, Start};
+
+type Node = quorate_core::signature_session::Node<Prepared>;
 
 const SHARD: Shard = Shard::MASTERCHAIN;
 const SESSION: SessionId = SessionId { catchain_seqno: 1, switch_round: 1 };
@@ -64,6 +66,7 @@ struct Validating<S> {
     source: S,
     setup: Setup,
     subset: Subset,
+    keys: Prepared,
     finals: Vec<Proven>,
     asked: Option<BlockId>,
     /// Whose request is being answered.
@@ -80,10 +83,11 @@ pub fn boot(start: &Start, source: impl BlockSource) -> Result<Hosted, Error> {
         |member: &crate::Member| Validator { public_key: member.key, weight: 1, adnl_addr: None };
     let subset =
         Subset { validators: start.network.members.iter().map(validator).collect(), nonce: 0 };
-    let node = Node::new(setup, start.typed_record()?, Dalek).map_err(Error::new)?;
+    let keys: Prepared = subset.validators.iter().map(|one| one.public_key).collect();
+    let node = Node::new(setup, start.typed_record()?, keys.clone()).map_err(Error::new)?;
     let finals = start.kept(FINAL, |bytes| serde_json::from_slice(bytes).ok())?;
     let (audit_network, rota) = (json!(subset), Rota::new(start));
-    let role = Validating { source, setup, subset, finals, asked: None, asker: (0, 0), rota };
+    let role = Validating { source, setup, subset, keys, finals, asked: None, asker: (0, 0), rota };
     Ok(Hosted::new(role, node, audit_network))
 }
 
@@ -158,7 +162,7 @@ impl<S: BlockSource> Role for Validating<S> {
                     if proven.block.seqno == self.next()
                         && proven
                             .proof
-                            .check(&proven.block, &self.subset, self.setup.rules, &Dalek)
+                            .check(&proven.block, &self.subset, self.setup.rules, &self.keys)
                             .is_ok()
                     {
                         self.finalise(proven, cx);
@@ -179,7 +183,7 @@ impl<S: BlockSource> Role for Validating<S> {
                 cx.act(Action::Evidence(entry));
                 cx.give(Input::Signed { call, signature });
             }
-            Output::Verify(check) => cx.give(Input::Verified(check.run(&Dalek))),
+            Output::Verify(check) => cx.give(Input::Verified(check.run(&self.keys))),
             Output::Send { poll, bytes } => {
                 if let Some(to) =
                     self.subset.validators.iter().position(|one| one.public_key == poll.peer)
