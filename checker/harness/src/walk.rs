@@ -30,11 +30,16 @@ pub(crate) trait Walked: Checkable<Action: Clone + Serialize> {
         watched: Option<&str>,
         limits: &Limits,
     ) -> Result<Simulated, SetupError> {
-        let mut claims = self.claims();
-        claims.retain(|claim| watched.is_none_or(|name| name == claim.name));
-
-        claims.retain(|claim| claim.excluded.is_none() && matches!(claim.test, Test::Always(_)));
-        if let (Some(name), []) = (watched, &claims[..]) {
+        let is_watched = |claim: &Claim<Self>| {
+            claim.excluded.is_none() && watched.is_none_or(|name| name == claim.name)
+        };
+        let invariant = |claim: Claim<Self>| match claim.test {
+            Test::Always(holds) => Some((claim.name, holds)),
+            Test::LeadsTo { .. } => None,
+        };
+        let invariants: Vec<_> =
+            self.claims().into_iter().filter(is_watched).filter_map(invariant).collect();
+        if let (Some(name), []) = (watched, &invariants[..]) {
             let message = format!("a walk cannot judge `{name}` here; {}", Self::OTHERWISE);
             return Err(SetupError::new("property", message));
         }
@@ -49,11 +54,7 @@ pub(crate) trait Walked: Checkable<Action: Clone + Serialize> {
             completions += Self::completed(&next).saturating_sub(Self::completed(&state));
             state = next;
             actions.push(action);
-            let is_broken = |claim: &&Claim<Self>| match claim.test {
-                Test::Always(holds) => !holds(self, &state),
-                Test::LeadsTo { .. } => false,
-            };
-            violated = claims.iter().find(is_broken);
+            violated = invariants.iter().find(|(_, holds)| !holds(self, &state));
             // Reading the memory in use costs more than a step does.
             stop = if actions.len() % 4_096 == 1 { limits.reached() } else { limits.cut_short() };
         }
@@ -62,7 +63,7 @@ pub(crate) trait Walked: Checkable<Action: Clone + Serialize> {
             steps: actions.len() as u64,
             completions,
             digest: digest.into(),
-            violation: violated.map(|claim| Trace::new(instance, claim.name, (), &actions, None)),
+            violation: violated.map(|(name, _)| Trace::new(instance, name, (), &actions, None)),
             stop,
         })
     }

@@ -3,7 +3,7 @@ use k256::ecdsa::{RecoveryId, VerifyingKey};
 use super::{Chain, Name, Refusal, Rules, Statement};
 use crate::{
     bytes::{Bytes, Hash},
-    ed25519::{self, Strictness, Verifier},
+    ed25519::{self, KeyQuality, Strictness, Verifier},
 };
 
 /// A signature scheme. Every signature is of a 32-byte digest.
@@ -76,7 +76,8 @@ impl Scheme for Ed25519 {
     }
 
     fn is_key(&self, key: &[u8]) -> bool {
-        ed25519_dalek::VerifyingKey::try_from(key).is_ok_and(|key| !key.is_weak())
+        let quality = |key| ed25519::Dalek.key_quality(&ed25519::PublicKey(key));
+        key.try_into().is_ok_and(|key| quality(key) == KeyQuality::Sound)
     }
 
     fn verify(&self, key: &[u8], digest: &Hash, signature: &[u8]) -> bool {
