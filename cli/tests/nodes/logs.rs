@@ -8,7 +8,7 @@ use crate::{Desk, items, property};
 
 /// One node's log from an earlier cluster. These files are never regenerated.
 fn stored(protocol: &str) -> Vec<Value> {
-    let path = format!("{}/tests/data/v1-{protocol}.jsonl", env!("CARGO_MANIFEST_DIR"));
+    let path = format!("{}/tests/data/v1/logs/{protocol}.jsonl", env!("CARGO_MANIFEST_DIR"));
     fs::read_to_string(path)
         .unwrap()
         .lines()

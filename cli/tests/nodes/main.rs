@@ -8,6 +8,9 @@ mod desk;
 mod logs;
 mod one_node;
 mod peers;
+#[path = "../suite/pinned.rs"]
+mod pinned;
+mod stored_networks;
 
 use std::{
     fs,

@@ -47,6 +47,12 @@ fn every_models_trace_exports_as_itf() {
     struct State {
         #[serde(rename = "mbt::actionTaken")]
         action: String,
+        #[serde(rename = "mbt::nondetPicks")]
+        picks: Picks,
+    }
+    #[derive(Deserialize)]
+    struct Picks {
+        step: u64,
     }
     for command in WITH_VECTORS.iter().chain(&WITHOUT) {
         let desk = Desk::new();
@@ -59,6 +65,8 @@ fn every_models_trace_exports_as_itf() {
             itf.states.iter().skip(1).map(|state| state.value.action.as_str()).collect();
         assert_eq!(actions, items(&story["steps"]), "{command}");
         assert_eq!(itf.loop_index, story["loop_from"].as_u64(), "{command}");
+        assert!(itf.states.iter().zip(0..).all(|(state, step)| state.value.picks.step == step));
+        assert!(itf.vars.iter().all(|name| itf.meta.var_types.contains_key(name)), "{command}");
 
         let raw: Value = serde_json::from_str(&text).unwrap();
         let mut states: Vec<_> =
@@ -66,7 +74,7 @@ fn every_models_trace_exports_as_itf() {
         for state in &mut states {
             assert!(itf.vars.iter().all(|name| state.contains_key(name)), "{command}");
             assert_eq!(state.len(), itf.vars.len() + 1, "{command}");
-            state.retain(|name, _| name != "#meta" && name != "mbt::actionTaken");
+            state.retain(|name, _| name != "#meta" && !name.starts_with("mbt::"));
         }
         assert!(states.iter().any(|state| *state != states[0]), "{command}");
         if let Some(from) = itf.loop_index {
@@ -143,7 +151,7 @@ fn the_report_is_written_only_when_asked_for_and_the_verdict_stands_without_it()
     assert!(!desk.path("quorate-out/report.html").exists());
     fs::create_dir_all(desk.path("taken/report.html")).unwrap();
     desk.run(&format!("{check} --out taken")).exits(1).says("The report is not saved");
-    let log = crate::repository().join("cli/tests/data/v1-two-chain.jsonl");
+    let log = crate::repository().join("cli/tests/data/v1/logs/two-chain.jsonl");
     desk.run_with("replay --out logs", &[log]).says("Report: logs/replay.html");
 }
 

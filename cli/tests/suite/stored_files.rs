@@ -1,92 +1,87 @@
-//! Files that users keep. Those under `tests/data` were written by version 1 of their formats,
-//! and are never regenerated.
+//! Vectors, adapters, logs, scenarios and proofs that users keep.
 
+use quorate_conformance::SUITES;
 use serde_json::{Value, json};
 
-use crate::{Desk, QUORATE, Ran, repository};
+use crate::{Desk, QUORATE, items, pinned};
 
-fn stored(name: &str) -> String {
-    std::fs::read_to_string(repository().join("cli/tests/data").join(name)).unwrap()
+fn passed_cases(report: &Value) -> usize {
+    let cases = items(&report["cases"]);
+    assert!(cases.iter().all(|case| case["status"] == "passed"), "{report:#}");
+    cases.len()
 }
 
-fn replay_changed(name: &str, change: impl FnOnce(&mut Value)) -> Ran {
-    let mut trace: Value = serde_json::from_str(&stored(name)).unwrap();
-    change(&mut trace);
-    Desk::new().write("t.json", trace.to_string()).run("replay t.json")
-}
-
-#[test]
-fn traces_of_version_1_replay() {
-    for name in [
-        "v1-spec-trace.json",
-        "v1-core-trace.json",
-        "v1-core-loop.json",
-        "v1-simulation-trace.json",
-    ] {
-        replay_changed(name, |_| {}).exits(1).says("reproduces a violation");
-    }
-}
-
-#[test]
-fn vectors_of_version_1_run() {
+fn desk_with_vectors(name: &str) -> Desk {
     let desk = Desk::new();
-    desk.write("v.json", stored("v1-vectors.json"));
-    desk.run_with("conform --vectors . --", &[QUORATE, "adapter"]).exits(0);
+    desk.write("v.json", pinned::read(&format!("vectors/{name}")));
+    desk
 }
 
 #[test]
-fn a_trace_is_executed_not_believed() {
-    for name in ["v1-spec-trace.json", "v1-core-trace.json", "v1-simulation-trace.json"] {
-        replay_changed(name, |trace| trace["actions"] = json!([]))
-            .exits(3)
-            .says("does not violate");
-        let mended = replay_changed(name, |trace| {
-            trace["model"]["switches"]["durable_record"] = true.into()
-        });
-        assert!(mended.code == 3 || mended.stderr.contains("is not possible"), "{mended:?}");
+fn every_protocols_stored_vectors_pass_with_as_many_cases() {
+    let mut protocols = Vec::new();
+    for (name, outcome) in pinned::outcomes("vectors") {
+        let desk = desk_with_vectors(&name);
+        let ran = desk.run_with("conform --json --vectors . --", &[QUORATE, "adapter"]);
+        assert_eq!(json!({"passed": passed_cases(&ran.exits(0).json())}), outcome, "{name}");
+        protocols.push(pinned::json(&format!("vectors/{name}"))["protocol"].take());
     }
-    replay_changed("v1-core-loop.json", |trace| {
-        trace["model"]["settings"]["retries"] = true.into()
-    })
-    .exits(3);
-    replay_changed("v1-core-loop.json", |trace| trace["loop_from"] = 0.into())
-        .exits(2)
-        .says("does not return");
-}
-
-#[test]
-fn a_damaged_trace_names_its_fault() {
-    let name = "v1-core-trace.json";
-    replay_changed(name, |trace| trace["version"] = 2.into()).exits(2).says("a trace of version 2");
-    replay_changed(name, |trace| trace["actions"][2]["action"] = "Fly".into())
-        .exits(2)
-        .says("step 3 is not an action");
-    replay_changed(name, |trace| trace["actions"][0]["node"] = 77.into())
-        .exits(2)
-        .says("step 1 is not possible");
-    replay_changed(name, |trace| trace["start"]["byzantine"] = json!([0]))
-        .exits(2)
-        .says("roles do not fit");
-    replay_changed(name, |trace| trace["model"]["settings"]["nodes"] = 0.into())
-        .exits(2)
-        .says("`nodes` must be");
-    replay_changed(name, |trace| trace["propery"] = 0.into())
-        .exits(2)
-        .says("unknown field `propery`");
-    Desk::new()
-        .write("t.json", &stored(name)[..300])
-        .run("replay t.json")
-        .exits(2)
-        .says("is it truncated?");
-}
-
-#[test]
-fn a_spine_block_and_a_manifest_of_version_1_are_read() {
-    let desk = Desk::new();
-    for name in ["spine-block", "spine-signers", "manifest"] {
-        desk.write(name, stored(&format!("v1-{name}.json")));
+    for suite in SUITES {
+        assert!(protocols.contains(&json!(suite.protocol)), "{}", suite.protocol);
     }
-    desk.run("verify spine-block spine-block --signers spine-signers").exits(0).says("3 of 3");
-    desk.write("state", "a state of three chunks");
-    desk.run("verify snapshot state --manifest manifest --chunk-size 8").exits(0);
+}
+
+#[cfg(unix)]
+#[test]
+fn an_adapter_of_the_first_release_is_asked_the_same_and_understood() {
+    const RECORDED: &str = r#"exec 3<answers.jsonl
+        while read -r request; do
+            printf '%s\n' "$request" >>asked.jsonl
+            read -r answer <&3 && printf '%s\n' "$answer"
+        done"#;
+    let desk = desk_with_vectors("commit-reveal.json.gz");
+    desk.write("answers.jsonl", pinned::read("adapter/answers.jsonl.gz"));
+    let ran = desk.run_with("conform --json --rules hardened --vectors . -- sh -c", &[RECORDED]);
+    assert_eq!(passed_cases(&ran.exits(0).json()), 9);
+    let lines = |bytes: Vec<u8>| -> Value {
+        serde_json::Deserializer::from_slice(&bytes)
+            .into_iter::<Value>()
+            .map(Result::unwrap)
+            .collect()
+    };
+    let asked = lines(std::fs::read(desk.path("asked.jsonl")).unwrap());
+    pinned::assert_keeps(&asked, &lines(pinned::read("adapter/requests.jsonl.gz")), "requests");
+}
+
+#[test]
+fn each_stored_log_gets_the_same_verdict_on_as_many_cases() {
+    let desk = pinned::desk("logs");
+    for (name, outcome) in pinned::outcomes("logs") {
+        let audit = pinned::audit(desk.run(&format!("replay {name} --json")));
+        pinned::assert_keeps(&audit, &outcome, &name);
+    }
+}
+
+#[test]
+fn each_stored_scenario_gives_the_same_model_and_verdict() {
+    let desk = pinned::desk("scenarios");
+    for (name, outcome) in pinned::outcomes("scenarios") {
+        let only = outcome["scenario"].as_str().unwrap();
+        let flags = format!("--level spec --only {only} --property agreement --json");
+        let report = desk.run(&format!("check --scenario {name} {flags}")).json();
+        pinned::assert_keeps(&report["results"], &json!([outcome]), &name);
+    }
+}
+
+#[test]
+fn each_stored_proof_block_and_manifest_proves_the_same() {
+    let (desk, outcomes) = (pinned::desk("verify"), pinned::json("verify/expected.json"));
+    let commands = outcomes.as_object().unwrap();
+    for (words, outcome) in commands {
+        let report = desk.run(&format!("verify {words} --json")).exits(0).json();
+        pinned::assert_keeps(&report, outcome, words);
+    }
+    for kind in ["finality", "spine-block", "snapshot"] {
+        assert!(commands.keys().any(|words| words.starts_with(kind)), "{kind}");
+    }
 }

@@ -33,7 +33,7 @@ fn a_damaged_record_is_never_taken_for_a_first_start() {
 }
 
 /// As the first release wrote it.
-const RECORD: &str = include_str!("v1-record.json");
+const RECORD: &str = include_str!("v1/begun-draw.record.json");
 
 fn party(session: &str, role: &str) -> String {
     let node = json!({"session": session.repeat(32), "role": role, "timeout_ms": 5000});

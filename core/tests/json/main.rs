@@ -3,4 +3,5 @@
 
 mod bad_input;
 mod own_host;
+mod stored_records;
 mod vectors;
