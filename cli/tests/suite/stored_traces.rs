@@ -43,8 +43,7 @@ fn every_model_and_simulation_has_a_stored_trace() {
         assert!(traces.iter().filter(is_of_it).any(fits), "{protocol} {stage} has no {kind}");
     };
     for about in PROTOCOLS.iter().map(|protocol| protocol.about()) {
-        require(about.name, Stage::Simulation, "trace", &|_| true);
-        for stage in [Stage::Spec, Stage::Core] {
+        for stage in [Stage::Spec, Stage::Core, Stage::Simulation] {
             require(about.name, stage, "trace", &|_| true);
         }
         for property in &about.properties {
