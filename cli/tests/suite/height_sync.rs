@@ -72,7 +72,7 @@ fn answers(ballots: &[Ballot]) -> (Value, Value) {
     (json!({"signed_header": block.signed_header, "canonical": true}), listed)
 }
 
-fn light_block(commit: &Value, set: &Value, rest: &str) -> Ran {
+pub fn light_block(commit: &Value, set: &Value, rest: &str) -> Ran {
     let desk = Desk::new();
     desk.write("commit.json", commit.to_string()).write("set.json", set.to_string());
     desk.run(&format!("{LIGHT_BLOCK} {rest}"))

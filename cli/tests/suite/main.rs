@@ -1,6 +1,7 @@
 //! The command line, as a user meets it.
 
 mod bad_input;
+mod block_proofs;
 mod check;
 mod commit_reveal;
 mod conform;
@@ -9,6 +10,7 @@ mod evidence;
 mod fast_sync;
 mod height_sync;
 mod known_answers;
+mod light_blocks;
 mod pinned;
 mod real_proofs;
 mod reports;

@@ -4,19 +4,13 @@ use serde_json::{Value, json};
 use tycho_types::{boc::BocRepr, models::BlockProof};
 
 use crate::{
-    Desk, Ran, items,
+    block_proofs::verify,
+    items,
     known_answers::{bytes, known, validators},
 };
 
 fn set(case: &Value) -> Value {
     json!({"validators": validators(&case["validators"]), "main": case["main"], "shuffle": case["shuffle"]})
-}
-
-fn verify(proof: &[u8], set: impl ToString) -> Ran {
-    Desk::new()
-        .write("p.boc", proof)
-        .write("set.json", set.to_string())
-        .run("verify block-proof p.boc --validators set.json --json")
 }
 
 #[test]
@@ -30,6 +24,9 @@ fn real_proofs_are_valid() {
             json!(["3", "4", case["block_id"]["seqno"]])
         );
         assert_eq!(items(&report["signers"]).len(), 3);
+
+        let as_hex = case["proof_boc"].as_str().unwrap().as_bytes();
+        assert_eq!(verify(as_hex, &case["validators"]).exits(0).json(), report);
 
         let as_typed = |one: &Value| json!({"public_key": one["public_key"].as_str().unwrap().to_uppercase(), "weight": 1, "adnl_addr": one["adnl_addr"]});
         let minimal = json!({"validators": items(&case["validators"]).iter().map(as_typed).collect::<Value>()});
@@ -88,7 +85,4 @@ fn a_wrong_or_damaged_file_names_its_fault() {
     with_set(&|set| set["shufle"] = true.into()).exits(2).says("unknown field `shufle`");
     with_set(&|set| set["validators"] = json!([])).exits(2).says("`validators` is empty");
     verify(&proof[..proof.len() / 2], set(case)).exits(2).says("truncated");
-    verify(case["proof_boc"].as_str().unwrap().as_bytes(), set(case))
-        .exits(2)
-        .says("hex or base64");
 }

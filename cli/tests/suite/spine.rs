@@ -1,5 +1,6 @@
 //! `spine`, from the command line.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use quorate_core::{
     bytes::Bytes,
     json::spine::Input,
@@ -92,6 +93,10 @@ fn spine_files_are_read_as_people_save_them() {
     desk.write("block.json", format!("\u{feff}{saved:#}").replace('\n', "\r\n"))
         .run(VERIFY)
         .exits(0);
+
+    let bare: Value =
+        forge.network.signers.iter().map(|key| BASE64_STANDARD.encode(key.0)).collect();
+    desk.write("signers.json", bare.to_string()).run(VERIFY).exits(0).says("8 of 11");
 
     saved["header"] = "00".into();
     desk.write("block.json", saved.to_string()).run(VERIFY).exits(2).says("header: it has 1 byte");

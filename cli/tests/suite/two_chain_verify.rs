@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use quorate_conformance::standard_vectors;
 use quorate_core::{
     Machine,
@@ -154,6 +155,26 @@ fn unreadable_finality_files_name_the_file_the_place_and_the_cause() {
     verify(&chain, &proof, "").exits(2).says("chain.json:1:").says("unknown field `headers`");
     verify("", &chain, "").exits(2).says("proof.json: the file is empty");
     verify(&proof, &chain, "--rules hf61").exits(2).says("did you mean `hf16`");
+}
+
+#[test]
+fn validators_may_have_keys_in_base64_and_extra_fields() {
+    let is_valid = |case: &Value| {
+        case["needs"][0] == "check_finality" && case["test"]["expect"]["rejected"].is_null()
+    };
+    let case = cases().find(is_valid).unwrap();
+    let (proof, mut chain) = files(&case);
+    let flags = format!("--json --rules {}", case["rule_sets"][0].as_str().unwrap());
+    let clean = verify(&proof, &chain, &flags).exits(0).json();
+    for one in chain["chain"]["validators"].as_array_mut().unwrap() {
+        let key = BASE64_STANDARD.encode(const_hex::decode(one["key"].as_str().unwrap()).unwrap());
+        *one = json!({"name": one["name"], "key": key, "note": "ours", "fee": 5});
+    }
+    assert_eq!(verify(&proof, &chain, &flags).exits(0).json(), clean);
+    let misspelt = chain.to_string().replacen("\"key\"", "\"kye\"", 1);
+    verify(&proof, misspelt, "")
+        .exits(2)
+        .says("validators[0]: unknown field `kye`; did you mean `key`?");
 }
 
 /// These bytes stay as they are when the vectors change.

@@ -112,6 +112,6 @@ impl Validators {
             self.keys.iter().zip(&self.set.validators).zip(ballots).map(cast).collect();
         let commit = Commit { height: header.height, round: 0_u8.into(), block_id, signatures };
         let signed_header = SignedHeader::new(header, commit).expect("the heights are equal");
-        LightBlock { signed_header, validators: self.set.clone() }
+        LightBlock { signed_header, validators: self.set.clone(), unusual_chain_id: None }
     }
 }

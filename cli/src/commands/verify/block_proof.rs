@@ -1,23 +1,22 @@
-use std::{
-    num::NonZeroU16,
-    path::{Path, PathBuf},
-};
+use std::path::PathBuf;
 
 use miette::{Result, miette};
 use quorate_core::{
     RuleSet,
     ed25519::Dalek,
     signature_session::{
-        BlockId, Rules, Validator,
+        BlockId, Rules,
         proof::{ProofError, Rejection, Subset},
     },
 };
-use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::proof_cells::{Proof, Signed};
+use super::{
+    proof_cells::{Proof, Signed},
+    tycho_set::ValidatorSet,
+};
 use crate::{
-    files::{self, TextFile},
+    files,
     output::{Exit, Printer},
 };
 
@@ -25,44 +24,16 @@ const LIMIT_MIB: u64 = 16;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The proof, as a binary bag of cells
+    /// The proof, as a bag of cells in binary, hex or base64
     #[arg(value_name = "PROOF.boc")]
     proof: PathBuf,
-    /// {"validators": [{"public_key": HEX, "weight": N, "adnl_addr": HEX}], "main": N, "shuffle": BOOL}
+    /// {"validators": [{"public_key": KEY, "weight": N, "adnl_addr": KEY}], "main": N, "shuffle": BOOL},
+    /// or the bare list. A KEY is in hex or base64
     #[arg(long, value_name = "SET.json")]
     validators: PathBuf,
     /// The rule set
     #[arg(long, value_name = "NAME", default_value = Rules::PRESETS[0].0)]
     rules: String,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "an object with a `validators` list")]
-struct ValidatorSet {
-    validators: Vec<Validator>,
-    /// How many of them sign master blocks: all, if it is not given.
-    main: Option<NonZeroU16>,
-    shuffle: Option<bool>,
-}
-
-impl ValidatorSet {
-    fn read(path: &Path) -> Result<Self> {
-        let file = TextFile::read(path, LIMIT_MIB)?;
-        let set: Self = file.json()?;
-        if set.validators.is_empty() {
-            return Err(file.error("`validators` is empty"));
-        }
-        Ok(set)
-    }
-
-    /// Shuffling changes the subset's hash but not its members, so where the file does not say,
-    /// either order will do.
-    fn subset(&self, signed: &Signed) -> Subset {
-        let main = self.main.map_or(usize::MAX, |main| main.get().into());
-        let select = |shuffle| Subset::select(&self.validators, main, shuffle, signed.nonce);
-        let shuffled = || select(true).short_hash() == signed.signatures.set_hash;
-        select(self.shuffle.unwrap_or_else(shuffled))
-    }
 }
 
 pub fn run(arguments: &Arguments, printer: Printer) -> Result<Exit> {

@@ -20,8 +20,8 @@ pub struct Arguments {
     /// {"version": 1, "headers": [HEX], "qc": HEX}
     #[arg(value_name = "PROOF.json")]
     proof: PathBuf,
-    /// {"version": 1, "viz": {"validators": [{"name": NAME, "key": HEX}], "anchor_time": N, "binding_time": N}},
-    /// or a "chain" of your own with its "scheme"
+    /// {"version": 1, "viz": {"validators": [{"name": NAME, "key": KEY}], "anchor_time": N, "binding_time": N}},
+    /// or a "chain" of your own with its "scheme". A KEY is in hex or base64
     #[arg(long, value_name = "CHAIN.json")]
     chain: PathBuf,
     /// The rule set

@@ -12,7 +12,8 @@ pub struct Arguments {
     /// A CometBFT node's answer to /commit, with or without the JSON-RPC envelope
     #[arg(value_name = "COMMIT.json")]
     commit: PathBuf,
-    /// Its answer to /validators, which is the set that you trust. Repeat this for each page
+    /// The set that you trust: its answer to /validators, or the Cosmos SDK's to
+    /// /cosmos/base/tendermint/v1beta1/validatorsets/HEIGHT. Repeat this for each page
     #[arg(long, value_name = "VALIDATORS.json", required = true)]
     validators: Vec<PathBuf>,
     /// The chain that the block must be of
@@ -21,13 +22,17 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, printer: Printer) -> Result<Exit> {
-    let signed_header = comet_files::signed_header(&arguments.commit)?;
-    let (validators, listed_at) = comet_files::validators(&arguments.validators)?;
-    let block = LightBlock { signed_header, validators };
+    let (block, listed_at) = comet_files::light_block(&arguments.commit, &arguments.validators)?;
     let (header, members) = (block.header(), block.validators.validators().len());
-    let is_of_chain =
-        (header.chain_id == arguments.chain_id).then_some(()).ok_or(ProofError::WrongChain);
-    let (signed, total) = match is_of_chain.and_then(|()| block.verify()) {
+    let checked = if header.chain_id != arguments.chain_id {
+        Err(ProofError::WrongChain)
+    } else if block.repeated_validator().is_some() {
+        // It says more than the mismatch of hashes that it also causes.
+        Err(ProofError::DuplicateValidator)
+    } else {
+        block.verify()
+    };
+    let (signed, total) = match checked {
         Ok(power) => power,
         Err(reason) => {
             let why = format!("{reason}{}", detail(reason, &block, listed_at));
@@ -38,7 +43,10 @@ pub fn run(arguments: &Arguments, printer: Printer) -> Result<Exit> {
     };
     let (height, hash, time) =
         (header.block.height, &header.block.hash, block.signed_header.header.time);
-    printer.line(format!("block {height} {hash}\n  of chain {}, at {time}", header.chain_id));
+    printer.line(format!(
+        "block {height} {hash}\n  of chain {}, at {time}",
+        header.chain_id.escape_debug()
+    ));
     printer.line(format!(
         "  {}, with hash {}",
         count(members, "validator"),
@@ -59,7 +67,10 @@ fn detail(reason: ProofError, block: &LightBlock, listed_at: Option<u64>) -> Str
     let (header, members) = (block.header(), block.validators.validators().len());
     let (height, entries) = (header.block.height, block.signed_header.commit.signatures.len());
     match (reason, listed_at, block.power()) {
-        (ProofError::WrongChain, ..) => format!(": {}", header.chain_id),
+        (ProofError::WrongChain, ..) => format!(": {}", header.chain_id.escape_debug()),
+        (ProofError::DuplicateValidator, ..) => {
+            block.repeated_validator().map(|address| format!(": {address}")).unwrap_or_default()
+        }
         (ProofError::WrongValidators, Some(at), _) if at != height => {
             format!(": they are listed for height {at}, and the block is at {height}")
         }
@@ -68,6 +79,10 @@ fn detail(reason: ProofError, block: &LightBlock, listed_at: Option<u64>) -> Str
                 ": {members} are listed, and the commit has entries for {entries}; is a page missing?"
             )
         }
+        (ProofError::BadCommit, ..) => block.misplaced_vote().map_or(String::new(), |index| {
+            let address = block.validators.validators[index].address;
+            format!(": signatures[{index}] is not the vote of {address}, who is at that index")
+        }),
         (ProofError::TooLittlePower, _, Ok((signed, total))) => format!(": {signed} of {total}"),
         _ => String::new(),
     }

@@ -2,17 +2,24 @@ mod anchor;
 mod block_proof;
 mod chain_file;
 mod comet_files;
+mod comet_set;
+mod encoded;
+mod extra_fields;
 mod finality;
 mod light_block;
 mod proof_cells;
 mod snapshot;
 mod spine_block;
+mod tycho_set;
 
 use miette::Result;
 use quorate_core::RuleSet;
 use quorate_harness::SetupError;
 
-use crate::output::{Exit, Printer, plain};
+use crate::{
+    files::TextFile,
+    output::{Exit, Printer, plain},
+};
 
 #[derive(clap::Subcommand)]
 pub enum Artefact {
@@ -44,4 +51,8 @@ pub fn run(artefact: &Artefact, printer: Printer) -> Result<Exit> {
 fn rule_set<R: RuleSet>(name: &str) -> Result<R> {
     let presets = R::PRESETS.iter().map(|(name, _)| *name);
     R::preset(name).ok_or_else(|| plain(SetupError::unknown("rule set", name, presets)))
+}
+
+fn is_bare_list(file: &TextFile) -> bool {
+    file.text.trim_start().starts_with('[')
 }

@@ -9,13 +9,16 @@ use quorate_core::{
     },
 };
 use tycho_types::{
-    boc::Boc,
+    boc::{Boc, BocTag},
     error::Error,
     merkle::MerkleProof,
     models::{Block, BlockInfo, BlockProof, BlockSignatures, GlobalCapability},
 };
 
+use super::encoded;
+
 const MAGIC: [u8; 4] = [0xb5, 0xee, 0x9c, 0x72];
+const MAGIC_IN_BASE64: &str = "te6cc";
 
 pub struct Proof {
     pub block: BlockId,
@@ -31,15 +34,8 @@ pub struct Signed {
 impl Proof {
     /// The error says why the bytes are no proof at all.
     pub fn read(bytes: &[u8]) -> Result<Self, String> {
-        let root = Boc::decode(bytes).map_err(|cause| match bytes {
-            [] => "the file is empty".into(),
-            _ if bytes.iter().zip(MAGIC).all(|(byte, magic)| *byte == magic) => {
-                format!("the bag of cells is truncated or damaged: {cause}")
-            }
-            _ => "not a binary bag of cells, which begins with the bytes b5 ee 9c 72; hex or \
-                  base64 text has to be decoded first"
-                .into(),
-        })?;
+        let root = Boc::decode(binary(bytes)?)
+            .map_err(|cause| format!("the bag of cells is truncated or damaged: {cause}"))?;
         let cells: BlockProof = root
             .parse()
             .map_err(|cause| format!("the cells are not a Tycho block proof: {cause}"))?;
@@ -111,6 +107,39 @@ impl Proof {
             ));
         }
         Ok(header)
+    }
+}
+
+/// The bag of cells in a file, which may hold it in hex or base64.
+fn binary(file: &[u8]) -> Result<Vec<u8>, String> {
+    let has_tag =
+        |bytes: &[u8]| bytes.first_chunk().copied().and_then(BocTag::from_bytes).is_some();
+    if has_tag(file) || !file.is_empty() && MAGIC.starts_with(file) {
+        return Ok(file.into());
+    }
+    // Tools wrap their lines, and a value that is cut from JSON keeps its quotes.
+    let text: String = encoding_rs::UTF_8.decode(file).0.split_whitespace().collect();
+    let text = text.trim_matches('"');
+    let digits = text.strip_prefix("0x").or(text.strip_prefix("0X")).unwrap_or(text);
+    let damaged = |form, cause: String| format!("the {form} is truncated or damaged: {cause}");
+    if text.is_empty() {
+        Err("the file is empty".into())
+    } else if digits
+        .get(..8)
+        .is_some_and(|tag| const_hex::decode(tag).is_ok_and(|tag| has_tag(&tag)))
+    {
+        const_hex::decode(digits).map_err(|cause| damaged("hex", cause.to_string()))
+    } else {
+        match encoded::base64(text) {
+            Ok(bytes) if has_tag(&bytes) => Ok(bytes),
+            Err(cause) if text.starts_with(MAGIC_IN_BASE64) => {
+                Err(damaged("base64", cause.to_string()))
+            }
+            _ => Err(format!(
+                "not a bag of cells, which begins with b5ee9c72 in binary or hex, and with \
+                 {MAGIC_IN_BASE64} in base64"
+            )),
+        }
     }
 }
 

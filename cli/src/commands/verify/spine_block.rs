@@ -11,7 +11,7 @@ use quorate_harness::SetupError;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::rule_set;
+use super::{encoded::Key32, is_bare_list, rule_set};
 use crate::{
     files::TextFile,
     output::{Exit, Printer, count, plain},
@@ -26,7 +26,8 @@ pub struct Arguments {
     /// {"version": 1, "header": HEX, "signatures": HEX}, and optionally its "payload"
     #[arg(value_name = "BLOCK.json")]
     block: PathBuf,
-    /// {"version": 1, "signers": [HEX]}: the list as it stood at the block's parent
+    /// {"version": 1, "signers": [KEY]}, or the bare list, as it stood at the block's parent.
+    /// A KEY is in hex or base64
     #[arg(long, value_name = "SIGNERS.json")]
     signers: PathBuf,
     /// The parent's timestamp. Without it, the fallback bar never applies
@@ -55,7 +56,7 @@ struct BlockFile {
 struct SignersFile {
     #[serde(rename = "version")]
     _version: u32,
-    signers: Vec<PublicKey>,
+    signers: Vec<Key32>,
 }
 
 struct Signed {
@@ -87,9 +88,13 @@ fn read_block(path: &Path) -> Result<Signed> {
 /// In ascending order. A mistyped list must not pass for an invalid block.
 fn read_signers(path: &Path) -> Result<Vec<PublicKey>> {
     let file = TextFile::read(path, LIST_LIMIT_MIB)?;
-    let SignersFile { signers, .. } = file.versioned_json("a signer list", VERSION)?;
+    let signers = if is_bare_list(&file) {
+        file.json()?
+    } else {
+        file.versioned_json::<SignersFile>("a signer list", VERSION)?.signers
+    };
     let mut seats = std::collections::BTreeSet::new();
-    for (index, key) in signers.into_iter().enumerate() {
+    for (index, key) in signers.into_iter().map(|key| PublicKey(key.0)).enumerate() {
         if Dalek.key_quality(&key) != KeyQuality::Sound {
             return Err(file.error(format!(
                 "signers[{index}]: expected an Ed25519 point, not of small order"
