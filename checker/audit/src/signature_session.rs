@@ -1,4 +1,4 @@
-use std::{collections::BTreeMap, rc::Rc};
+use std::{collections::BTreeMap, iter::repeat_n, rc::Rc};
 
 use quorate_core::{
     ed25519::{Dalek, PublicKey, Signature, Verifier},
@@ -30,7 +30,9 @@ pub(crate) struct Log {
 
 struct Claim {
     fact: Fact,
+    /// Where it was first made.
     place: Rc<str>,
+    times: usize,
 }
 
 #[derive(PartialEq)]
@@ -84,8 +86,9 @@ impl Reader for Log {
         for fact in facts {
             let hashes = format!("{}:{}", block.root_hash, block.file_hash);
             let claims = self.blocks.entry(hashes).or_default().entry(block.seqno).or_default();
-            if matches!(fact, Fact::Final { .. }) || claims.iter().all(|known| known.fact != fact) {
-                claims.push(Claim { fact, place: Rc::clone(&ledger.place) });
+            match claims.iter_mut().find(|known| known.fact == fact) {
+                Some(known) => known.times += usize::from(matches!(fact, Fact::Final { .. })),
+                None => claims.push(Claim { fact, place: Rc::clone(&ledger.place), times: 1 }),
             }
         }
         Ok(())
@@ -94,7 +97,9 @@ impl Reader for Log {
     fn finish(&mut self, ledger: &mut Ledger) {
         for (hashes, by_seqno) in &self.blocks {
             for (&seqno, claims) in by_seqno {
-                for Claim { fact, place } in claims {
+                for Claim { fact, place, .. } in
+                    claims.iter().flat_map(|claim| repeat_n(claim, claim.times))
+                {
                     ledger.place = Rc::clone(place);
                     match *fact {
                         _ if by_seqno.len() > 1 => {

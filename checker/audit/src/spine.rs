@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
+    iter::repeat_n,
     rc::Rc,
 };
 
@@ -28,7 +29,8 @@ pub(crate) struct Log {
     network: Network,
     /// Each distinct copy, by height. A block is judged by its parent, which a later log may give.
     blocks: BTreeMap<(u32, Hash), (Block, Rc<str>)>,
-    adopted: Vec<(u32, Hash, Rc<str>)>,
+    /// Where each snapshot was first adopted, and how many times.
+    adopted: BTreeMap<(u32, Hash), (Rc<str>, usize)>,
     /// Where each key first signed. Only the blocks say which keys ever had a seat.
     signers: BTreeMap<PublicKey, Rc<str>>,
 }
@@ -39,7 +41,7 @@ impl Log {
             rules,
             network,
             blocks: BTreeMap::new(),
-            adopted: Vec::new(),
+            adopted: BTreeMap::new(),
             signers: BTreeMap::new(),
         }
     }
@@ -79,7 +81,9 @@ impl Reader for Log {
                 let copy = sha3([serde_json::json!(block).to_string().as_bytes()]);
                 self.blocks.entry((height, copy)).or_insert((block, place));
             }
-            Entry::Adopted { height, file_hash } => self.adopted.push((height, file_hash, place)),
+            Entry::Adopted { height, file_hash } => {
+                self.adopted.entry((height, file_hash)).or_insert((place, 0)).1 += 1
+            }
         }
         Ok(())
     }
@@ -124,7 +128,11 @@ impl Reader for Log {
                 ledger.miss("signatures of keys that never have a seat");
             }
         }
-        for (height, file_hash, place) in &self.adopted {
+        let adoptions = self
+            .adopted
+            .iter()
+            .flat_map(|(snapshot, (place, times))| repeat_n((snapshot, place), *times));
+        for ((height, file_hash), place) in adoptions {
             ledger.place = Rc::clone(place);
             match published.get(height) {
                 Some(named) => {

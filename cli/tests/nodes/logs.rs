@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::{Desk, items, property};
 
 /// One node's log from an earlier cluster. These files are never regenerated.
-fn stored(protocol: &str) -> Vec<Value> {
+pub fn stored(protocol: &str) -> Vec<Value> {
     let path = format!("{}/tests/data/v1/logs/{protocol}.jsonl", env!("CARGO_MANIFEST_DIR"));
     fs::read_to_string(path)
         .unwrap()
@@ -17,7 +17,7 @@ fn stored(protocol: &str) -> Vec<Value> {
 }
 
 /// The same as another implementation would write it.
-fn foreign(protocol: &str) -> Vec<Value> {
+pub fn foreign(protocol: &str) -> Vec<Value> {
     let mut lines = stored(protocol);
     lines[0].as_object_mut().unwrap().retain(|key, _| key != "node" && key != "stand_in");
     let outputs = lines[1..].iter().flat_map(|step| step["outputs"].as_array().unwrap());
@@ -25,7 +25,7 @@ fn foreign(protocol: &str) -> Vec<Value> {
     [&lines[0]].into_iter().chain(entries).cloned().collect()
 }
 
-fn text(lines: &[Value]) -> String {
+pub fn text(lines: &[Value]) -> String {
     lines.iter().map(|line| format!("{line}\n")).collect()
 }
 
@@ -33,12 +33,12 @@ fn replay(lines: &[Value], code: i32) -> Value {
     Desk::new().write("a.jsonl", text(lines)).run("replay a.jsonl --json").exits(code).json()
 }
 
-fn first(lines: &[Value], kind: &str) -> usize {
+pub fn first(lines: &[Value], kind: &str) -> usize {
     lines.iter().position(|line| line["type"] == kind).unwrap()
 }
 
 /// Changes the last digit of some hex.
-fn spoil(hex: &mut Value) {
+pub fn spoil(hex: &mut Value) {
     let (rest, last) = hex.as_str().unwrap().split_at(hex.as_str().unwrap().len() - 1);
     *hex = json!(format!("{rest}{}", if last == "0" { "1" } else { "0" }));
 }
@@ -207,7 +207,7 @@ fn a_log_is_read_as_it_is_left_or_saved() {
         .write("a.jsonl.1", &clean)
         .run("replay .")
         .exits(0)
-        .says("from 2 logs");
+        .says("from 1 log\n");
     desk.run("replay a.jsonl.1").exits(0);
     desk.write("b.jsonl", text(&foreign("spine")));
     desk.run("replay a.jsonl b.jsonl").exits(2).says("not those of the first log");
