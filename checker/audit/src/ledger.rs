@@ -35,6 +35,8 @@ pub struct Tally {
 pub struct Ledger {
     /// The file and line that are being read.
     pub place: Rc<str>,
+    /// The number of the log that is being read.
+    pub log: usize,
     pub properties: BTreeMap<&'static str, Tally>,
     /// Each kind of entry that was taken on trust or left out, with how many there were.
     pub unchecked: BTreeMap<&'static str, u64>,
@@ -42,6 +44,8 @@ pub struct Ledger {
     pub doubt: Option<String>,
     signed: HashMap<(String, String), Seen>,
     finals: HashMap<u64, Seen>,
+    /// The log that first had a final block at each height.
+    first_witness: HashMap<u64, usize>,
     /// The heights that count as a case of agreement.
     compared: HashSet<u64>,
 }
@@ -119,10 +123,11 @@ impl Ledger {
         }
     }
 
-    /// A block that only one entry speaks of, without proof, has been held against nothing.
+    /// A block that only one log speaks of, without proof, has been held against nothing.
     pub(crate) fn finalised(&mut self, height: u64, block: impl Display, is_proven: bool) {
+        let is_alone = *self.first_witness.entry(height).or_insert(self.log) == self.log;
         match sight(&mut self.finals, height, block.to_string(), &self.place) {
-            Sighting::First if !is_proven => {}
+            Sighting::First | Sighting::Again if is_alone && !is_proven => {}
             Sighting::First | Sighting::Again => {
                 if self.compared.insert(height) {
                     self.judge(AGREEMENT, None);

@@ -56,7 +56,7 @@ impl Audit {
         Ok(Self { reader, ledger: Ledger::default() })
     }
 
-    /// Takes one entry. Set [`Ledger::place`] first.
+    /// Takes one entry. Set [`Ledger::place`] and [`Ledger::log`] first.
     pub fn take(&mut self, entry: Value) -> Result<(), String> {
         self.reader.take(entry, &mut self.ledger)
     }

@@ -1,4 +1,4 @@
-use std::{collections::BTreeMap, iter::repeat_n, rc::Rc};
+use std::{collections::BTreeMap, rc::Rc};
 
 use quorate_core::{
     ed25519::{Dalek, PublicKey, Signature, Verifier},
@@ -30,9 +30,8 @@ pub(crate) struct Log {
 
 struct Claim {
     fact: Fact,
-    /// Where it was first made.
     place: Rc<str>,
-    times: usize,
+    log: usize,
 }
 
 #[derive(PartialEq)]
@@ -86,9 +85,11 @@ impl Reader for Log {
         for fact in facts {
             let hashes = format!("{}:{}", block.root_hash, block.file_hash);
             let claims = self.blocks.entry(hashes).or_default().entry(block.seqno).or_default();
-            match claims.iter_mut().find(|known| known.fact == fact) {
-                Some(known) => known.times += usize::from(matches!(fact, Fact::Final { .. })),
-                None => claims.push(Claim { fact, place: Rc::clone(&ledger.place), times: 1 }),
+            // A signature counts once, and a finalisation once for each log.
+            let (log, is_signature) = (ledger.log, matches!(fact, Fact::SignedBy(_)));
+            if !claims.iter().any(|known| known.fact == fact && (is_signature || known.log == log))
+            {
+                claims.push(Claim { fact, place: Rc::clone(&ledger.place), log });
             }
         }
         Ok(())
@@ -97,10 +98,8 @@ impl Reader for Log {
     fn finish(&mut self, ledger: &mut Ledger) {
         for (hashes, by_seqno) in &self.blocks {
             for (&seqno, claims) in by_seqno {
-                for Claim { fact, place, .. } in
-                    claims.iter().flat_map(|claim| repeat_n(claim, claim.times))
-                {
-                    ledger.place = Rc::clone(place);
+                for Claim { fact, place, log } in claims {
+                    (ledger.place, ledger.log) = (Rc::clone(place), *log);
                     match *fact {
                         _ if by_seqno.len() > 1 => {
                             ledger.miss("entries that give one block different seqnos")

@@ -134,7 +134,7 @@ impl Reading {
         replay: &mut Option<Replay>,
     ) -> Result<(), String> {
         let (audit, _) = self.audit.as_mut().expect("the first line has been read");
-        audit.ledger.place = place.into();
+        (audit.ledger.place, audit.ledger.log) = (place.into(), self.logs);
         if entry["type"] != "step" {
             return audit.take(entry);
         }

@@ -163,7 +163,8 @@ fn a_log_that_is_given_twice_counts_once() {
     child.stdin.take().unwrap().write_all(log.as_bytes()).unwrap();
     assert_eq!(findings(child.wait_with_output().unwrap().into()).1, alone);
 
-    let grown = [&lines[..], &lines[1..2]].concat();
+    // A log that reports its block again is no second witness either.
+    let grown = [&lines[..], &lines[lines.len() - 1..]].concat();
     desk.write("grown.jsonl", text(&grown))
         .run("replay in grown.jsonl")
         .exits(3)
