@@ -1,10 +1,11 @@
 use stateright::Model;
 
 use crate::{
-    Checkable, Claim, Kind, Limits, Marks, Run, Stop, Test, Verdict,
+    Checkable, Claim, Kind, Limits, Marks, Run, Stop, Test, Verdict, Witness,
     graph::Graph,
     liveness::{self, Answer},
     safety,
+    tree::Tree,
 };
 
 /// The result of [`check`].
@@ -61,7 +62,7 @@ pub fn check<M: Checkable>(
             let doubt = match search.stop {
                 Some(stop) => Some(stop.to_string()),
                 None if claim.witnesses.is_empty() => Some("the property names no witness".into()),
-                None => unreached(claim, search.witnessed),
+                None => Witness::unreached(&claim.witnesses, search.witnessed),
             };
             judgements[index] = Judgement::new(model, claim, violation, doubt);
         }
@@ -70,8 +71,10 @@ pub fn check<M: Checkable>(
     for (claim, judgement) in claims.iter().zip(&mut judgements) {
         if let (Test::LeadsTo { premise, goal }, None) = (&claim.test, claim.excluded) {
             let graph = Graph::build(model, *premise, *goal, wanted(claim), limits);
-            states = states.max(graph.as_ref().map_or_else(|cut| cut.1, |g| g.states.len() as u64));
-            transitions += graph.as_ref().map_or(0, |graph| graph.transitions);
+            states = states.max(
+                graph.as_ref().map_or_else(|cut| cut.1, |(graph, _)| graph.states.len() as u64),
+            );
+            transitions += graph.as_ref().map_or(0, |(graph, _)| graph.transitions);
             *judgement = judge_liveness(model, claim, graph.map_err(|(stop, _)| stop));
         }
     }
@@ -81,13 +84,13 @@ pub fn check<M: Checkable>(
 fn judge_liveness<M: Checkable>(
     model: &M,
     claim: &Claim<M>,
-    graph: Result<Graph, Stop>,
+    graph: Result<(Graph, Tree<M>), Stop>,
 ) -> Judgement<M> {
     let (violation, doubt) = match graph {
         Err(stop) => (None, Some(stop.to_string())),
-        Ok(graph) => match liveness::decide(model, &graph) {
+        Ok((graph, tree)) => match liveness::decide(model, &graph, &tree) {
             Answer::Broken(run) => (Some(run), None),
-            Answer::Kept => (None, unreached(claim, graph.witnessed)),
+            Answer::Kept => (None, Witness::unreached(&claim.witnesses, graph.witnessed)),
             Answer::NeverOwed => (None, Some("the premise is never met before the goal".into())),
             Answer::OwedAtBound => {
                 (None, Some("a run reaches the model's bound before the goal".into()))
@@ -99,12 +102,6 @@ fn judge_liveness<M: Checkable>(
 
 fn wanted<M: Model>(claim: &Claim<M>) -> Marks {
     claim.witnesses.iter().fold(0, |marks, witness| marks | witness.mark)
-}
-
-fn unreached<M: Model>(claim: &Claim<M>, witnessed: Marks) -> Option<String> {
-    let missing = claim.witnesses.iter().filter(|witness| witnessed & witness.mark == 0);
-    let missing: Vec<_> = missing.map(|witness| witness.meaning).collect();
-    (!missing.is_empty()).then(|| format!("never reached: {}", missing.join("; ")))
 }
 
 impl<M: Checkable> Judgement<M> {

@@ -36,6 +36,14 @@ pub trait Checkable:
         false
     }
 
+    /// Whether a search may keep a 64-bit hash of each state in place of the state, which is
+    /// faster and takes far less memory. That is sound only if states that differ feed different
+    /// bytes to the hasher, so test it against [`count_by_equality`](crate::count_by_equality).
+    /// Equal states must also list their actions in the same order.
+    fn trusts_fingerprints(&self) -> bool {
+        false
+    }
+
     /// How many states to spend once a violation is known: on the other invariants, and again on
     /// a shortest trace. Lower it if states are large or slow.
     fn spare_states(&self) -> u64 {
@@ -104,6 +112,18 @@ impl Witness {
     /// The marks of those that happened.
     pub fn seen(witnesses: impl IntoIterator<Item = (Self, bool)>) -> Marks {
         witnesses.into_iter().fold(0, |marks, (witness, happened)| marks | witness.when(happened))
+    }
+
+    /// Those whose condition is true.
+    pub fn owed(witnesses: impl IntoIterator<Item = (Self, bool)>) -> Vec<Self> {
+        witnesses.into_iter().filter_map(|(witness, is_owed)| is_owed.then_some(witness)).collect()
+    }
+
+    /// Names those that are not among the marks, if there are any.
+    pub fn unreached(owed: &[Self], witnessed: Marks) -> Option<String> {
+        let missing = owed.iter().filter(|witness| witnessed & witness.mark == 0);
+        let missing: Vec<_> = missing.map(|witness| witness.meaning).collect();
+        (!missing.is_empty()).then(|| format!("never reached: {}", missing.join("; ")))
     }
 }
 

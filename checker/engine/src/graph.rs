@@ -1,15 +1,13 @@
 //! The state graph of a model, reduced to what one leads-to claim needs.
 
-use std::collections::{VecDeque, hash_map::Entry};
-
 use ahash::HashMap;
 
 use crate::{
-    Checkable, Fairness, Limits, Marks, Run, Stop, claim::Predicate, fingerprint, limits::Meter,
+    Checkable, Fairness, Limits, Marks, Stop,
+    claim::Predicate,
+    limits::Meter,
+    tree::{Id, Origin, Tree},
 };
-
-/// A state's number, in breadth-first order.
-pub(crate) type Id = u32;
 
 pub(crate) struct Graph {
     pub(crate) states: Vec<Vertex>,
@@ -21,10 +19,6 @@ pub(crate) struct Graph {
 }
 
 pub(crate) struct Vertex {
-    /// The state from which this one was first reached.
-    parent: Option<Id>,
-    /// The index of the action that reached it, or its index among the initial states.
-    via: u32,
     first_edge: usize,
     pub(crate) depth: u32,
     pub(crate) premise: bool,
@@ -43,58 +37,52 @@ pub(crate) struct Edge {
 }
 
 impl Graph {
-    /// On a stop, also returns how many states were visited.
+    /// The tree has the way to each state. On a stop, returns how many states were visited.
     pub(crate) fn build<M: Checkable>(
         model: &M,
         premise: Predicate<M>,
         goal: Predicate<M>,
         wanted: Marks,
         limits: &Limits,
-    ) -> Result<Self, (Stop, u64)> {
+    ) -> Result<(Self, Tree<M>), (Stop, u64)> {
         let mut graph =
             Self { states: vec![], edges: vec![], classes: vec![], witnessed: 0, transitions: 0 };
 
-        let mut ids: HashMap<u64, Id> = HashMap::default();
+        let mut tree = Tree::new(model);
         let mut class_ids: HashMap<Fairness, u32> = HashMap::default();
-        let mut discover = |graph: &mut Self, queue: &mut VecDeque<_>, state, parent, via| {
-            let place = match ids.entry(fingerprint(&state)) {
-                Entry::Occupied(known) => return *known.get(),
-                Entry::Vacant(place) => place,
-            };
-            let id = *place.insert(graph.states.len() as Id);
-            graph.states.push(Vertex {
-                parent,
-                via,
-                first_edge: 0,
-                depth: parent.map_or(0, |parent| graph.states[parent as usize].depth + 1),
-                premise: premise(model, &state),
-                goal: goal(model, &state),
-                at_bound: model.at_bound(&state),
-            });
-            queue.push_back((id, state));
-            id
+        let discover = |graph: &mut Self, tree: &mut Tree<M>, state, parent: Option<Id>, via| {
+            tree.reach(state, Origin { parent, via }, |state| {
+                graph.states.push(Vertex {
+                    first_edge: 0,
+                    depth: parent.map_or(0, |parent| graph.state(parent).depth + 1),
+                    premise: premise(model, state),
+                    goal: goal(model, state),
+                    at_bound: model.at_bound(state),
+                })
+            })
         };
 
-        let mut queue = VecDeque::new();
         for (state, index) in model.init_states().into_iter().zip(0..) {
             if model.within_boundary(&state) {
-                discover(&mut graph, &mut queue, state, None, index);
+                discover(&mut graph, &mut tree, state, None, index);
             }
         }
         let max_states = limits.max_states.min(u64::from(Id::MAX / 2));
         let meter = Meter::new(&Limits { max_states, ..limits.clone() });
         let mut actions = Vec::new();
-        while let Some((id, state)) = queue.pop_front().filter(|_| meter.admit()) {
+        while let Some((id, state)) = tree.next(&meter) {
             graph.states[id as usize].first_edge = graph.edges.len();
             model.actions(&state, &mut actions);
             graph.transitions += actions.len() as u64;
-            for (action, index) in actions.drain(..).zip(0..) {
+            for (action, index) in
+                actions.drain(..).zip(0..).take_while(|step| meter.allows(step.1))
+            {
                 let Some(next) = model.next_state(&state, action.clone()) else { continue };
                 let inside = model.within_boundary(&next);
                 if inside && wanted & !graph.witnessed != 0 {
                     graph.witnessed |= model.witnessed(&state, &action, &next);
                 }
-                let to = inside.then(|| discover(&mut graph, &mut queue, next, Some(id), index));
+                let to = inside.then(|| discover(&mut graph, &mut tree, next, Some(id), index));
                 if !graph.states[id as usize].goal {
                     let class = model.fairness(&action).map(|class| {
                         *class_ids.entry(class).or_insert_with(|| {
@@ -106,11 +94,11 @@ impl Graph {
                 }
             }
         }
-        drop((ids, queue));
+        tree.close();
         // The search for a fair cycle cannot be stopped, and has tables of its own.
         let open = graph.states.iter().filter(|state| !state.goal).count();
         let room = limits.make_room(128 * open + 32 * graph.edges.len());
-        meter.stop().or(room.err()).map_or(Ok(graph), |stop| Err((stop, meter.visited())))
+        meter.stop().or(room.err()).map_or(Ok((graph, tree)), |stop| Err((stop, meter.visited())))
     }
 
     pub(crate) fn state(&self, id: Id) -> &Vertex {
@@ -120,15 +108,5 @@ impl Graph {
     pub(crate) fn edges(&self, id: Id) -> &[Edge] {
         let end = self.states.get(id as usize + 1).map_or(self.edges.len(), |next| next.first_edge);
         &self.edges[self.state(id).first_edge..end]
-    }
-
-    /// The run that takes the shortest way to `id`, then the actions with the given indices.
-    pub(crate) fn run<M: Checkable>(&self, model: &M, id: Id, then: &[u32]) -> Run<M> {
-        let ancestors = std::iter::successors(Some(id), |&id| self.state(id).parent);
-        let mut indices: Vec<u32> = ancestors.map(|id| self.state(id).via).collect();
-        indices.reverse();
-        indices.extend(then);
-
-        Run::by_indices(model, &indices)
     }
 }

@@ -6,20 +6,23 @@
 //! [`Report`], and can be walked with [`explore`].
 #![warn(missing_docs)]
 
+mod actors;
 mod check;
 mod claim;
 mod explore;
+mod fingerprints;
 mod graph;
 mod itf;
 mod jobs;
+mod kept;
 mod limits;
 mod liveness;
 mod report;
 mod run;
 mod safety;
-mod seen;
 mod shortest;
 mod story;
+mod tree;
 mod verdict;
 
 pub use check::{Judgement, Outcome, check};

@@ -101,6 +101,8 @@ pub(crate) struct Meter {
 
 /// How many states go by between looks at the limits.
 const BATCH: u64 = 64;
+/// The same for the steps out of one state.
+const STEPS: u32 = 128;
 
 impl Meter {
     pub(crate) fn new(limits: &Limits) -> Self {
@@ -121,24 +123,39 @@ impl Meter {
         let before = self.visited.fetch_add(states, Relaxed);
         if before + states > self.limits.max_states {
             self.halt(Stop::States(self.limits.max_states));
-        } else if before.next_multiple_of(BATCH) < before + states {
-            self.limits.progress.store(before, Relaxed);
-            let now_ms = self.started.elapsed().as_millis() as u64;
-            let is_due = now_ms >= self.next_reading_ms.load(Relaxed);
-            if is_due {
-                self.next_reading_ms.store(now_ms + 10, Relaxed);
-            }
-            let stop = if is_due { self.limits.reached() } else { self.limits.cut_short() };
-            stop.inspect(|stop| self.halt(*stop));
         }
+    }
+
+    /// Holds the clock, the memory and Ctrl-C against the limits.
+    pub(crate) fn look(&self) {
+        self.limits.progress.store(self.visited(), Relaxed);
+        let now_ms = self.started.elapsed().as_millis() as u64;
+        let is_due = now_ms >= self.next_reading_ms.load(Relaxed);
+        if is_due {
+            self.next_reading_ms.store(now_ms + 10, Relaxed);
+        }
+        let stop = if is_due { self.limits.reached() } else { self.limits.cut_short() };
+        stop.inspect(|stop| self.halt(*stop));
     }
 
     /// Asks to expand one more state. Once refused, it always is.
     pub(crate) fn admit(&self) -> bool {
+        if self.visited().is_multiple_of(BATCH) {
+            self.look();
+        }
         if self.stop().is_none() {
             self.count(1);
         }
         self.stop().is_none()
+    }
+
+    /// Asks to take the action with this index, since one state may have very many.
+    #[inline]
+    pub(crate) fn allows(&self, index: u32) -> bool {
+        !(index + 1).is_multiple_of(STEPS) || {
+            self.look();
+            self.stop().is_none()
+        }
     }
 
     pub(crate) fn halt(&self, stop: Stop) {

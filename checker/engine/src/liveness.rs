@@ -12,7 +12,8 @@ use petgraph::{algo::kosaraju_scc, graph::DiGraph};
 
 use crate::{
     Checkable, Fairness, Run,
-    graph::{Edge, Graph, Id},
+    graph::{Edge, Graph},
+    tree::{Id, Tree},
 };
 
 pub(crate) enum Answer<M: Checkable> {
@@ -32,7 +33,7 @@ struct Owed {
     before: Option<(Id, u32)>,
 }
 
-pub(crate) fn decide<M: Checkable>(model: &M, graph: &Graph) -> Answer<M> {
+pub(crate) fn decide<M: Checkable>(model: &M, graph: &Graph, tree: &Tree<M>) -> Answer<M> {
     let owed = owed_states(graph);
     let mut open: Vec<Id> = owed.keys().copied().filter(|&id| !graph.state(id).at_bound).collect();
     open.sort_unstable();
@@ -45,14 +46,14 @@ pub(crate) fn decide<M: Checkable>(model: &M, graph: &Graph) -> Answer<M> {
         fair_components(graph, open).into_iter().filter_map(nearest).min()
     {
         let (mut origin, mut steps) = (entry, Vec::new());
-        while let Some((before, action)) = owed[&origin].before {
-            steps.push(action);
-            origin = before;
+        while let Some(step) = owed[&origin].before {
+            steps.push(step);
+            origin = step.0;
         }
         steps.reverse();
         let cycle = fair_cycle(graph, entry, &component.into_iter().collect());
         steps.extend(&cycle);
-        let mut run = graph.run(model, origin, &steps);
+        let mut run = tree.run(model, origin, &steps);
         run.loop_from = Some(run.actions.len() - cycle.len());
         return Answer::Broken(run);
     }
@@ -147,8 +148,8 @@ fn neglected<'a>(
     classes
 }
 
-/// The action indices of a short fair loop through `entry`. Empty at a dead end.
-fn fair_cycle(graph: &Graph, entry: Id, inside: &HashSet<Id>) -> Vec<u32> {
+/// A short fair loop through `entry`, as states with the index of an action. Empty at a dead end.
+fn fair_cycle(graph: &Graph, entry: Id, inside: &HashSet<Id>) -> Vec<(Id, u32)> {
     let way_home = |from| path(graph, from, inside, |edge| edge.to == Some(entry));
     let mut outward: Vec<Edge> = Vec::new();
     loop {
@@ -159,7 +160,8 @@ fn fair_cycle(graph: &Graph, entry: Id, inside: &HashSet<Id>) -> Vec<u32> {
         }
         let states: Vec<Id> = cycle.iter().filter_map(|edge| edge.to).chain([entry]).collect();
         let Some(&class) = neglected(graph, &states, cycle.iter()).first() else {
-            return cycle.iter().map(|edge| edge.action).collect();
+            let sources = [entry].into_iter().chain(states);
+            return sources.zip(cycle.iter().map(|edge| edge.action)).collect();
         };
         let lapses = |id| is_weak(graph, class) && !enables(graph, id, class);
         let mends = |edge: &Edge| edge.class == Some(class) || edge.to.is_some_and(lapses);

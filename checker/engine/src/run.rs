@@ -32,9 +32,7 @@ impl<M: Checkable> Run<M> {
         let start = model.init_states().swap_remove(indices[0] as usize);
         let mut state = start.clone();
         let step = |&index: &u32| {
-            let mut actions = Vec::new();
-            model.actions(&state, &mut actions);
-            let action = actions.swap_remove(index as usize);
+            let action = nth_action(model, &state, index);
             state = model.next_state(&state, action.clone()).expect("models are deterministic");
             action
         };
@@ -42,39 +40,71 @@ impl<M: Checkable> Run<M> {
         Self { start, actions, loop_from: None }
     }
 
+    /// A run through these states.
+    pub(crate) fn through(model: &M, mut states: impl Iterator<Item = M::State>) -> Self {
+        let start = states.next().expect("a run has a start");
+        let mut from = start.clone();
+        let step = |to: M::State| {
+            let mut steps = model.next_steps(&std::mem::replace(&mut from, to)).into_iter();
+            steps.find(|step| step.1 == from).expect("models are deterministic").0
+        };
+        Self { actions: states.map(step).collect(), start, loop_from: None }
+    }
+
+    /// Re-executes the run, and shows each step to `visit`. It keeps no state that it has passed.
+    pub fn walk(
+        &self,
+        model: &M,
+        mut visit: impl FnMut(&M::State, &M::Action, &M::State),
+    ) -> Result<(), RunError> {
+        let (mut state, mut loop_start, mut enabled) = (self.start.clone(), None, Vec::new());
+        for (index, action) in self.actions.iter().enumerate() {
+            model.actions(&state, &mut enabled);
+            let next = enabled.drain(..).find(|enabled| enabled == action);
+            let next = next.and_then(|action| model.next_state(&state, action));
+            let next = next.filter(|next| model.within_boundary(next));
+            let next = next.ok_or(RunError::NotEnabled(index))?;
+            visit(&state, action, &next);
+            let left = std::mem::replace(&mut state, next);
+            if self.loop_from == Some(index) {
+                loop_start = Some(left);
+            }
+        }
+        let is_open = |index| index != self.actions.len() && loop_start != Some(state);
+        if self.loop_from.is_some_and(is_open) { Err(RunError::OpenLoop) } else { Ok(()) }
+    }
+
     /// Re-executes the run, and returns the start and the state after each action.
     pub fn states(&self, model: &M) -> Result<Vec<M::State>, RunError> {
         let mut states = vec![self.start.clone()];
-        for (index, action) in self.actions.iter().enumerate() {
-            let mut enabled = Vec::new();
-            model.actions(&states[index], &mut enabled);
-            let next = enabled.into_iter().find(|enabled| enabled == action);
-            let next = next.and_then(|action| model.next_state(&states[index], action));
-            let next = next.filter(|next| model.within_boundary(next));
-            states.push(next.ok_or(RunError::NotEnabled(index))?);
-        }
-        match self.loop_from {
-            Some(index) if states.get(index) != states.last() => Err(RunError::OpenLoop),
-            _ => Ok(states),
-        }
+        self.walk(model, |_, _, to| states.push(to.clone())).map(|()| states)
     }
 
     /// Whether the run is a counterexample. This shares no code with the searches, so that it
     /// can vouch for what they find.
     pub fn violates(&self, model: &M, test: &Test<M>) -> Result<bool, RunError> {
-        let states = self.states(model)?;
-        Ok(match (test, self.loop_from) {
-            (Test::Always(holds), _) => states.iter().any(|state| !holds(model, state)),
-            (Test::LeadsTo { .. }, None) => false,
+        match (test, self.loop_from) {
+            (Test::Always(holds), _) => {
+                let mut has_held = holds(model, &self.start);
+                self.walk(model, |_, _, to| has_held &= holds(model, to)).map(|()| !has_held)
+            }
+            (Test::LeadsTo { .. }, None) => self.walk(model, |_, _, _| ()).map(|()| false),
             (Test::LeadsTo { premise, goal }, Some(from)) => {
+                let states = self.states(model)?;
                 let since_goal = states.iter().rposition(|at| goal(model, at)).map_or(0, |i| i + 1);
-                since_goal <= from
+                Ok(since_goal <= from
                     && states[since_goal..].iter().any(|state| premise(model, state))
                     && !states[from..].iter().any(|state| model.at_bound(state))
-                    && is_fair(model, &states[from..], &self.actions[from..])
+                    && is_fair(model, &states[from..], &self.actions[from..]))
             }
-        })
+        }
     }
+}
+
+pub(crate) fn nth_action<M: Model>(model: &M, state: &M::State, index: u32) -> M::Action {
+    let mut actions = Vec::new();
+    model.actions(state, &mut actions);
+    actions.swap_remove(index as usize)
 }
 
 fn is_fair<M: Checkable>(model: &M, states: &[M::State], actions: &[M::Action]) -> bool {
@@ -114,8 +144,8 @@ pub fn shrink<A: Clone>(
     actions
 }
 
-/// Counts reachable states by `Eq`. A search keeps only hashes, so a test should compare the two
-/// counts: a `Hash` that confuses states makes a search pass falsely.
+/// Counts reachable states by `Eq`. For a model that trusts fingerprints, a test should compare
+/// this with a search's count: a `Hash` that confuses states makes that search pass falsely.
 pub fn count_by_equality<M: Checkable>(model: &M) -> u64 {
     let mut seen = HashSet::new();
     let mut pending = model.init_states();

@@ -1,15 +1,12 @@
-//! A shortest counterexample, from stateright's breadth-first search.
-//!
-//! That search cannot be interrupted. So it runs on a wrapper that keeps the limits, and ends it by
-//! offering no more actions.
+//! A shortest counterexample, by a breadth-first search.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-
-use stateright::{Checker, Model, Property};
-
-use crate::{Checkable, Limits, Run, claim::Predicate, limits::Meter, shrink};
-
-const PROPERTY: &str = "invariant";
+use crate::{
+    Checkable, Limits, Run, Test,
+    claim::Predicate,
+    limits::Meter,
+    shrink,
+    tree::{Origin, Tree},
+};
 
 /// If a shortest run is too far away, steps are dropped from this one instead.
 pub(crate) fn shorten<M: Checkable>(
@@ -24,56 +21,32 @@ pub(crate) fn shorten<M: Checkable>(
         let Run { start, actions, .. } = run;
         let violates = |actions: &[M::Action]| {
             let run = Run::<M> { start: start.clone(), actions: actions.to_vec(), loop_from: None };
-            run.states(model).is_ok_and(|states| states.iter().any(|at| !holds(model, at)))
+            run.violates(model, &Test::Always(holds)) == Ok(true)
         };
         let actions = shrink(actions, &limits, violates);
         Run { start, actions, loop_from: None }
     })
 }
 
-/// One thread and one property: otherwise stateright's traces are not shortest.
 fn shortest<M: Checkable>(model: &M, holds: Predicate<M>, limits: &Limits) -> Option<Run<M>> {
-    let (meter, retracing) = (Meter::new(limits), AtomicBool::new(false));
-    let metered = Metered { model: model.clone(), holds, meter, retracing };
-    let checker = metered.checker().spawn_bfs().join();
-    checker.model().retracing.store(true, Relaxed);
-    let (states, actions): (Vec<_>, Vec<_>) =
-        checker.discovery(PROPERTY)?.into_vec().into_iter().unzip();
-    let actions = actions.into_iter().flatten().collect();
-    Some(Run { start: states.into_iter().next()?, actions, loop_from: None })
-}
-
-struct Metered<M: Model> {
-    model: M,
-    holds: Predicate<M>,
-    meter: Meter,
-    /// The search is over, and stateright is rebuilding its trace.
-    retracing: AtomicBool,
-}
-
-impl<M: Checkable> Model for Metered<M> {
-    type State = M::State;
-    type Action = M::Action;
-
-    fn init_states(&self) -> Vec<M::State> {
-        self.model.init_states()
+    let (meter, mut tree) = (Meter::new(limits), Tree::new(model));
+    let reach = |tree: &mut Tree<M>, state, parent, via| {
+        let mut is_bad = false;
+        let inside = Some(state).filter(|state| model.within_boundary(state))?;
+        let id = tree.reach(inside, Origin { parent, via }, |new| is_bad = !holds(model, new));
+        is_bad.then(|| tree.run(model, id, &[]))
+    };
+    let mut starts = model.init_states().into_iter().enumerate().rev();
+    let mut found = starts.find_map(|(index, state)| reach(&mut tree, state, None, index as u32));
+    while found.is_none() {
+        let (id, from) = tree.next(&meter)?;
+        let mut actions = Vec::new();
+        model.actions(&from, &mut actions);
+        let mut steps = actions.into_iter().zip(0..).take_while(|(_, index)| meter.allows(*index));
+        found = steps.find_map(|(action, index)| {
+            let to = model.next_state(&from, action).filter(|to| *to != from)?;
+            reach(&mut tree, to, Some(id), index)
+        });
     }
-
-    fn actions(&self, state: &M::State, actions: &mut Vec<M::Action>) {
-        if self.retracing.load(Relaxed) || self.meter.admit() {
-            self.model.actions(state, actions);
-        }
-    }
-
-    fn next_state(&self, from: &M::State, action: M::Action) -> Option<M::State> {
-        self.model.next_state(from, action).filter(|to| to != from)
-    }
-
-    fn within_boundary(&self, state: &M::State) -> bool {
-        self.model.within_boundary(state)
-    }
-
-    fn properties(&self) -> Vec<Property<Self>> {
-        vec![Property::always(PROPERTY, |own: &Self, state| (own.holds)(&own.model, state))]
-    }
+    found
 }

@@ -55,6 +55,9 @@ pub struct Story {
     /// The start, and then one for each step. Of a long run, only the last are kept.
     #[serde(skip)]
     pub frames: VecDeque<Frame>,
+    /// The size of the frames as JSON.
+    #[serde(skip)]
+    pub frame_bytes: usize,
 }
 
 /// The picture of one step, and of the state after it.
@@ -111,46 +114,58 @@ impl Move {
     }
 }
 
+impl Frame {
+    fn bytes(&self) -> usize {
+        serde_json::to_vec(self).expect("a frame is plain data").len()
+    }
+}
+
 impl Story {
     /// How many steps keep their frames.
     pub const MOST_PICTURED: usize = 1_000;
+    /// Fewer do if their frames would come to more JSON than this.
+    pub const MOST_FRAME_BYTES: usize = 8 << 20;
 
     /// A story with no step yet.
     pub fn new(opening: String, start: Frame) -> Self {
-        Self { opening, frames: [start].into(), ..Self::default() }
+        Self { opening, frame_bytes: start.bytes(), frames: [start].into(), ..Self::default() }
     }
 
     /// Adds a step. `remaining` more will follow, and a frame that would be dropped is not made.
     pub fn push(&mut self, step: String, remaining: usize, frame: impl FnOnce() -> Frame) {
         self.steps.push(step);
         if remaining > Self::MOST_PICTURED {
+            self.frame_bytes = 0;
             return self.frames.clear();
         }
-        self.frames.push_back(frame());
-        if self.frames.len() > Self::MOST_PICTURED + 1 {
-            self.frames.pop_front();
+        let frame = frame();
+        self.frame_bytes += frame.bytes();
+        self.frames.push_back(frame);
+        while self.frames.len() > Self::MOST_PICTURED + 1
+            || self.frames.len() > 2 && self.frame_bytes > Self::MOST_FRAME_BYTES
+        {
+            self.frame_bytes -= self.frames.pop_front().map_or(0, |oldest| oldest.bytes());
         }
     }
 
     /// Re-executes a run, and tells whether and how it violates the claim of that name.
     pub fn of<M: Narrated>(model: &M, run: &Run<M>, property: &str) -> Result<Self, RunError> {
-        let states = run.states(model)?;
-        let frame = |moves, state| Frame {
+        let frame = |moves, state: &M::State| Frame {
             moves,
             variables: model.show(state),
             blocks: model.blocks(state),
         };
         let mut story = Self::new(model.introduce(&run.start), frame(Vec::new(), &run.start));
-        let remaining = (0..run.actions.len()).rev();
-        for ((pair, action), remaining) in states.windows(2).zip(&run.actions).zip(remaining) {
-            let (from, to) = (&pair[0], &pair[1]);
+        let mut explained = model.explain(&run.start, property);
+        run.walk(model, |from, action, to| {
+            let remaining = run.actions.len() - story.steps.len() - 1;
             story.push(model.tell(from, action, to), remaining, || {
                 frame(model.moves(from, action, to), to)
             });
-        }
+            explained = model.explain(to, property).or(explained.take());
+        })?;
         let claim = model.claims().into_iter().find(|claim| claim.name == property);
         if claim.map_or(Ok(false), |claim| run.violates(model, &claim.test))? {
-            let explained = states.iter().rev().find_map(|state| model.explain(state, property));
             story.violation = explained.or_else(|| Some(format!("This violates {property}.")));
         }
         Ok(Self { loop_from: run.loop_from, ..story })

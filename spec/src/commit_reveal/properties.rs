@@ -186,6 +186,10 @@ impl AsRef<Self> for State {
 }
 
 impl Checkable for System {
+    fn trusts_fingerprints(&self) -> bool {
+        true
+    }
+
     fn claims(&self) -> Vec<Claim<Self>> {
         self.claims_on()
     }

@@ -77,6 +77,9 @@ impl System {
                 )
             };
         }
+        let unanimous = guards::tally(self.rules, true, settings.nodes.into(), 0);
+        let never_attested = (unanimous != guards::Tally::Pass)
+            .then_some("one peer cannot pass the poll, even if it is honest");
         let finishes = Test::LeadsTo {
             premise: |_, at: &M::State| Borrow::<State>::borrow(at).phase == Phase::Idle,
             goal: |_, at: &M::State| Borrow::<State>::borrow(at).phase == Phase::Done,
@@ -85,13 +88,17 @@ impl System {
             always!(NAMED_STATE),
             always!(TRUE_STATE),
             always!(OLD_STATE_WHOLE),
-            always!(NO_NEEDLESS_REPLAY),
+            Claim { excluded: never_attested, ..always!(NO_NEEDLESS_REPLAY) },
             claim(FINISHES, finishes),
         ]
     }
 }
 
 impl Checkable for System {
+    fn trusts_fingerprints(&self) -> bool {
+        true
+    }
+
     fn claims(&self) -> Vec<Claim<Self>> {
         self.claims_on()
     }

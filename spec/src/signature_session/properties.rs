@@ -187,6 +187,10 @@ where
 }
 
 impl Checkable for System {
+    fn trusts_fingerprints(&self) -> bool {
+        true
+    }
+
     fn claims(&self) -> Vec<Claim<Self>> {
         claims(self)
     }

@@ -6,7 +6,9 @@
 //! matter, and only those are kept. Nodes of equal weight are interchangeable, so their turns are
 //! taken only in order of what they end up signing. Every run here is a run of the full model.
 
-use quorate_checker::{Checkable, Claim, Kind, Marks, Model, invariants, stateright::Property};
+use quorate_checker::{
+    Checkable, Claim, Kind, Marks, Model, Narrated, invariants, stateright::Property,
+};
 
 use super::{Action, Committee, State, System, properties};
 use crate::{Node, SettingError};
@@ -99,6 +101,10 @@ impl Model for InTurns {
 }
 
 impl Checkable for InTurns {
+    fn trusts_fingerprints(&self) -> bool {
+        true
+    }
+
     fn claims(&self) -> Vec<Claim<Self>> {
         properties::claims(self).into_iter().filter(|claim| claim.kind() == Kind::Safety).collect()
     }
@@ -107,6 +113,8 @@ impl Checkable for InTurns {
         self.0.witnessed(&from.state, action, &to.state)
     }
 }
+
+impl Narrated for InTurns {}
 
 impl AsRef<System> for InTurns {
     fn as_ref(&self) -> &System {

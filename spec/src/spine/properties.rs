@@ -36,6 +36,10 @@ impl System {
 }
 
 impl Checkable for System {
+    fn trusts_fingerprints(&self) -> bool {
+        true
+    }
+
     fn claims(&self) -> Vec<Claim<Self>> {
         let (settings, locking) = (self.settings, self.rules.locking);
         if settings.heals {

@@ -62,6 +62,10 @@ impl System {
 }
 
 impl Checkable for System {
+    fn trusts_fingerprints(&self) -> bool {
+        true
+    }
+
     fn claims(&self) -> Vec<Claim<Self>> {
         let Self { settings, rules, .. } = self;
         let claim = |name, goal: fn(&Self, &State) -> bool, owed: &[(Witness, bool)]| Claim {

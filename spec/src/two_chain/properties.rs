@@ -74,6 +74,10 @@ impl System {
 }
 
 impl Checkable for System {
+    fn trusts_fingerprints(&self) -> bool {
+        true
+    }
+
     fn claims(&self) -> Vec<Claim<Self>> {
         let Self { settings, rules, .. } = self;
         let owed = [

@@ -1,7 +1,6 @@
 //! One HTML page of verdicts and counterexamples, which needs no other file.
 
-use serde::Serialize;
-use serde_json::json;
+use serde::{Serialize, Serializer, ser::SerializeMap};
 
 use crate::{Narrated, Outcome, Story, Verdict};
 
@@ -63,20 +62,19 @@ pub struct RuleText {
 }
 
 impl Serialize for Counterexample {
-    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         let Self { story, rules, note } = self;
         let left_out = story.steps.len().saturating_sub(story.frames.len().saturating_sub(1));
-        json!({
-            "opening": story.opening,
-            "leftOut": left_out,
-            "steps": story.steps[left_out..],
-            "frames": story.frames,
-            "loopFrom": story.loop_from,
-            "violation": story.violation,
-            "rules": rules,
-            "note": note,
-        })
-        .serialize(to)
+        let mut map = to.serialize_map(None)?;
+        map.serialize_entry("opening", &story.opening)?;
+        map.serialize_entry("leftOut", &left_out)?;
+        map.serialize_entry("steps", &story.steps[left_out..])?;
+        map.serialize_entry("frames", &story.frames)?;
+        map.serialize_entry("loopFrom", &story.loop_from)?;
+        map.serialize_entry("violation", &story.violation)?;
+        map.serialize_entry("rules", rules)?;
+        map.serialize_entry("note", note)?;
+        map.end()
     }
 }
 
@@ -111,11 +109,12 @@ impl Section {
 impl Report {
     /// The page.
     pub fn to_html(&self) -> String {
-        // Without a `<`, no text can end the element that holds it.
-        let data = json!(self).to_string().replace('<', "\\u003c");
-        include_str!("page.html")
+        let page = include_str!("page.html")
             .replacen("/* style */", include_str!("page.css"), 1)
-            .replacen("/* script */", include_str!("page.js"), 1)
-            .replacen("\"data\"</script>", &format!("{data}</script>"), 1)
+            .replacen("/* script */", include_str!("page.js"), 1);
+        let (before, after) = page.split_once("\"data\"</script>").expect("the page has its slot");
+        // Without a `<`, no text can end the element that holds it.
+        let data = serde_json::to_string(self).expect("it is plain data").replace('<', "\\u003c");
+        [before, &data, "</script>", after].concat()
     }
 }

@@ -4,7 +4,7 @@ use std::{
     num::NonZeroUsize,
     sync::{
         Arc,
-        atomic::{AtomicBool, Ordering::Relaxed},
+        atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
     },
     time::Instant,
 };
@@ -13,7 +13,7 @@ use quorate_checker::{Checkable, Claim, Limits, Marks, Model, Stop, Test, Verdic
 
 use crate::toy::{LIVE, MOVED, SAFE};
 
-/// Wide and large enough for stateright to share the work between threads.
+/// Wide and large enough for the work to be shared between threads.
 const SIDE: u32 = 150;
 const STATES: u64 = (SIDE * SIDE) as u64;
 
@@ -117,4 +117,53 @@ fn a_violation_within_the_limit_is_still_reported() {
     let judgement = check(&square, |claim| claim.name == SAFE, &limits).judgements.remove(0);
     assert_eq!(judgement.verdict, Verdict::Violated);
     assert_eq!(judgement.counterexample.unwrap().actions, [1; 100]);
+}
+
+/// One state with very many steps. The first of them is the moment of an interrupt.
+#[derive(Clone, Default)]
+struct Fan {
+    interrupt: Arc<AtomicBool>,
+    steps: Arc<AtomicU64>,
+}
+
+impl Model for Fan {
+    type State = u32;
+    type Action = u32;
+
+    fn init_states(&self) -> Vec<u32> {
+        vec![0]
+    }
+
+    fn actions(&self, at: &u32, actions: &mut Vec<u32>) {
+        actions.extend((1..100_000).filter(|_| *at == 0));
+    }
+
+    fn next_state(&self, _: &u32, to: u32) -> Option<u32> {
+        self.interrupt.store(true, Relaxed);
+        self.steps.fetch_add(1, Relaxed);
+        Some(to)
+    }
+}
+
+impl Checkable for Fan {
+    fn claims(&self) -> Vec<Claim<Self>> {
+        let claim = |name, test| Claim { name, test, witnesses: vec![MOVED], excluded: None };
+        let leaves = Test::LeadsTo { premise: |_, _| true, goal: |_, at| *at != 0 };
+        vec![claim(SAFE, Test::Always(|_, _| true)), claim(LIVE, leaves)]
+    }
+
+    fn witnessed(&self, _: &u32, _: &u32, _: &u32) -> Marks {
+        MOVED.mark
+    }
+}
+
+#[test]
+fn a_search_stops_among_the_steps_of_one_state() {
+    for name in [SAFE, LIVE] {
+        let fan = Fan::default();
+        let limits = Limits { interrupted: fan.interrupt.clone(), ..Limits::default() };
+        let judgement = check(&fan, |claim| claim.name == name, &limits).judgements.remove(0);
+        assert_eq!(judgement.reason.unwrap(), "interrupted");
+        assert!(fan.steps.load(Relaxed) < 1_000, "{name}");
+    }
 }

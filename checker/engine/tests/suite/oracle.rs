@@ -96,7 +96,7 @@ fn weakened(mut toy: Toy) -> Toy {
 fn the_search_agrees_with_brute_force_on_random_graphs() {
     let mut seen = BTreeMap::<String, u64>::new();
     for seed in 0..GRAPHS {
-        let toy = random_toy(seed);
+        let toy = Toy { trusts_fingerprints: seed % 2 == 0, ..random_toy(seed) };
         let judgement = toy.judge(LIVE);
         assert_eq!(judgement.verdict, oracle(&toy), "seed {seed}: {toy:?}");
         let kind = match judgement.counterexample {

@@ -16,6 +16,7 @@ struct Dials {
     panics_at: Option<[u8; 5]>,
     /// No search for a shortest trace is made, so the trace is the search's own.
     is_thrifty: bool,
+    trusts_fingerprints: bool,
 }
 
 impl Model for Dials {
@@ -52,6 +53,10 @@ impl Checkable for Dials {
         MOVED.mark
     }
 
+    fn trusts_fingerprints(&self) -> bool {
+        self.trusts_fingerprints
+    }
+
     fn spare_states(&self) -> u64 {
         if self.is_thrifty { 0 } else { u64::MAX }
     }
@@ -65,8 +70,9 @@ fn on(threads: usize) -> Limits {
 fn any_number_of_threads_visits_each_state_and_takes_each_step_once() {
     let peer = Dials::default().checker().spawn_dfs().join();
     let expected = (Verdict::Holds, peer.unique_state_count() as u64, 5 * 90_000);
-    for threads in [1, 2, 3, 8] {
-        let outcome = check(&Dials::default(), |_| true, &on(threads));
+    for (threads, trusts_fingerprints) in [1, 2, 3, 8].map(|n| [(n, false), (n, true)]).concat() {
+        let dials = Dials { trusts_fingerprints, ..Dials::default() };
+        let outcome = check(&dials, |_| true, &on(threads));
         assert_eq!((outcome.judgements[0].verdict, outcome.states, outcome.transitions), expected);
     }
 }
@@ -74,9 +80,12 @@ fn any_number_of_threads_visits_each_state_and_takes_each_step_once() {
 #[test]
 fn a_violation_in_work_that_was_handed_on_has_a_true_trace() {
     for forbidden in [[9, 0, 0, 0, 0], [0, 9, 0, 9, 0], [5, 4, 3, 2, 1], [7, 7, 0, 1, 0]] {
-        let dials = Dials { forbidden: Some(forbidden), is_thrifty: true, ..Dials::default() };
-        let run = check(&dials, |_| true, &on(4)).judgements.remove(0).counterexample.unwrap();
-        assert_eq!(run.states(&dials).unwrap().last(), Some(&forbidden));
+        for trusts_fingerprints in [false, true] {
+            let forbidden = Some(forbidden);
+            let dials = Dials { forbidden, is_thrifty: true, trusts_fingerprints, panics_at: None };
+            let run = check(&dials, |_| true, &on(4)).judgements.remove(0).counterexample.unwrap();
+            assert_eq!(run.states(&dials).unwrap().pop(), forbidden);
+        }
     }
 }
 

@@ -33,6 +33,7 @@ pub struct Toy {
     pub landmark: Option<State>,
     pub witnesses: Vec<Witness>,
     pub excluded: Option<&'static str>,
+    pub trusts_fingerprints: bool,
 }
 
 impl Toy {
@@ -49,6 +50,7 @@ impl Toy {
             landmark: None,
             witnesses: vec![MOVED],
             excluded: None,
+            trusts_fingerprints: false,
         }
     }
 
@@ -123,6 +125,10 @@ impl Checkable for Toy {
 
     fn fairness(&self, step: &Step) -> Option<Fairness> {
         step.fairness
+    }
+
+    fn trusts_fingerprints(&self) -> bool {
+        self.trusts_fingerprints
     }
 
     fn at_bound(&self, state: &State) -> bool {

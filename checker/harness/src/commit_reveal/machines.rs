@@ -242,6 +242,10 @@ impl AsRef<spec::State> for State {
 }
 
 impl Checkable for Machines {
+    fn trusts_fingerprints(&self) -> bool {
+        true
+    }
+
     fn claims(&self) -> Vec<Claim<Self>> {
         let mut claims = self.0.claims_on();
         // Between them, the other claims' witnesses take the machines through every rule.

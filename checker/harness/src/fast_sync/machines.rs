@@ -327,6 +327,10 @@ impl<K> Borrow<State> for World<K> {
 }
 
 impl<K: Keys> Checkable for Machines<K> {
+    fn trusts_fingerprints(&self) -> bool {
+        true
+    }
+
     fn claims(&self) -> Vec<Claim<Self>> {
         let mut claims = self.system.claims_on();
         let test = Test::Always(|_, world: &World<K>| world.fault.is_none());

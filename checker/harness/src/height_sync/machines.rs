@@ -203,6 +203,10 @@ impl AsRef<spec::State<Pair>> for State {
 }
 
 impl Checkable for Machines {
+    fn trusts_fingerprints(&self) -> bool {
+        true
+    }
+
     fn claims(&self) -> Vec<Claim<Self>> {
         let mut claims = self.system.claims_on();
         // Between them, the other claims' witnesses take the machines through every guard.

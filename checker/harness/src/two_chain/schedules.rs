@@ -170,6 +170,10 @@ impl Model for Schedules {
 }
 
 impl Checkable for Schedules {
+    fn trusts_fingerprints(&self) -> bool {
+        true
+    }
+
     fn claims(&self) -> Vec<Claim<Self>> {
         let Bounds { nodes, byzantine, crashed, rounds, restarts, .. } = self.bounds;
         let healing = self.menu == Menu::Healing;

@@ -5,6 +5,10 @@ use super::{Action, Nodes, World};
 use crate::spine::monitor::*;
 
 impl Checkable for Nodes {
+    fn trusts_fingerprints(&self) -> bool {
+        true
+    }
+
     fn claims(&self) -> Vec<Claim<Self>> {
         let fixture = self.fixture();
         let (settings, rules, genesis) =

@@ -7,6 +7,10 @@ use super::{Action, Kernels, State};
 use crate::two_chain::{monitor::*, spec_settings};
 
 impl Checkable for Kernels {
+    fn trusts_fingerprints(&self) -> bool {
+        true
+    }
+
     fn claims(&self) -> Vec<Claim<Self>> {
         let (bounds, rules) = (self.bounds, self.rules);
         let settings = spec_settings(&bounds);

@@ -13,7 +13,7 @@ use crate::{Limits, Stop};
 const CREDIT: usize = 512;
 const EMPTY: u64 = 0;
 
-pub(crate) struct Seen {
+pub(crate) struct Fingerprints {
     /// Open addressing, on a power of two. The lock is only for growing.
     slots: RwLock<Box<[AtomicU64]>>,
     reported: AtomicUsize,
@@ -21,12 +21,12 @@ pub(crate) struct Seen {
 
 /// One thread's access to the set.
 pub(crate) struct Lease<'a> {
-    seen: &'a Seen,
+    seen: &'a Fingerprints,
     slots: Option<RwLockReadGuard<'a, Box<[AtomicU64]>>>,
     added: usize,
 }
 
-impl Seen {
+impl Fingerprints {
     /// The table grows when it is three quarters full, so the last quarter must hold all credit.
     pub(crate) fn new(threads: usize) -> Self {
         let slots = table((8 * CREDIT * threads).next_power_of_two());
