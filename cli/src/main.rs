@@ -2,12 +2,16 @@
 
 mod commands;
 mod files;
+mod junit;
 mod logs;
 mod model_flags;
 mod output;
 mod report;
+mod saving;
 mod search_flags;
 mod traces;
+mod verdicts;
+mod watchdog;
 
 use std::{
     io::{stdin, stdout},
@@ -82,31 +86,32 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let Arguments { json, command } = Arguments::parse();
-    let printer = Printer { json };
+    // Work that outruns its limits is left running until the process ends, and may borrow these.
+    let Arguments { json, command } = &*Box::leak(Box::new(Arguments::parse()));
+    let printer = Printer { json: *json };
     let exit = match command {
-        Command::Check(arguments) => check::run(&arguments, printer),
-        Command::List(arguments) => list::run(&arguments, printer),
-        Command::Findings(arguments) => findings::run(&arguments, printer),
-        Command::Simulate(arguments) => simulate::run(&arguments, printer),
-        Command::Replay(arguments) => replay::run(&arguments, printer),
-        Command::Explore(arguments) => explore::run(&arguments, printer),
+        Command::Check(arguments) => check::run(arguments, printer),
+        Command::List(arguments) => list::run(arguments, printer),
+        Command::Findings(arguments) => findings::run(arguments, printer),
+        Command::Simulate(arguments) => simulate::run(arguments, printer),
+        Command::Replay(arguments) => replay::run(arguments, printer),
+        Command::Explore(arguments) => explore::run(arguments, printer),
         Command::Completions { shell } => {
-            Ok(completions::run(Arguments::command(), shell, printer))
+            Ok(completions::run(Arguments::command(), *shell, printer))
         }
-        Command::Tla(command) => tla::run(&command, printer),
-        Command::Vectors(command) => vectors::run(&command, printer),
-        Command::Conform(arguments) => conform::run(&arguments, printer),
+        Command::Tla(command) => tla::run(command, printer),
+        Command::Vectors(command) => vectors::run(command, printer),
+        Command::Conform(arguments) => conform::run(arguments, printer),
         Command::Adapter { shell } => {
-            let facades = if shell { quorate_shell::FACADES } else { quorate_core::json::FACADES };
+            let facades = if *shell { quorate_shell::FACADES } else { quorate_core::json::FACADES };
             let served =
                 quorate_conformance::adapter::serve(facades, stdin().lock(), stdout().lock());
             served.map(|()| Exit::Holds).map_err(output::plain)
         }
-        Command::Verify(artefact) => verify::run(&artefact, printer),
-        Command::Keygen(arguments) => keygen::run(&arguments, printer),
-        Command::Node(arguments) => node::run(&arguments, printer),
-        Command::Cluster(arguments) => cluster::run(&arguments, printer),
+        Command::Verify(artefact) => verify::run(artefact, printer),
+        Command::Keygen(arguments) => keygen::run(arguments, printer),
+        Command::Node(arguments) => node::run(arguments, printer),
+        Command::Cluster(arguments) => cluster::run(arguments, printer),
     };
     let exit = exit.unwrap_or_else(|error| {
         printer.error(&error);

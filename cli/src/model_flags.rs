@@ -1,9 +1,9 @@
 //! The flags and the scenario file that choose a model.
 
-use std::{ops::Range, path::PathBuf};
+use std::{collections::BTreeMap, ops::Range, path::PathBuf};
 
 use miette::{Report, Result, bail};
-use quorate_harness::{Choice, Instance, PROTOCOLS, Protocol, SetupError, Stage, Values};
+use quorate_harness::{Choice, Instance, PROTOCOLS, Protocol, Reader, SetupError, Stage, Values};
 use serde::Deserialize;
 use serde_json::Value;
 use toml::de::{DeTable, ValueDeserializer};
@@ -60,6 +60,11 @@ pub fn named_or_all(name: Option<&str>) -> Result<Vec<&'static dyn Protocol>> {
     name.map_or(Ok(PROTOCOLS.into()), |name| {
         Ok(vec![quorate_harness::protocol(name).map_err(plain)?])
     })
+}
+
+/// A line for each named setting or switch that only some of the work reads.
+pub fn partly_read(read_by: &BTreeMap<String, Vec<String>>) -> impl Iterator<Item = String> {
+    read_by.iter().map(|(name, by)| format!("`{name}` is read only by {}", by.join(", ")))
 }
 
 /// What the flags and the file choose.
@@ -130,11 +135,21 @@ impl Chosen {
         self.choice.instances(protocol, stage).map_err(|error| self.blame(error))
     }
 
-    /// The first of the stage's scenarios.
-    pub fn first_instance(&self, protocol: &dyn Protocol, stage: Stage) -> Result<Instance> {
-        let first = self.instances(protocol, stage)?.into_iter().next();
-        first
-            .ok_or_else(|| plain(format!("the {stage} level has no default scenario of that name")))
+    /// The first of the stage's scenarios. It must read every named setting and switch.
+    pub fn first_instance(
+        &self,
+        protocol: &'static dyn Protocol,
+        stage: Stage,
+    ) -> Result<Instance> {
+        let Some(first) = self.instances(protocol, stage)?.into_iter().next() else {
+            bail!("the {stage} level has no default scenario of that name");
+        };
+        self.read_by(&[Reader::of(protocol, &first)]).map(|_| first)
+    }
+
+    /// See [`Choice::read_by`].
+    pub fn read_by(&self, readers: &[Reader]) -> Result<BTreeMap<String, Vec<String>>> {
+        self.choice.read_by(readers).map_err(|error| self.blame(error))
     }
 
     /// The error, with its place if the file is at fault.

@@ -7,7 +7,7 @@ use std::{
 };
 
 use miette::{GraphicalReportHandler, GraphicalTheme, Report};
-use quorate_checker::Verdict;
+use quorate_checker::{Stop, Verdict};
 use serde::Serialize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,6 +46,18 @@ impl Printer {
         if self.json {
             print(serde_json::to_string_pretty(&document).expect("reports are plain data"));
         }
+    }
+
+    /// For a command that a limit has left with nothing else to say.
+    pub fn stopped(self, stop: Stop) -> Exit {
+        self.line(format!("incomplete: {stop}"));
+        self.document(serde_json::json!({"verdict": "incomplete", "reason": stop.to_string()}));
+        Exit::Incomplete
+    }
+
+    /// A line that a program's user should see too.
+    pub fn note(self, line: impl Display) {
+        if self.json { eprintln!("{line}") } else { print(line) }
     }
 
     pub fn error(self, error: &Report) {

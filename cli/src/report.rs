@@ -1,6 +1,6 @@
 //! What `--out` adds to the traces: one page for people, and each trace in ITF.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use miette::Result;
 use quorate_checker::{Counterexample, Report, RuleText, Section};
@@ -9,21 +9,22 @@ use quorate_spec::Rule;
 
 use crate::{
     files,
-    output::{Printer, command_line},
+    output::{Printer, command_line, count},
+    saving::{Saving, Seal},
     traces,
 };
 
 pub fn meaning(protocol: &dyn Protocol, property: &str) -> String {
-    let found = protocol.about().properties.iter().find(|one| one.name == property);
-    found.map(|one| one.meaning.into()).unwrap_or_default()
+    protocol.about().property(property).map(|one| one.meaning.into()).unwrap_or_default()
 }
 
 /// Also writes the trace's ITF file.
 pub fn counterexample(
     protocol: &dyn Protocol,
     trace: &Trace,
-    story: &Story,
+    story: Story,
     folder: &Path,
+    saving: Saving,
 ) -> Result<Counterexample> {
     let name = traces::name(trace);
     // The page may be passed on, so it names no folder of the user's.
@@ -31,12 +32,13 @@ pub fn counterexample(
         format!("To replay it: {}.", command_line(["quorate", "replay", &format!("{name}.json")]));
     match story.to_itf() {
         Some(itf) => {
-            files::write(&folder.join("itf").join(name + ".itf.json"), format!("{itf}\n"))?
+            let path = folder.join("itf").join(name + ".itf.json");
+            saving.write_unchanging(&path, &format!("{itf}\n"))?
         }
         None => {
-            let limit = Story::MOST_PICTURED;
-            eprintln!("{name} has more than {limit} steps, and so gets no ITF file.");
-            note += &format!(" Only its last {limit} steps are shown.");
+            let shown = count(story.frames.len() - 1, "step");
+            eprintln!("{name} is too long for an ITF file, and the report has its last {shown}.");
+            note += &format!(" Only its last {shown} are shown.");
         }
     }
     let property = RuleText {
@@ -48,8 +50,8 @@ pub fn counterexample(
         text: rule.text.into(),
     };
     let rules =
-        [property].into_iter().chain(rules_at_stake(protocol, trace, story).into_iter().map(text));
-    Ok(Counterexample { story: story.clone(), rules: rules.collect(), note })
+        [property].into_iter().chain(rules_at_stake(protocol, trace, &story).into_iter().map(text));
+    Ok(Counterexample { story, rules: rules.collect(), note })
 }
 
 /// Those that the violation cites, or else those of its finding, or else those of its property.
@@ -68,21 +70,36 @@ fn rules_at_stake(protocol: &dyn Protocol, trace: &Trace, story: &Story) -> Vec<
     chosen.into_iter().find(|rules| !rules.is_empty()).unwrap_or_default()
 }
 
-/// Returns the page's path. The verdicts may have taken hours, so they stand even without it.
-pub fn save(
-    printer: Printer,
-    folder: &Path,
-    command: &str,
-    summary: Vec<String>,
-    sections: Result<Vec<Section>>,
-) -> Option<String> {
-    // Replaying a trace beside its search's report must not replace that report.
-    let path =
-        folder.join(if command == "check" { "report" } else { command }).with_extension("html");
-    let report =
-        sections.map(|sections| Report { title: format!("quorate {command}"), summary, sections });
-    let saved = report.and_then(|report| files::write(&path, report.to_html()));
-    saved.inspect_err(|error| eprintln!("The report is not saved. {error}")).ok()?;
-    printer.line(format!("Report: {}", path.display()));
-    Some(path.display().to_string())
+/// The HTML page of one command.
+pub struct Page {
+    path: PathBuf,
+    command: &'static str,
+    saving: Saving,
+}
+
+impl Page {
+    /// Before the work, which may take hours.
+    pub fn prepare(folder: &Path, command: &'static str, saving: Saving) -> Result<Self> {
+        // Replaying a trace beside its search's report must not replace that report.
+        let name = if command == "check" { "report" } else { command };
+        let path = folder.join(name).with_extension("html");
+        saving.require_sealed(&path, Seal::Markup(command), None)?;
+        files::make_folder(folder).map(|()| Self { path, command, saving })
+    }
+
+    /// Returns the page's path. The verdicts stand even if it cannot be saved.
+    pub fn save(
+        &self,
+        printer: Printer,
+        summary: Vec<String>,
+        sections: Result<Vec<Section>>,
+    ) -> Option<String> {
+        let Self { path, command, saving } = self;
+        let title = format!("quorate {command}");
+        let html = sections.map(|sections| Report { title, summary, sections }.to_html());
+        let saved = html.and_then(|html| saving.write_sealed(path, Seal::Markup(command), html));
+        saved.inspect_err(|error| eprintln!("The report is not saved. {error}")).ok()?;
+        printer.line(format!("Report: {}", path.display()));
+        Some(path.display().to_string())
+    }
 }

@@ -10,7 +10,10 @@ use indicatif::{HumanCount, ProgressBar, ProgressState, ProgressStyle};
 use miette::Result;
 use quorate_checker::Limits;
 
-use crate::output::{Exit, plain};
+use crate::{
+    output::{Exit, plain},
+    watchdog::Watchdog,
+};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Limits")]
@@ -59,27 +62,31 @@ pub fn stop_on_interrupt(limits: &Limits) -> Result<()> {
 
 impl RunLimits {
     /// Starts the clock.
-    pub fn start(&self) -> Result<Limits> {
+    pub fn start(&self) -> Result<Watchdog> {
+        self.start_with(Limits::default())
+    }
+
+    fn start_with(&self, others: Limits) -> Result<Watchdog> {
         let limits = Limits {
             deadline: self.timeout.and_then(|timeout| Instant::now().checked_add(timeout)),
             max_memory: self.max_memory.saturating_mul(1 << 20),
-            ..Limits::default()
+            ..others
         };
         stop_on_interrupt(&limits)?;
-        Ok(limits)
+        Ok(Watchdog::new(limits))
     }
 }
 
 impl SearchLimits {
-    pub fn start(&self) -> Result<Limits> {
+    pub fn start(&self) -> Result<Watchdog> {
         let cores = || std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
-        Ok(Limits {
+        self.run.start_with(Limits {
             threads: self
                 .threads
                 .and_then(|threads| NonZeroUsize::new(threads.into()))
                 .unwrap_or_else(cores),
             max_states: self.max_states.map_or(u64::MAX, NonZeroU64::get),
-            ..self.run.start()?
+            ..Limits::default()
         })
     }
 }

@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use miette::Result;
-use quorate_harness::{Instance, Protocol, SetupError, Story, Trace};
+use quorate_harness::{Instance, Protocol, Story, Trace};
 use sha2::{Digest, Sha256};
 
 use crate::{
-    files::{self, TextFile},
+    files::TextFile,
     output::{Printer, command_line},
+    saving::Saving,
 };
 
 pub const DEFAULT_FOLDER: &str = "quorate-out";
@@ -21,10 +22,7 @@ pub fn read(path: &Path) -> Result<(Trace, &'static dyn Protocol, Story)> {
     let protocol =
         quorate_harness::protocol(&trace.model.protocol).map_err(|error| file.error(error))?;
     trace.model = trace.model.validated(protocol).map_err(|error| file.error(error))?;
-    let properties = || protocol.about().properties.iter().map(|property| property.name);
-    if !properties().any(|name| name == trace.property) {
-        return Err(file.error(SetupError::unknown("property", &trace.property, properties())));
-    }
+    protocol.about().property(&trace.property).map_err(|error| file.error(error))?;
     let story = protocol.replay(&trace).map_err(|error| file.error(error))?;
     Ok((trace, protocol, story))
 }
@@ -40,9 +38,9 @@ pub fn name(trace: &Trace) -> String {
     format!("{protocol}-{stage}-{}-{hash}", trace.property)
 }
 
-pub fn save(trace: &Trace, folder: &Path) -> Result<PathBuf> {
+pub fn save(trace: &Trace, folder: &Path, saving: Saving) -> Result<PathBuf> {
     let path = folder.join(name(trace) + ".json");
-    files::write(&path, text(trace))?;
+    saving.write_unchanging(&path, &text(trace))?;
     Ok(path)
 }
 
@@ -53,9 +51,9 @@ pub fn heading(protocol: &dyn Protocol, instance: &Instance) -> String {
 }
 
 /// A violation may have taken hours to find, so it is reported even if it cannot be saved.
-pub fn save_or_warn(trace: &Trace, folder: &Path) -> Option<String> {
-    let saved =
-        save(trace, folder).inspect_err(|error| eprintln!("The trace is not saved. {error}"));
+pub fn save_or_warn(trace: &Trace, folder: &Path, saving: Saving) -> Option<String> {
+    let saved = save(trace, folder, saving)
+        .inspect_err(|error| eprintln!("The trace is not saved. {error}"));
     saved.ok().map(|path| path.display().to_string())
 }
 
@@ -66,29 +64,30 @@ pub fn settings_line(protocol: &dyn Protocol, instance: &Instance) -> String {
     shown.collect::<Vec<_>>().join(" ")
 }
 
-/// Prints at most the last `most` steps.
-pub fn print_story(printer: Printer, story: &Story, most: usize) {
-    printer.line(format!("  {}", story.opening));
-    let left_out = story.steps.len().saturating_sub(most);
+/// With at most the last `most` steps.
+pub fn story_lines(story: &Story, most: usize) -> Vec<String> {
+    let (mut lines, left_out) =
+        (vec![story.opening.clone()], story.steps.len().saturating_sub(most));
     if left_out > 0 {
-        printer.line(format!("  ({left_out} earlier steps; `quorate replay` prints them all)"));
+        lines.push(format!("({left_out} earlier steps; `quorate replay` prints them all)"));
     }
     for (index, step) in story.steps.iter().enumerate().skip(left_out) {
         if story.loop_from == Some(index) {
-            printer.line("  Then, for ever:");
+            lines.push("Then, for ever:".into());
         }
-        printer.line(format!("  {:>3}. {step}", index + 1));
+        lines.push(format!("{:>3}. {step}", index + 1));
     }
     if story.loop_from == Some(story.steps.len()) {
-        printer.line("  Then nothing more has to happen.");
+        lines.push("Then nothing more has to happen.".into());
     }
-    if let Some(violation) = &story.violation {
-        printer.line(format!("  {violation}"));
-    }
+    lines.extend(story.violation.clone());
+    lines
 }
 
-pub fn print_replay_hint(printer: Printer, path: Option<&str>) {
-    if let Some(path) = path {
-        printer.line(format!("  Replay it: {}", command_line(["quorate", "replay", path])));
-    }
+pub fn print_story(printer: Printer, story: &Story, most: usize) {
+    printer.line(format!("  {}", story_lines(story, most).join("\n  ")));
+}
+
+pub fn replay_hint(path: &str) -> String {
+    format!("Replay it: {}", command_line(["quorate", "replay", path]))
 }

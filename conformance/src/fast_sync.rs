@@ -29,6 +29,8 @@ type Test = crate::Test<Function, Answer, NodeConfig, Input, Output>;
 pub(crate) const SUITE: Suite = Suite {
     protocol: "fast-sync",
     generate,
+    settings: &[],
+    random_settings: None,
     from_trace,
     standard: &[
         include_str!("../vectors/fast-sync/functions.json"),

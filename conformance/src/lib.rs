@@ -14,7 +14,7 @@ mod spine;
 mod timeouts;
 mod two_chain;
 
-use quorate_harness::{Choice, ReplayError, SetupError};
+use quorate_harness::{Choice, Reader, ReplayError, SetupError};
 
 pub use format::{Basis, Case, Step, Test, VectorFile};
 pub use retelling::Retelling;
@@ -44,10 +44,40 @@ pub struct Suite {
     pub protocol: &'static str,
     /// Makes the vector files and their schema. The same recipe always gives the same bytes.
     pub generate: fn(&Recipe) -> Result<Vec<File>, SetupError>,
+    /// The settings that its scripted cases read.
+    settings: &'static [&'static str],
+    /// The further settings that its random cases read, if it has any such cases.
+    random_settings: Option<&'static [&'static str]>,
     /// Makes one vector file of a counterexample.
     from_trace: fn(&Retelling) -> Result<String, ReplayError>,
     /// The vector files that the default recipe gives.
     standard: &'static [&'static str],
+}
+
+impl Suite {
+    pub fn label(&self) -> String {
+        format!("the vectors of {}", self.protocol)
+    }
+
+    pub fn has_random_cases(&self) -> bool {
+        self.random_settings.is_some()
+    }
+
+    /// Checks the recipe's choice, and says what is read of it. Every case is answered under the
+    /// chosen rules, so all switches are.
+    pub fn reader(&self, recipe: &Recipe) -> Result<Reader, SetupError> {
+        let protocol = quorate_harness::protocol(self.protocol)?;
+        authoring::instances(recipe, protocol)?;
+        let random = self.random_settings.filter(|_| recipe.random > 0).unwrap_or_default();
+        let read = [self.settings, random].concat();
+        if recipe.choice.only.is_some() && read.is_empty() {
+            let message = format!("{} read no setting, and so no scenario", self.label());
+            return Err(SetupError::new("only", message));
+        }
+        let names = protocol.about().settings.iter().map(|setting| setting.name);
+        let unread = names.filter(|name| !read.contains(name)).collect();
+        Ok(Reader { protocol, label: self.label(), unread })
+    }
 }
 
 /// Every protocol's.

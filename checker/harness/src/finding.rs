@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use quorate_checker::{Limits, Verdict};
 use quorate_spec::Level;
 
-use crate::{CheckOptions, Choice, Instance, Protocol, SetupError, Stage, Trace, Values};
+use crate::{Campaign, CheckOptions, Choice, Instance, Protocol, SetupError, Stage, Trace, Values};
 
 /// A statement about the rules as modelled.
 pub struct Finding {
@@ -41,7 +41,7 @@ pub enum Method {
     Scripted(Box<Shows>),
 }
 
-type Shows = dyn Fn(&Instance) -> Result<bool, SetupError>;
+type Shows = dyn Fn(&Instance) -> Result<bool, SetupError> + Send;
 
 /// A finding under one choice of rules.
 pub struct Trial {
@@ -126,16 +126,13 @@ impl Finding {
                 choice.settings = settings.clone();
                 let instance =
                     choice.instance(protocol, Stage::Simulation, self.id, &Values::new())?;
-                let mut simulated = (0..*runs)
-                    .map(|seed| protocol.simulate(&instance, seed, Some(property), limits));
-                let ended = simulated.find(|run| {
-                    !run.as_ref().is_ok_and(|run| run.violation.is_none() && run.stop.is_none())
-                });
-                let (verdict, trace) = match ended.transpose()?.map(|run| run.violation) {
-                    None => (Verdict::Holds, None),
-                    Some(None) => (Verdict::Incomplete, None),
-                    Some(trace) => (Verdict::Violated, trace),
-                };
+                let mut campaign = Campaign::new(&instance, Some(property))?;
+                for seed in 0..*runs {
+                    if campaign.goes_on() {
+                        campaign.add(seed, campaign.run(seed, limits));
+                    }
+                }
+                let (verdict, trace) = (campaign.verdict(), campaign.violation.map(|one| one.1));
                 Ok(Trial { instance, listed, verdict, trace })
             }
             Method::Searched { level, property, settings } => {

@@ -132,13 +132,6 @@ impl Choice {
             let setting = about.settings.iter().find(|setting| setting.name == name);
             let names = about.settings.iter().map(|setting| setting.name);
             let setting = setting.ok_or_else(|| SetupError::unknown("setting", name, names))?;
-            if stage == Stage::Simulation
-                && [about.search_only, about.spec_only].concat().contains(&setting.name)
-            {
-                let message =
-                    format!("`{name}` bounds a search, and a simulation does not have it");
-                return Err(SetupError::new(name, message));
-            }
             settings.insert(name.clone(), read_value(setting, value)?);
         }
         if let Some(Value::Array(weights)) = settings.get("weights")
@@ -156,17 +149,8 @@ impl Choice {
             settings.insert("byzantine".into(), byzantine.min(nodes.saturating_sub(1) / 3).into());
         }
         let mut settings = protocol.complete(&settings)?;
-        for setting in about.settings {
-            let unused = match stage {
-                Stage::Spec => setting.core_only,
-                Stage::Core => about.spec_only.contains(&setting.name),
-                Stage::Simulation => {
-                    [about.search_only, about.spec_only].concat().contains(&setting.name)
-                }
-            };
-            if unused {
-                settings.remove(setting.name);
-            }
+        for name in about.absent(stage) {
+            settings.remove(name);
         }
         for weight in
             settings.get_mut("weights").and_then(Value::as_array_mut).into_iter().flatten()
@@ -229,6 +213,12 @@ impl Instance {
         let Self { rules, switches, settings, .. } = self.clone();
         let choice = Choice { rules: Some(rules), switches, settings, only: None };
         choice.instance(protocol, self.stage, &self.scenario, &Values::new())
+    }
+
+    /// A setting that is a count. A flag counts as 1 or 0, and an absent setting as 0.
+    pub(crate) fn count(&self, setting: &str) -> u64 {
+        let value = self.settings.get(setting).unwrap_or(&Value::Null);
+        value.as_u64().unwrap_or((*value == true).into())
     }
 
     /// The switches, as the protocol's own type.

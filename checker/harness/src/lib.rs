@@ -1,6 +1,7 @@
 //! Real machines under an adversary, with refinement, simulation and findings, and the list of
 //! protocols through which every command reaches them.
 
+mod campaign;
 pub mod commit_reveal;
 mod deep;
 pub mod fast_sync;
@@ -10,21 +11,26 @@ mod instance;
 mod keys;
 mod local_states;
 mod protocol;
+mod readers;
 mod report;
+mod search;
 pub mod signature_session;
 pub mod spine;
 mod trace;
 pub mod two_chain;
 mod walk;
 
+pub use campaign::{Campaign, Claimed};
 pub use deep::deep_instances;
 pub use finding::{Derived, Finding, MendIs, Method, Trial};
 pub use instance::{Choice, Instance, SetupError, Values, nearest};
 pub use keys::{Keys, RealKeys, Spelling, SymbolicKeys};
 pub use protocol::{About, CheckOptions, Property, Protocol, Scenario, Stage};
 pub use quorate_checker::Story;
+pub use readers::Reader;
 pub use report::{Checked, PropertyReport, Simulated};
-pub use trace::{ReplayError, Seed, Trace};
+pub use search::Search;
+pub use trace::{ReplayError, Seed, StoredAction, Trace};
 
 /// Every protocol.
 pub const PROTOCOLS: &[&dyn Protocol] = &[

@@ -1,14 +1,14 @@
 use std::{collections::BTreeMap, fmt};
 
-use quorate_checker::{Checkable, Explorer, Kind, Limits, Outcome, check};
+use quorate_checker::{Explorer, Kind, Limits};
 use quorate_core::RuleSet;
 use quorate_spec::{Level, Rule, Setting};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    Checked, Finding, Instance, ReplayError, SetupError, Simulated, Story, Trace, Values,
-    instance::values,
+    Checked, Claimed, Finding, Instance, ReplayError, Search, SetupError, Simulated, Story, Trace,
+    Values, instance::values,
 };
 
 /// What a protocol provides to the commands.
@@ -19,19 +19,22 @@ pub trait Protocol: Sync {
     /// Checks settings against each other, and fills in those that are missing.
     fn complete(&self, settings: &Values) -> Result<Values, SetupError>;
 
-    /// Whether a search of real machines would probably outgrow a small computer.
-    fn too_large_for_core(&self, instance: &Instance, options: &CheckOptions) -> bool;
+    /// Whether the search would probably outgrow a small computer.
+    fn too_large(&self, instance: &Instance, options: &CheckOptions) -> bool;
 
-    /// The same for an abstract scenario that was made for a few nodes.
-    fn too_large_for_spec(&self, _instance: &Instance, _options: &CheckOptions) -> bool {
-        false
+    /// Builds the exhaustive search of one instance, or refuses its settings.
+    fn search(&self, instance: &Instance, options: &CheckOptions) -> Result<Search, SetupError>;
+
+    /// Builds that search, and runs it.
+    fn check(&self, instance: &Instance, options: &CheckOptions) -> Result<Checked, SetupError> {
+        Ok(self.search(instance, options)?.run(&options.limits))
     }
-
-    /// Searches one instance exhaustively.
-    fn check(&self, instance: &Instance, options: &CheckOptions) -> Result<Checked, SetupError>;
 
     /// The model that `check` searches, without its reductions, for walking through by hand.
     fn explore(&self, instance: &Instance) -> Result<Explorer, SetupError>;
+
+    /// The properties of a simulation, and what its runs must reach.
+    fn simulated_claims(&self, instance: &Instance) -> Result<Vec<Claimed>, SetupError>;
 
     /// Walks real machines from one seed, and watches one property or all.
     fn simulate(
@@ -58,6 +61,8 @@ pub struct About {
     pub search_only: &'static [&'static str],
     /// Settings of the abstract model, which real machines do not have.
     pub spec_only: &'static [&'static str],
+    /// The other settings, and the switches, that make no difference to an instance.
+    pub unread: fn(&Instance) -> Vec<&'static str>,
     /// Each with its meaning.
     pub switches: Vec<(&'static str, &'static str)>,
     /// Each with its switches. The first is the default.
@@ -68,14 +73,22 @@ pub struct About {
 }
 
 impl About {
-    /// Refuses a property that real machines do not have.
-    pub fn simulated_property(&self, name: &str) -> Result<(), SetupError> {
-        let real =
-            self.properties.iter().filter(|one| one.levels != [Level::Spec]).map(|one| one.name);
-        real.clone()
-            .any(|one| one == name)
-            .then_some(())
-            .ok_or_else(|| SetupError::unknown("simulated property", name, real))
+    pub fn property(&self, name: &str) -> Result<&Property, SetupError> {
+        let known = self.properties.iter().map(|one| one.name);
+        let found = self.properties.iter().find(|one| one.name == name);
+        found.ok_or_else(|| SetupError::unknown("property", name, known))
+    }
+
+    /// The refusal of a property that is not among those that a simulation has `judged`.
+    pub(crate) fn not_simulated(&self, name: &str, judged: &[&str]) -> SetupError {
+        self.property(name).err().unwrap_or_else(|| {
+            let (protocol, judged) = (self.name, judged.join(", "));
+            let message = format!(
+                "with these settings, a simulation judges only {judged}; `quorate check {protocol}` \
+                 judges `{name}`"
+            );
+            SetupError::new("property", message)
+        })
     }
 
     pub(crate) fn switches_of<R: RuleSet>() -> Vec<(&'static str, &'static str)> {
@@ -166,11 +179,6 @@ impl Default for CheckOptions {
 }
 
 impl CheckOptions {
-    /// Checks the selected claims of a model.
-    pub(crate) fn search<M: Checkable>(&self, model: &M) -> Outcome<M> {
-        check(model, |claim| self.selects(claim.name), &self.limits)
-    }
-
     pub fn selects(&self, property: &str) -> bool {
         self.property.as_ref().is_none_or(|selected| selected == property)
     }

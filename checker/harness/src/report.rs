@@ -1,7 +1,6 @@
-use quorate_checker::{Checkable, Kind, Outcome, Stop, Verdict};
-use serde::Serialize;
+use quorate_checker::{Kind, Marks, Stop, Verdict};
 
-use crate::{Instance, Trace};
+use crate::Trace;
 
 /// The result of searching one instance.
 #[derive(Clone, Debug, Default)]
@@ -32,34 +31,15 @@ impl Checked {
     pub fn collision_odds(&self) -> f64 {
         (self.states as f64).powi(2) / 2_f64.powi(65)
     }
-
-    /// Adds one search's outcome. `start` says how a trace names an initial state.
-    pub(crate) fn add<M: Checkable<Action: Serialize>, S: Serialize>(
-        &mut self,
-        instance: &Instance,
-        outcome: Outcome<M>,
-        start: impl Fn(&M::State) -> S,
-    ) {
-        self.states = self.states.max(outcome.states);
-        self.transitions += outcome.transitions;
-        self.properties.extend(outcome.judgements.into_iter().map(|judgement| PropertyReport {
-            name: judgement.name,
-            kind: judgement.kind,
-            verdict: judgement.verdict,
-            reason: judgement.reason,
-            trace: judgement.counterexample.map(|run| {
-                Trace::new(instance, judgement.name, start(&run.start), &run.actions, run.loop_from)
-            }),
-        }));
-    }
 }
 
 /// The result of one simulated run.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Simulated {
     pub steps: u64,
     /// How often a node reached the protocol's goal. A campaign with none has shown nothing.
     pub completions: u64,
+    pub witnessed: Marks,
     /// A hash of every step, so that two runs can be compared.
     pub digest: [u8; 32],
     pub violation: Option<Trace>,

@@ -15,7 +15,7 @@ pub struct Trace {
     pub property: String,
     /// Picks the initial state.
     pub start: Value,
-    pub actions: Vec<Value>,
+    pub actions: Vec<StoredAction>,
     /// For liveness: the actions from this index on repeat for ever. None do at a dead end.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub loop_from: Option<usize>,
@@ -26,6 +26,23 @@ pub struct Trace {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Seed(#[serde(with = "quorate_core::decimal")] pub u64);
+
+/// One action as JSON text. A tree of values takes twenty times the memory.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "Value", into = "Value")]
+pub struct StoredAction(Box<str>);
+
+impl From<Value> for StoredAction {
+    fn from(action: Value) -> Self {
+        Self(action.to_string().into())
+    }
+}
+
+impl From<StoredAction> for Value {
+    fn from(action: StoredAction) -> Self {
+        action.0.parse().expect("it was written from a value")
+    }
+}
 
 /// Why a trace is no run of its model.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -59,7 +76,7 @@ impl Trace {
             model: model.clone(),
             property: property.into(),
             start: json(start),
-            actions: actions.iter().map(json).collect(),
+            actions: actions.iter().map(|action| json(action).into()).collect(),
             loop_from,
             seed: None,
         }
@@ -70,8 +87,8 @@ impl Trace {
     }
 
     pub fn typed_actions<A: DeserializeOwned>(&self) -> Result<Vec<A>, ReplayError> {
-        let read = |(action, step): (&Value, usize)| {
-            A::deserialize(action)
+        let read = |(action, step): (&StoredAction, usize)| {
+            A::deserialize(Value::from(action.clone()))
                 .map_err(|cause| ReplayError::Action { step, cause: cause.to_string() })
         };
         self.actions.iter().zip(1..).map(read).collect()

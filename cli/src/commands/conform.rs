@@ -6,7 +6,7 @@ use std::{
 };
 
 use miette::{Result, bail, miette};
-use quorate_checker::Limits;
+use quorate_checker::{Limits, Verdict};
 use quorate_conformance::{
     SCHEMA_FILE, VectorFile,
     runner::{CaseReport, Pattern, Report, Runner, Status, Trial},
@@ -16,8 +16,10 @@ use quorate_harness::SetupError;
 use serde_json::json;
 
 use crate::{
-    files::{self, TextFile},
+    files::TextFile,
+    junit::{self, Junit},
     output::{Exit, Printer, plain},
+    saving::Saving,
     search_flags::{parse_time, progress_bar, stop_on_interrupt},
 };
 
@@ -43,9 +45,10 @@ pub struct Arguments {
     /// A glob on each line, for the cases that are known to fail
     #[arg(long, value_name = "FILE")]
     expected_failures: Option<PathBuf>,
-    /// Also write a JUnit XML report
-    #[arg(long, value_name = "FILE")]
-    junit: Option<PathBuf>,
+    #[command(flatten)]
+    junit: Junit,
+    #[command(flatten)]
+    saving: Saving,
     /// How long the adapter may take over one answer
     #[arg(long, value_name = "TIME", default_value = "10s", value_parser = parse_time)]
     timeout: Duration,
@@ -62,6 +65,7 @@ pub fn run(arguments: &Arguments, printer: Printer) -> Result<Exit> {
         arguments.expected_failures.as_deref().map(|path| read_list(path, &all));
     let expected_failures = expected_failures.transpose()?.unwrap_or_default();
     let trials = select(arguments, all)?;
+    arguments.junit.prepare(arguments.saving, "conform")?;
 
     let limits = Limits::default();
     stop_on_interrupt(&limits)?;
@@ -86,9 +90,10 @@ pub fn run(arguments: &Arguments, printer: Printer) -> Result<Exit> {
         miette!("`{}` cannot be started: {cause}", arguments.command[0].display())
     })?;
 
-    if let Some(path) = &arguments.junit {
-        files::write(path, report.junit())?;
-    }
+    arguments.junit.save(arguments.saving, "conform", || {
+        let problem = report.problem.as_deref().or(report.interrupted.then_some("interrupted"));
+        report.cases.iter().map(junit_case).chain(problem.map(Junit::whole_run)).collect()
+    })?;
     let (exit, verdict) = match (report.failed(), report.interrupted) {
         (true, _) => (Exit::Violated, "failed"),
         (false, true) => (Exit::Incomplete, "incomplete"),
@@ -99,6 +104,29 @@ pub fn run(arguments: &Arguments, printer: Printer) -> Result<Exit> {
     (document["verdict"], document["counts"]) = (verdict.into(), json!(report.counts()));
     printer.document(document);
     Ok(exit)
+}
+
+/// Each basis is a suite, and each protocol with a rule set is a class.
+fn junit_case(case: &CaseReport) -> junit::Case {
+    let (verdict, message) = match case.status {
+        Status::Passed => (Verdict::Holds, None),
+        Status::Failed => (Verdict::Violated, case.failure.as_ref().map(|one| one.message.clone())),
+        Status::UnexpectedPass => {
+            (Verdict::Violated, Some("passed, but is listed as an expected failure".into()))
+        }
+        Status::Skipped => {
+            (Verdict::NotApplicable, case.lacks.as_ref().map(|one| format!("needs {one}")))
+        }
+        Status::ExpectedFailure => (Verdict::NotApplicable, Some("failed as expected".into())),
+    };
+    junit::Case {
+        suite: case.basis.to_string(),
+        class: case.name.split('/').take(2).collect::<Vec<_>>().join("."),
+        name: case.name.clone(),
+        verdict,
+        message,
+        details: case.failure.as_ref().map(ToString::to_string),
+    }
 }
 
 fn read_vectors(folder: &Path) -> Result<Vec<VectorFile>> {

@@ -37,13 +37,16 @@ pub fn run(arguments: &Arguments, printer: Printer) -> Result<Exit> {
     let stage = if arguments.level == "spec" { Stage::Spec } else { Stage::Core };
     let protocol = chosen.protocols[0];
     let instance = chosen.first_instance(protocol, stage)?;
-    let explorer = protocol.explore(&instance).map_err(|error| chosen.blame(error))?;
+    let (mut watchdog, model) = (arguments.limits.start()?, instance.clone());
+    let explorer = match watchdog.run(move |_| protocol.explore(&model)) {
+        Ok(explorer) => explorer.map_err(|error| chosen.blame(error))?,
+        Err(stop) => return Ok(printer.stopped(stop)),
+    };
     // Explorer binds the port itself, and can neither name a free one nor say that one is taken.
     let wanted = arguments.port.unwrap_or(0);
     let address =
         TcpListener::bind((Ipv4Addr::LOCALHOST, wanted)).and_then(|free| free.local_addr());
     let address = address.map_err(|cause| miette!("port {wanted} cannot be used: {cause}"))?;
-    let limits = arguments.limits.start()?;
     let server = thread::spawn(move || explorer.serve(address.port()));
 
     let mut is_announced = false;
@@ -58,10 +61,10 @@ pub fn run(arguments: &Arguments, printer: Printer) -> Result<Exit> {
             printer.line(format!("Open http://{address}/ and choose steps. Ctrl-C stops it."));
             printer.document(json!({"model": instance, "url": format!("http://{address}/")}));
         }
-        if let Some(stop) = limits.reached() {
+        if let Some(stop) = watchdog.limits.reached() {
             break stop;
         }
-        thread::sleep(Duration::from_millis(50));
+        thread::sleep(Duration::from_millis(5));
     };
     if stop == Stop::Interrupted {
         return Ok(Exit::Holds);

@@ -6,10 +6,10 @@ use quorate_harness::{Derived, Finding, Method, Protocol, Trial};
 use serde_json::{Value, json};
 
 use crate::{
-    files,
     model_flags::named_or_all,
     output::{Exit, Printer, count, plain},
-    report,
+    report::{self, Page},
+    saving::Saving,
     search_flags::{SearchLimits, progress_bar},
     traces,
 };
@@ -22,42 +22,48 @@ pub struct Arguments {
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     #[command(flatten)]
+    saving: Saving,
+    #[command(flatten)]
     limits: SearchLimits,
 }
 
 pub fn run(arguments: &Arguments, printer: Printer) -> Result<Exit> {
     let protocols = named_or_all(arguments.protocol.as_deref())?;
-    let limits = arguments.limits.start()?;
+    let (mut watchdog, saving) = (arguments.limits.start()?, arguments.saving);
+    let out = arguments.out.as_deref().map(|folder| (folder, saving));
     let with_findings = |&protocol: &&'static dyn Protocol| {
         protocol.findings().into_iter().map(move |one| (protocol, one))
     };
     let findings: Vec<_> = protocols.iter().flat_map(with_findings).collect();
-    arguments.out.as_deref().map(files::make_folder).transpose()?;
-    let bar = progress_bar(findings.len(), &limits);
+    let page = out.map(|(folder, _)| Page::prepare(folder, "findings", saving)).transpose()?;
+    let (total, bar) = (findings.len(), progress_bar(findings.len(), &watchdog.limits));
     let (mut verdicts, mut rows, mut sections) = (Vec::new(), Vec::new(), Vec::new());
-    for (protocol, finding) in &findings {
+    for (protocol, finding) in findings {
         bar.set_message(finding.id);
-        let derived = finding.derive(*protocol, &limits).map_err(plain)?;
-        bar.suspend(|| print_row(printer, *protocol, finding, &derived));
-        rows.push(row_json(*protocol, finding, &derived, arguments.out.as_deref())?);
-        sections.extend(
-            arguments.out.iter().map(|folder| section(*protocol, finding, &derived, folder)),
-        );
+        let derive = move |limits: &_| (finding.derive(protocol, limits), finding);
+        let (derived, finding) = match watchdog.stop().map_or_else(|| watchdog.run(derive), Err) {
+            Ok((derived, finding)) => (derived.map_err(plain)?, finding),
+            Err(stop) => {
+                bar.suspend(|| printer.note(format!("The rest are not derived: {stop}.")));
+                verdicts.push(Verdict::Incomplete);
+                break;
+            }
+        };
+        bar.suspend(|| print_row(printer, protocol, &finding, &derived));
+        rows.push(row_json(protocol, &finding, &derived, out)?);
+        sections.extend(out.map(|out| section(protocol, &finding, &derived, out)));
         verdicts.push(derived.verdict());
         bar.inc(1);
     }
     drop(bar);
     let as_listed = verdicts.iter().filter(|verdict| **verdict == Verdict::Holds).count();
     let summary = vec![
-        format!("{as_listed} of {} came out as listed.", count(rows.len(), "finding")),
+        format!("{as_listed} of {} came out as listed.", count(total, "finding")),
         "They speak of the rules as modelled, not of any running network.".into(),
     ];
     printer.line(summary.join("\n"));
     let (verdict, sections) = (Verdict::of_all(verdicts), sections.into_iter().collect());
-    let report = arguments
-        .out
-        .as_deref()
-        .and_then(|folder| report::save(printer, folder, "findings", summary, sections));
+    let report = page.and_then(|page| page.save(printer, summary, sections));
     printer.document(
         json!({"as_listed": verdict == Verdict::Holds, "findings": rows, "report": report}),
     );
@@ -89,11 +95,12 @@ fn section(
     protocol: &dyn Protocol,
     finding: &Finding,
     derived: &Derived,
-    folder: &Path,
+    (folder, saving): (&Path, Saving),
 ) -> Result<Section> {
     let row = |trial: &Trial| {
         let told = |trace| {
-            report::counterexample(protocol, trace, &protocol.replay(trace).map_err(plain)?, folder)
+            let story = protocol.replay(trace).map_err(plain)?;
+            report::counterexample(protocol, trace, story, folder, saving)
         };
         Ok(Row {
             name: trial.instance.rules_label(protocol.about()),
@@ -130,11 +137,14 @@ fn row_json(
     protocol: &dyn Protocol,
     finding: &Finding,
     derived: &Derived,
-    out: Option<&Path>,
+    out: Option<(&Path, Saving)>,
 ) -> Result<Value> {
     let trial = |trial: &Trial| {
-        let saved =
-            trial.trace.as_ref().zip(out).map(|(trace, folder)| traces::save(trace, folder));
+        let saved = trial
+            .trace
+            .as_ref()
+            .zip(out)
+            .map(|(trace, (folder, saving))| traces::save(trace, folder, saving));
         Ok(json!({
             "rules": trial.instance.rules_label(protocol.about()),
             "result": result(trial),

@@ -1,14 +1,18 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use miette::Result;
 use quorate_checker::{Row, Section, Verdict};
-use quorate_harness::Trace;
+use quorate_harness::{Protocol, Story, Trace};
 use serde_json::json;
 
 use crate::{
     logs,
     output::{Exit, Printer},
-    report, traces,
+    report::{self, Page},
+    saving::Saving,
+    search_flags::RunLimits,
+    traces,
+    watchdog::Watchdog,
 };
 
 #[derive(clap::Args)]
@@ -20,24 +24,43 @@ pub struct Arguments {
     /// Write an HTML report here, and the trace, also in ITF
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    #[command(flatten)]
+    saving: Saving,
+    #[command(flatten)]
+    limits: RunLimits,
 }
 
-pub fn run(arguments: &Arguments, printer: Printer) -> Result<Exit> {
-    let out = arguments.out.as_deref();
+pub fn run(arguments: &'static Arguments, printer: Printer) -> Result<Exit> {
+    let mut watchdog = arguments.limits.start()?;
+    let prepare = |folder: &PathBuf| Page::prepare(folder, "replay", arguments.saving);
+    let page = || arguments.out.as_ref().map(prepare).transpose();
     match &arguments.paths[..] {
-        [path] if !path.is_dir() && !logs::is_log(path) => replay_trace(path, out, printer),
+        [path] if !path.is_dir() && !logs::is_log(path) => {
+            match watchdog.run(|_| traces::read(path)) {
+                Ok(read) => Ok(show_trace(arguments, read?, page()?, &mut watchdog, printer)),
+                Err(stop) => Ok(printer.stopped(stop)),
+            }
+        }
         paths => {
-            let checked = logs::check(paths)?;
-            let page = out.and_then(|folder| {
-                report::save(printer, folder, "replay", Vec::new(), Ok(vec![checked.section()]))
+            let page = page()?;
+            let shown = watchdog.run(move |_| {
+                let checked = logs::check(paths)?;
+                let sections = || Ok(vec![checked.section()]);
+                let page = page.and_then(|page| page.save(printer, Vec::new(), sections()));
+                Ok(checked.print(printer, checked.doubt(), json!({"report": page})))
             });
-            Ok(checked.print(printer, checked.doubt(), json!({"report": page})))
+            shown.unwrap_or_else(|stop| Ok(printer.stopped(stop)))
         }
     }
 }
 
-fn replay_trace(path: &Path, out: Option<&Path>, printer: Printer) -> Result<Exit> {
-    let (trace, protocol, story) = traces::read(path)?;
+fn show_trace(
+    Arguments { out, saving, .. }: &'static Arguments,
+    (trace, protocol, story): (Trace, &'static dyn Protocol, Story),
+    page: Option<Page>,
+    watchdog: &mut Watchdog,
+    printer: Printer,
+) -> Exit {
     let Trace { model, property, .. } = &trace;
     printer.line(format!(
         "{} {} ({})",
@@ -54,23 +77,28 @@ fn replay_trace(path: &Path, out: Option<&Path>, printer: Printer) -> Result<Exi
         _ => format!("incomplete: the trace runs to its end, and does not violate {property}"),
     };
     printer.line(format!("\n{conclusion}"));
-    let section = |folder| {
-        traces::save(&trace, folder)?;
+    let mut document = json!({"verdict": verdict, "property": property, "model": model});
+    if printer.json {
+        document["story"] = json!(story);
+    }
+    let section = move |folder| {
+        let Trace { model, property, .. } = &trace;
+        traces::save(&trace, folder, *saving)?;
         let row = Row {
             name: property.clone(),
             verdict: verdict.to_string(),
             note: report::meaning(protocol, property),
-            counterexample: Some(report::counterexample(protocol, &trace, &story, folder)?),
+            counterexample: Some(report::counterexample(protocol, &trace, story, folder, *saving)?),
         };
         let (title, notes) =
             (traces::heading(protocol, model), vec![traces::settings_line(protocol, model)]);
         Ok(vec![Section { title, verdict: verdict.to_string(), notes, rows: vec![row] }])
     };
-    let page = out.and_then(|folder| {
-        report::save(printer, folder, "replay", vec![conclusion], section(folder))
+    let saved = page.zip(out.as_deref()).and_then(|(page, folder)| {
+        let saved = watchdog.run(move |_| page.save(printer, vec![conclusion], section(folder)));
+        saved.inspect_err(|stop| eprintln!("The report is not saved: {stop}.")).ok()?
     });
-    printer.document(
-        json!({"verdict": verdict, "property": property, "model": model, "story": story, "report": page}),
-    );
-    Ok(verdict.into())
+    document["report"] = json!(saved);
+    printer.document(document);
+    verdict.into()
 }

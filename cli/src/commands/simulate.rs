@@ -1,15 +1,21 @@
-use std::path::PathBuf;
+use std::{
+    path::PathBuf,
+    sync::{Arc, Mutex},
+};
 
 use miette::Result;
-use quorate_harness::Stage;
+use quorate_checker::Verdict;
+use quorate_harness::{Campaign, Stage};
 use serde_json::json;
-use sha2::{Digest, Sha256};
 
 use crate::{
+    junit::Junit,
     model_flags::{Chosen, ModelFlags},
-    output::{Exit, Printer, count, plain},
+    output::{Exit, Printer, count},
+    saving::Saving,
     search_flags::{RunLimits, progress_bar},
     traces,
+    verdicts::{self, Judged},
 };
 
 #[derive(clap::Args)]
@@ -32,6 +38,10 @@ pub struct Arguments {
     #[arg(long, value_name = "DIR", default_value = traces::DEFAULT_FOLDER)]
     out: PathBuf,
     #[command(flatten)]
+    junit: Junit,
+    #[command(flatten)]
+    saving: Saving,
+    #[command(flatten)]
     model: ModelFlags,
     #[command(flatten)]
     limits: RunLimits,
@@ -46,74 +56,89 @@ fn parse_shard(text: &str) -> Result<(u64, u64), &'static str> {
         .ok_or("expected I/N, with N at least 1 and I at most N")
 }
 
+/// A simulation never shows that a property holds.
+fn word(verdict: Verdict) -> String {
+    if verdict == Verdict::Holds { "no-violation".into() } else { verdict.to_string() }
+}
+
 pub fn run(arguments: &Arguments, printer: Printer) -> Result<Exit> {
+    let Arguments { seed: first_seed, shard: (shard, shards), saving, .. } = *arguments;
     let chosen = Chosen::require_named(&arguments.model, arguments.protocol.as_deref())?;
     let protocol = chosen.protocols[0];
     let instance = chosen.first_instance(protocol, Stage::Simulation)?;
-    let property = arguments.property.as_deref();
-    property.map(|name| protocol.about().simulated_property(name)).transpose().map_err(plain)?;
-    let limits = arguments.limits.start()?;
-    let (shard, shards) = arguments.shard;
-    let seeds = (shard..arguments.runs)
-        .step_by(shards as usize)
-        .map(|run| arguments.seed.wrapping_add(run));
-    printer.line(format!(
-        "{} simulation ({})",
-        instance.protocol,
-        instance.rules_label(protocol.about())
-    ));
+    let campaign = Campaign::new(&instance, arguments.property.as_deref());
+    let campaign = campaign.map_err(|error| chosen.blame(error))?;
+    arguments.junit.prepare(saving, "simulate")?;
+    let mut watchdog = arguments.limits.start()?;
+    let rules = instance.rules_label(protocol.about());
+    printer.line(format!("{} simulation ({rules})", instance.protocol));
     printer.line(format!("  {}", traces::settings_line(protocol, &instance)));
 
-    let bar = progress_bar(seeds.size_hint().0, &limits);
-    let (mut runs, mut steps, mut completions, mut digest) = (0_u64, 0, 0, Sha256::new());
-    let (mut violation, mut stop) = (None, None);
-    for seed in seeds {
-        let run = protocol
-            .simulate(&instance, seed, property, &limits)
-            .map_err(|error| chosen.blame(error))?;
-        (violation, stop) = (run.violation.map(|trace| (seed, trace)), run.stop);
-        if stop.is_none() {
-            (runs, steps, completions) =
-                (runs + 1, steps + run.steps, completions + run.completions);
-            digest.update(run.digest);
+    let seeds = (shard..arguments.runs).step_by(shards as usize);
+    let seeds = seeds.map(move |run| first_seed.wrapping_add(run));
+    let bar = progress_bar(seeds.size_hint().0, &watchdog.limits);
+    // The runs that have ended count, even if the last one is given up.
+    let shared = Arc::new(Mutex::new(campaign.clone()));
+    let (tally, progress) = (Arc::clone(&shared), bar.clone());
+    let ended = watchdog.run(move |limits| {
+        let tally = || tally.lock().expect("adding a run does not panic");
+        for seed in seeds.take_while(|_| tally().goes_on()) {
+            let run = campaign.run(seed, limits);
+            tally().add(seed, run);
+            progress.inc(1);
         }
-        if stop.is_some() || violation.is_some() {
-            break;
-        }
-        bar.inc(1);
-    }
-    drop(bar);
-
-    let digest = const_hex::encode(&digest.finalize()[..8]);
-    let mut result = json!(instance);
-    let figures = json!({"seed": arguments.seed.to_string(), "runs": runs, "steps": steps, "completions": completions, "digest": digest});
-    let tally =
-        format!("{}, {}, digest {digest}", count(steps, "step"), count(completions, "completion"));
-    let doubt = stop.map(|stop| stop.to_string()).or_else(|| match (runs, completions) {
-        (0, _) => Some("this shard has no run".into()),
-        (_, 0) => Some("no node ever completed a block".into()),
-        _ => None,
     });
-    let (exit, outcome) = if let Some((seed, trace)) = violation {
-        let story = protocol.replay(&trace).map_err(plain)?;
-        let path = traces::save_or_warn(&trace, &arguments.out);
-        printer.line(format!("\n{} is violated with --seed {seed}:", trace.property));
-        traces::print_story(printer, &story, 40);
-        traces::print_replay_hint(printer, path.as_deref());
-        let property = json!({"name": trace.property, "verdict": "violated", "seed": seed.to_string(), "trace": path});
-        (Exit::Violated, json!({"verdict": "violated", "properties": [property]}))
-    } else if let Some(reason) = doubt {
-        printer.line(format!("incomplete after {}: {reason} ({tally})", count(runs, "run")));
-        (Exit::Incomplete, json!({"verdict": "incomplete", "reason": reason}))
-    } else {
-        printer.line(format!("no violation in {} ({tally})", count(runs, "run")));
-        (Exit::Holds, json!({"verdict": "no-violation"}))
-    };
-    for (key, value) in
-        [&figures, &outcome].into_iter().filter_map(|part| part.as_object()).flatten()
-    {
-        result[key] = value.clone();
+    bar.finish_and_clear();
+    let mut campaign = shared.lock().expect("adding a run does not panic").clone();
+    campaign.stop = campaign.stop.or(ended.err());
+
+    let judge = |report| Judged::new(report, protocol, (&arguments.out, saving), &mut watchdog);
+    let mut properties: Vec<_> = campaign.properties().into_iter().map(judge).collect();
+    verdicts::print_groups(printer, &properties, word);
+    let Campaign { runs, steps, completions, .. } = campaign;
+    let (verdict, digest) = (campaign.verdict(), const_hex::encode(&campaign.digest()[..8]));
+    let tally = format!(
+        "{} ({}, {}, digest {digest})",
+        count(runs, "run"),
+        count(steps, "step"),
+        count(completions, "completion")
+    );
+    let doubt = properties.iter().find(|one| one.verdict == Verdict::Incomplete);
+    let reason = (verdict == Verdict::Incomplete).then(|| {
+        doubt.and_then(|one| one.reason.clone()).unwrap_or_else(|| "nothing was checked".into())
+    });
+    match (&campaign.violation, &reason) {
+        (Some((seed, trace)), _) => {
+            printer.line(format!("\n{} is violated with --seed {seed}:", trace.property));
+            properties[0].print_violation(printer, 40);
+        }
+        (_, Some(reason)) => printer.line(format!("incomplete after {tally}: {reason}")),
+        _ => printer.line(format!("no violation in {tally}")),
     }
-    printer.document(json!({"verdict": result["verdict"], "results": [result]}));
-    Ok(exit)
+    let cases = || properties.iter().map(|one| one.junit(protocol, &instance)).collect();
+    let saved = arguments.junit.save(saving, "simulate", || Junit::with_verdict(verdict, cases()));
+    saved.unwrap_or_else(|error| eprintln!("The JUnit report is not saved. {error}"));
+
+    // A simulated story may have millions of steps.
+    properties.iter_mut().for_each(|one| one.story = None);
+    let mut result = json!(instance);
+    let figures = json!({
+        "seed": first_seed.to_string(),
+        "runs": runs,
+        "steps": steps,
+        "completions": completions,
+        "digest": digest,
+        "verdict": word(verdict),
+        "properties": properties,
+    });
+    figures.as_object().into_iter().flatten().for_each(|(key, value)| result[key] = value.clone());
+    for (index, one) in properties.iter().enumerate() {
+        result["properties"][index]["verdict"] = word(one.verdict).into();
+    }
+    campaign
+        .violation
+        .inspect(|(seed, _)| result["properties"][0]["seed"] = seed.to_string().into());
+    reason.inspect(|reason| result["reason"] = json!(reason));
+    printer.document(json!({"verdict": word(verdict), "results": [result]}));
+    Ok(verdict.into())
 }

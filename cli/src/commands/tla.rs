@@ -7,9 +7,9 @@ use quorate_tla::{TLC_COMMAND, Tlc};
 use serde_json::json;
 
 use crate::{
-    files,
     model_flags::{Chosen, ModelFlags},
     output::{Exit, Printer, count, plain},
+    saving::{Saving, Seal},
     search_flags::progress_bar,
     traces::settings_line,
 };
@@ -27,6 +27,8 @@ pub enum Command {
         #[arg(long, value_name = "NAME")]
         property: Option<String>,
         #[command(flatten)]
+        saving: Saving,
+        #[command(flatten)]
         model: ModelFlags,
     },
     /// Compare the TLA+ modules' state graphs with the Rust spec's, on the TLC in TLA2TOOLS_JAR
@@ -38,27 +40,36 @@ pub enum Command {
 
 pub fn run(command: &Command, printer: Printer) -> Result<Exit> {
     match command {
-        Command::Export { protocol, out, property, model } => export(
+        Command::Export { protocol, out, property, saving, model } => export(
             &Chosen::require_named(model, protocol.as_deref())?,
             property.as_deref(),
-            out,
+            (out, *saving),
             printer,
         ),
         Command::Mirror { protocol } => mirror(protocol.as_deref(), printer),
     }
 }
 
-fn export(chosen: &Chosen, property: Option<&str>, out: &Path, printer: Printer) -> Result<Exit> {
+fn export(
+    chosen: &Chosen,
+    property: Option<&str>,
+    (out, saving): (&Path, Saving),
+    printer: Printer,
+) -> Result<Exit> {
     let protocol = chosen.protocols[0];
     let instance = chosen.first_instance(protocol, Stage::Spec)?;
     let (switches, settings) = (json!(instance.switches), instance.plain_settings().into());
     let exported =
         quorate_tla::export(&instance.protocol, &switches, &settings, property).map_err(plain)?;
+    let seal = Seal::Tla("tla export");
+    for (name, text) in &exported {
+        saving.require_sealed(&out.join(name), seal, Some(text))?;
+    }
     printer.line(format!("{} ({})", instance.protocol, instance.rules_label(protocol.about())));
     printer.line(format!("  {}", settings_line(protocol, &instance)));
     let mut written = Vec::new();
     for (name, text) in exported {
-        files::write(&out.join(&name), text)?;
+        saving.write_sealed(&out.join(&name), seal, text)?;
         written.push(name);
     }
     printer.line(format!(

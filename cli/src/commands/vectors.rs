@@ -1,65 +1,133 @@
-use std::path::PathBuf;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::{Path, PathBuf},
+};
 
 use miette::{Result, bail, miette};
-use quorate_conformance::{Recipe, Retelling, SUITES};
+use quorate_conformance::{Recipe, Retelling, SUITES, VectorFile, runner::Trial};
 use serde_json::json;
 
 use crate::{
-    files,
-    model_flags::ModelFlags,
-    output::{Exit, Printer},
+    model_flags::{ModelFlags, partly_read},
+    output::{Exit, Printer, count},
+    saving::{Checksums, NOT_OWN, Saving},
+    search_flags::RunLimits,
     traces,
 };
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Write vectors and their schema. The same flags always give the same bytes
-    Generate {
-        /// The protocol [default: all]
-        protocol: Option<String>,
-        /// Each protocol gets a folder in here
-        #[arg(long, value_name = "DIR")]
-        out: PathBuf,
-        /// Decides the keys and the random cases
-        #[arg(long, default_value_t = Recipe::default().seed)]
-        seed: u64,
-        /// How many random step sequences to add
-        #[arg(long, value_name = "N", default_value_t = Recipe::default().random, value_parser = clap::value_parser!(u32).range(..=2_000))]
-        random: u32,
-        /// Make just the vectors of this counterexample: a case for each honest node
-        #[arg(long, value_name = "FILE", conflicts_with_all = ["protocol", "random", "scenario", "rules", "switch", "set", "only"])]
-        from_trace: Option<PathBuf>,
-        #[command(flatten)]
-        model: ModelFlags,
-    },
+    Generate(Arguments),
 }
 
-pub fn run(command: &Command, printer: Printer) -> Result<Exit> {
-    let Command::Generate { protocol, out, seed, random, from_trace, model } = command;
-    let mut written = Vec::new();
-    let mut write = |protocol: &str, name: &str, text: String| {
-        let path = out.join(protocol).join(name);
-        written.push(path.display().to_string());
-        files::write(&path, text).inspect(|()| printer.line(path.display()))
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The protocol [default: all]
+    protocol: Option<String>,
+    /// Each protocol gets a folder in here
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// Decides the keys and the random cases
+    #[arg(long, default_value_t = Recipe::default().seed)]
+    seed: u64,
+    /// How many random step sequences to add [default: 10]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(..=2_000))]
+    random: Option<u32>,
+    /// Make just the vectors of this counterexample: a case for each honest node
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["protocol", "random", "scenario", "rules", "switch", "set", "only"])]
+    from_trace: Option<PathBuf>,
+    #[command(flatten)]
+    saving: Saving,
+    #[command(flatten)]
+    model: ModelFlags,
+    #[command(flatten)]
+    limits: RunLimits,
+}
+
+#[derive(Default)]
+struct Generated {
+    /// Each text with its path within the folder.
+    files: Vec<(String, String)>,
+    read_by: BTreeMap<String, Vec<String>>,
+}
+
+pub fn run(Command::Generate(arguments): &'static Command, printer: Printer) -> Result<Exit> {
+    let generated = arguments.limits.start()?.run(|_| {
+        let generated = match &arguments.from_trace {
+            Some(path) => from_trace(path, arguments.seed),
+            None => from_recipe(arguments),
+        };
+        generated.and_then(|generated| require_safe(arguments, &generated).map(|()| generated))
+    });
+    let Generated { files, read_by } = match generated {
+        Ok(generated) => generated?,
+        Err(stop) => return Ok(printer.stopped(stop)),
     };
-    if let Some(path) = from_trace {
-        let (trace, _, story) = traces::read(path)?;
-        if story.violation.is_none() {
-            bail!("{}: the trace does not violate {}", path.display(), trace.property);
-        }
-        let name = traces::name(&trace);
-        let text = Retelling { trace: &trace, name: &name, seed: *seed }.vectors();
-        let text = text.map_err(|error| miette!("{}: {error}", path.display()))?;
-        write(&trace.model.protocol, &format!("{name}.vectors.json"), text)?;
-    } else {
-        let chosen = model.resolve(protocol.as_deref())?;
-        let recipe = Recipe { choice: chosen.choice.clone(), seed: *seed, random: *random };
-        for suite in SUITES.iter().filter(|suite| chosen.includes(suite.protocol)) {
-            for (name, text) in (suite.generate)(&recipe).map_err(|error| chosen.blame(error))? {
-                write(suite.protocol, name, text)?;
+    let (mut checksums, mut written) = (Checksums::read(&arguments.out), Vec::new());
+    for (name, text) in files {
+        checksums.write(&arguments.out, &name, &text)?;
+        written.push(arguments.out.join(name).display().to_string());
+    }
+    written.iter().cloned().chain(partly_read(&read_by)).for_each(|line| printer.line(line));
+    printer.document(json!({"files": written, "read_by": read_by}));
+    Ok(Exit::Holds)
+}
+
+fn from_trace(path: &Path, seed: u64) -> Result<Generated> {
+    let (trace, _, story) = traces::read(path)?;
+    if story.violation.is_none() {
+        bail!("{}: the trace does not violate {}", path.display(), trace.property);
+    }
+    let name = traces::name(&trace);
+    let text = Retelling { trace: &trace, name: &name, seed }.vectors();
+    let text = text.map_err(|error| miette!("{}: {error}", path.display()))?;
+    let files = vec![(format!("{}/{name}.vectors.json", trace.model.protocol), text)];
+    Ok(Generated { files, ..Generated::default() })
+}
+
+fn from_recipe(Arguments { protocol, seed, random, model, .. }: &Arguments) -> Result<Generated> {
+    let chosen = model.resolve(protocol.as_deref())?;
+    let (choice, random_by_default) = (chosen.choice.clone(), Recipe::default().random);
+    let recipe = Recipe { choice, seed: *seed, random: random.unwrap_or(random_by_default) };
+    let suites: Vec<_> = SUITES.iter().filter(|suite| chosen.includes(suite.protocol)).collect();
+    let readers = suites.iter().map(|suite| suite.reader(&recipe).map_err(|one| chosen.blame(one)));
+    let mut read_by = chosen.read_by(&readers.collect::<Result<Vec<_>>>()?)?;
+    if random.is_some_and(|random| random > 0) {
+        let walkers = suites.iter().filter(|suite| suite.has_random_cases());
+        match walkers.map(|suite| suite.label()).collect::<Vec<_>>() {
+            none if none.is_empty() => {
+                bail!("--random: {} have no random cases", suites[0].label())
             }
+            some if some.len() < suites.len() => drop(read_by.insert("--random".into(), some)),
+            _ => {}
         }
     }
-    printer.document(json!({"files": written}));
-    Ok(Exit::Holds)
+    let mut files = Vec::new();
+    for suite in suites {
+        let generated = (suite.generate)(&recipe).map_err(|error| chosen.blame(error))?;
+        let placed = |(name, text)| (format!("{}/{name}", suite.protocol), text);
+        files.extend(generated.into_iter().map(placed));
+    }
+    Ok(Generated { files, read_by })
+}
+
+/// Nothing is written unless every file can be. Cases that other flags made are the user's too.
+fn require_safe(Arguments { out, saving, .. }: &Arguments, generated: &Generated) -> Result<()> {
+    let checksums = Checksums::read(out);
+    let cases = |text: &[u8]| -> BTreeSet<String> {
+        let file = Vec::<VectorFile>::from_iter(serde_json::from_slice(text).ok());
+        Trial::all(&file).iter().map(Trial::name).collect()
+    };
+    generated.files.iter().try_for_each(|(name, text)| {
+        saving.require_safe(&out.join(name), |old| match old {
+            _ if old == text.as_bytes() => None,
+            _ if !checksums.vouch_for(name, old) => Some(NOT_OWN.into()),
+            _ => {
+                let lost = cases(old).difference(&cases(text.as_bytes())).count();
+                (lost > 0)
+                    .then(|| format!("it has {} that the new file lacks", count(lost, "case")))
+            }
+        })
+    })
 }

@@ -1,5 +1,5 @@
-// Opens real reports, and Explorer, in Chromium. QUORATE and OWN_MODEL name the two programs, and
-// playwright-core must be on NODE_PATH.
+// Opens real reports, and Explorer, in Chromium. QUORATE and OWN_MODEL name the two programs,
+// FINDINGS a folder for a copy of the findings, and playwright-core must be on NODE_PATH.
 const assert = require("node:assert/strict");
 const { execSync, spawn, spawnSync } = require("node:child_process");
 const { once } = require("node:events");
@@ -74,6 +74,8 @@ test("the keys step through a fork, and the state and the tree follow", async (c
 
 test("every trace of every finding is drawn, from its start to its end", async (context) => {
   const { report, findings } = quorate("findings --out findings", 0);
+  // The check of the ITF files takes them from here, since deriving them again is slow.
+  fs.cpSync(path.join(folder, "findings"), process.env.FINDINGS, { recursive: true });
   const traces = findings.flatMap((finding) => finding.trials).filter((trial) => trial.trace);
   const page = await open(context, report);
   const drawn = await page.$$eval(".trace", (views) =>

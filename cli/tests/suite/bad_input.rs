@@ -24,7 +24,7 @@ fn bad_flags_name_their_cause() {
         ("check --level spec --property refinement", "no search at these levels has that property"),
         ("check --only exchang", "did you mean `exchange`"),
         ("simulate", "name a protocol"),
-        ("simulate signature-session --set cached=1", "a simulation does not have it"),
+        ("simulate signature-session --set cached=1", "`cached` is not read by"),
         ("list signature-session --rule SS-99", "no rule `SS-99`"),
     ] {
         Desk::new().run(flags).exits(2).says(cause);

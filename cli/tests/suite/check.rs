@@ -134,7 +134,7 @@ fn large_settings_run_the_spec_alone_and_say_so() {
     assert!(items(&report["too_large"]).iter().all(|skipped| skipped["level"] == "core"));
     let ran =
         Desk::new().run("check signature-session --only exchange --set nodes=8 --set byzantine=2");
-    ran.exits(0).says("no verdict on always_a_place, prompt_completion, refinement");
+    ran.exits(3).says("no verdict on always_a_place, prompt_completion, refinement");
 }
 
 #[test]

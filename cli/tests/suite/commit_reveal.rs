@@ -13,7 +13,7 @@ fn the_echo_is_told_as_a_story() {
 #[test]
 fn a_simulation_refuses_a_property_that_it_cannot_see() {
     let (desk, flags) = (Desk::new(), "simulate commit-reveal --property honest_partner");
-    desk.run(flags).exits(2).says("`rotation`");
+    desk.run(flags).exits(2).says("`quorate check commit-reveal` judges");
     desk.run(&format!("{flags} --set rotation=true")).exits(0);
 }
 

@@ -9,8 +9,11 @@ mod desk;
 mod evidence;
 mod fast_sync;
 mod height_sync;
+mod junit;
 mod known_answers;
 mod light_blocks;
+mod limits;
+mod overwriting;
 mod pinned;
 mod real_proofs;
 mod reports;
@@ -20,6 +23,7 @@ mod stored_traces;
 mod tla;
 mod two_chain_vectors;
 mod two_chain_verify;
+mod unanswered;
 
 use std::path::Path;
 

@@ -22,6 +22,8 @@ type Test = crate::Test<Function, Answer, Setup, Input, Output>;
 pub(crate) const SUITE: Suite = Suite {
     protocol: "commit-reveal",
     generate,
+    settings: &["nodes"],
+    random_settings: Some(&[]),
     from_trace: from_trace::vectors,
     standard: &[
         include_str!("../../vectors/commit-reveal/functions.json"),

@@ -26,6 +26,16 @@ type Call = authoring::Call<Function>;
 pub(crate) const SUITE: Suite = Suite {
     protocol: "height-sync",
     generate,
+    settings: &["nodes"],
+    random_settings: Some(&[
+        "byzantine",
+        "byzantine_courier",
+        "heights",
+        "band",
+        "ticks",
+        "freshness",
+        "late",
+    ]),
     from_trace: steps::from_trace,
     standard: &[
         include_str!("../../vectors/height-sync/functions.json"),

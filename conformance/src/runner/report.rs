@@ -1,6 +1,5 @@
 use std::collections::BTreeMap;
 
-use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -93,47 +92,4 @@ impl Report {
         }
         counts
     }
-
-    /// JUnit XML, with a suite for each basis.
-    pub fn junit(&self) -> String {
-        let mut report = quick_junit::Report::new("quorate conform");
-        for basis in self.counts().into_keys() {
-            let mut suite = TestSuite::new(basis.to_string());
-            suite.add_test_cases(
-                self.cases.iter().filter(|case| case.basis == basis).map(junit_case),
-            );
-            report.add_test_suite(suite);
-        }
-        if let Some(problem) = self.problem.as_deref().or(self.interrupted.then_some("interrupted"))
-        {
-            let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
-            status.set_message(problem);
-            let mut suite = TestSuite::new("run");
-            suite.add_test_case(TestCase::new("run", status));
-            report.add_test_suite(suite);
-        }
-        report.to_string().expect("a string takes any text")
-    }
-}
-
-fn junit_case(case: &CaseReport) -> TestCase {
-    let failure = || TestCaseStatus::non_success(NonSuccessKind::Failure);
-    let (mut status, message) = match case.status {
-        Status::Passed => (TestCaseStatus::success(), None),
-        Status::Failed => (failure(), case.failure.as_ref().map(|failure| failure.message.clone())),
-        Status::UnexpectedPass => {
-            (failure(), Some("passed, but is listed as an expected failure".into()))
-        }
-        Status::Skipped => {
-            (TestCaseStatus::skipped(), case.lacks.as_ref().map(|one| format!("needs {one}")))
-        }
-        Status::ExpectedFailure => (TestCaseStatus::skipped(), Some("failed as expected".into())),
-    };
-    if let Some(message) = message {
-        status.set_message(message);
-    }
-    if let Some(failure) = &case.failure {
-        status.set_description(failure.to_string());
-    }
-    TestCase::new(&case.name, status)
 }

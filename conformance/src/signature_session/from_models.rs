@@ -26,8 +26,10 @@ use super::{
     sequence::{Determinism, MARGIN_MS, Sequence, is_determined},
 };
 
-/// How many transitions a search of one scenario looks at, times the square of its nodes.
+/// How many transitions a search of one scenario looks at, times the square of its nodes. It is
+/// for nodes that hold up to [`USUAL_BLOCKS`], and larger nodes get fewer.
 const EFFORT: usize = 6_000_000;
+const USUAL_BLOCKS: usize = 4;
 /// How many runs to keep for one kind of transition. Some cannot be staged from outside.
 const RUNS_PER_KIND: usize = 4;
 
@@ -118,9 +120,15 @@ fn shortest_runs(committee: &Committee) -> BTreeMap<Kind, Vec<Vec<Step>>> {
         network.init_states().into_iter().map(|state| (state, Vec::new())).collect();
     let (mut seen, mut kinds_seen) = (HashSet::default(), HashSet::default());
     let mut runs = BTreeMap::<Kind, Vec<Vec<Step>>>::new();
-    let mut effort = EFFORT / usize::from(settings.nodes).pow(2);
+    let blocks = usize::from(settings.heights) * usize::from(settings.sessions)
+        + usize::from(settings.cache_slots.max(settings.keep));
+    let budget = EFFORT / usize::from(settings.nodes).pow(2) / blocks.div_ceil(USUAL_BLOCKS);
+    let mut effort = budget;
     while let Some((state, run)) = queue.pop_front().filter(|_| effort > 0) {
-        for (action, next) in network.next_steps(&state) {
+        let mut actions = Vec::new();
+        network.actions(&state, &mut actions);
+        for action in actions.into_iter().take(budget) {
+            let Some(next) = network.next_state(&state, action) else { continue };
             effort = effort.saturating_sub(1);
             let own = network.resolve(&state, &action).filter(|_| action.node == 0);
             let run = || run.iter().copied().chain(own).collect::<Vec<Step>>();

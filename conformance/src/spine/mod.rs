@@ -26,6 +26,8 @@ type Test = crate::Test<Function, Answer, NodeConfig, Input, Output>;
 pub(crate) const SUITE: Suite = Suite {
     protocol: "spine",
     generate,
+    settings: &["nodes", "floor"],
+    random_settings: None,
     from_trace,
     standard: &[
         include_str!("../../vectors/spine/functions.json"),

@@ -15,6 +15,17 @@ use crate::{
 pub(crate) const SUITE: Suite = Suite {
     protocol: "timeouts",
     generate,
+    settings: &[],
+    random_settings: Some(&[
+        "nodes",
+        "byzantine",
+        "crashed",
+        "rounds",
+        "quorum",
+        "unstick_gap",
+        "restarts",
+        "backoff_cap",
+    ]),
     from_trace: |retelling| crate::two_chain::from_trace(retelling, PROFILE),
     standard: &[include_str!("../../vectors/timeouts/steps.json")],
 };

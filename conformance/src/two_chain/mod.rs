@@ -35,6 +35,16 @@ type Call = authoring::Call<Function>;
 pub(crate) const SUITE: Suite = Suite {
     protocol: "two-chain",
     generate,
+    settings: &["nodes"],
+    random_settings: Some(&[
+        "byzantine",
+        "crashed",
+        "rounds",
+        "quorum",
+        "unstick_gap",
+        "restarts",
+        "backoff_cap",
+    ]),
     from_trace: |retelling| from_trace(retelling, PROFILE),
     standard: &[
         include_str!("../../vectors/two-chain/functions.json"),

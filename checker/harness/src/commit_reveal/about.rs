@@ -8,8 +8,9 @@ use quorate_spec::{
 use serde_json::json;
 
 use crate::{
-    About, Property, Scenario,
+    About, Instance, Property, Scenario,
     Stage::{Core, Simulation, Spec},
+    readers::among,
 };
 
 pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
@@ -50,6 +51,7 @@ pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
         settings: SETTINGS,
         search_only: &[],
         spec_only: &[],
+        unread,
         switches: About::switches_of::<Rules>(),
         rule_sets: About::rule_sets_of::<Rules>(),
         properties: PROPERTIES.iter().map(describe).collect(),
@@ -57,3 +59,14 @@ pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
         rules: commit_reveal::rules(),
     }
 });
+
+fn unread(instance: &Instance) -> Vec<&'static str> {
+    let rotates = instance.count("rotation") > 0;
+    among(&[
+        (rotates, &["nonces", "restarts", "timely", "draws"]),
+        (rotates, &["bound_commitments", "silence_forfeits", "durable_draw"]),
+        (!rotates, &["coprime_shift"]),
+        // Fewer than four hosts have no Byzantine one by default, and a draw does read that.
+        (!rotates && instance.count("nodes") > 3, &["nodes"]),
+    ])
+}

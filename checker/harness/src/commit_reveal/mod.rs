@@ -18,8 +18,8 @@ pub use station::Station;
 pub use values::TIMEOUT_MS;
 
 use crate::{
-    About, CheckOptions, Checked, Finding, Instance, Protocol, ReplayError, SetupError, Simulated,
-    Stage, Story, Trace, Values, instance, walk::Walked,
+    About, CheckOptions, Claimed, Finding, Instance, Protocol, ReplayError, Search, SetupError,
+    Simulated, Stage, Story, Trace, Values, instance, walk::Walked,
 };
 
 pub struct CommitReveal;
@@ -39,27 +39,32 @@ impl Protocol for CommitReveal {
         Ok(instance::values(Settings { byzantine: Some(settings.byzantine()), ..settings }))
     }
 
-    fn too_large_for_core(&self, instance: &Instance, _: &CheckOptions) -> bool {
-        instance.typed_settings().is_ok_and(
-            |Settings { rotation, nonces, restarts, draws, .. }| {
-                let series = draws > 1 && (nonces || u32::from(restarts) + draws > 3);
-                !rotation && (series || restarts > 3)
-            },
-        )
+    fn too_large(&self, instance: &Instance, _: &CheckOptions) -> bool {
+        instance.stage == Stage::Core
+            && instance.typed_settings().is_ok_and(
+                |Settings { rotation, nonces, restarts, draws, .. }| {
+                    let series = draws > 1 && (nonces || u32::from(restarts) + draws > 3);
+                    !rotation && (series || restarts > 3)
+                },
+            )
     }
 
-    fn check(&self, instance: &Instance, options: &CheckOptions) -> Result<Checked, SetupError> {
-        let (system, mut checked) = (system(instance)?, Checked::default());
-        match instance.stage {
-            Stage::Spec => checked.add(instance, options.search(&system), |_| ()),
-            _ => checked.add(instance, options.search(&Machines(system)), |_| ()),
-        }
-        Ok(checked)
+    fn search(&self, instance: &Instance, options: &CheckOptions) -> Result<Search, SetupError> {
+        let system = system(instance)?;
+        Ok(if instance.stage == Stage::Spec {
+            Search::new(system, instance, options, |_, _| ())
+        } else {
+            Search::new(Machines(system), instance, options, |_, _| ())
+        })
     }
 
     fn explore(&self, instance: &Instance) -> Result<Explorer, SetupError> {
         let system = system(instance)?;
         Ok(if instance.stage == Stage::Spec { explore(system) } else { explore(Machines(system)) })
+    }
+
+    fn simulated_claims(&self, instance: &Instance) -> Result<Vec<Claimed>, SetupError> {
+        Ok(Machines(system(instance)?).simulated_claims())
     }
 
     fn simulate(
@@ -69,7 +74,7 @@ impl Protocol for CommitReveal {
         property: Option<&str>,
         limits: &Limits,
     ) -> Result<Simulated, SetupError> {
-        Machines(system(instance)?).simulate(instance, seed, property, limits)
+        Ok(Machines(system(instance)?).simulate(instance, seed, property, limits))
     }
 
     fn replay(&self, trace: &Trace) -> Result<Story, ReplayError> {

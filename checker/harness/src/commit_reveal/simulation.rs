@@ -10,8 +10,6 @@ use super::machines::{Action, Machines, State};
 use crate::walk::Walked;
 
 impl Walked for Machines {
-    const OTHERWISE: &str = "see `rotation` and `byzantine`";
-
     /// By kind first, or the many Byzantine messages would be all that a walk takes.
     fn choose(&self, state: &State, _: usize, random: &mut ChaCha8Rng) -> Option<Action> {
         if self.is_over(state) {

@@ -8,7 +8,7 @@ use quorate_spec::{
 use serde_json::json;
 
 use crate::{
-    About, Property, Scenario,
+    About, Instance, Property, Scenario,
     Stage::{Core, Simulation, Spec},
 };
 
@@ -53,7 +53,13 @@ pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
         settings: SETTINGS,
         spec_only: &["atomic"],
         search_only: &[],
+        unread,
         scenarios,
         properties: properties.collect(),
     }
 });
+
+fn unread(_: &Instance) -> Vec<&'static str> {
+    // The joiner of every model has a fresh pin, and peers that are all on its list.
+    vec!["pin_required"]
+}

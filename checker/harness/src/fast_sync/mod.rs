@@ -17,8 +17,8 @@ pub use rig::{Rig, Snapshot};
 pub use stage::Stage;
 
 use crate::{
-    About, CheckOptions, Checked, Finding, Instance, Protocol, ReplayError, SetupError, Simulated,
-    Story, Trace, Values, instance, walk::Walked,
+    About, CheckOptions, Claimed, Finding, Instance, Protocol, ReplayError, Search, SetupError,
+    Simulated, Story, Trace, Values, instance, walk::Walked,
 };
 
 pub struct FastSync;
@@ -42,20 +42,20 @@ impl Protocol for FastSync {
         Ok(settings.check().map(|()| instance::values(settings))?)
     }
 
-    fn too_large_for_core(&self, instance: &Instance, _: &CheckOptions) -> bool {
-        instance.typed_settings().is_ok_and(|Settings { nodes, chunks, slices, .. }| {
-            nodes > 7 || chunks > 8 || chunks.min(slices) > 3
-        })
+    fn too_large(&self, instance: &Instance, _: &CheckOptions) -> bool {
+        instance.stage == crate::Stage::Core
+            && instance.typed_settings().is_ok_and(|Settings { nodes, chunks, slices, .. }| {
+                nodes > 7 || chunks > 8 || chunks.min(slices) > 3
+            })
     }
 
-    fn check(&self, instance: &Instance, options: &CheckOptions) -> Result<Checked, SetupError> {
-        let (mut checked, system) = (Checked::default(), system(instance)?);
-        if instance.stage == crate::Stage::Spec {
-            checked.add(instance, options.search(&system), |_| ());
+    fn search(&self, instance: &Instance, options: &CheckOptions) -> Result<Search, SetupError> {
+        let system = system(instance)?;
+        Ok(if instance.stage == crate::Stage::Spec {
+            Search::new(system, instance, options, |_, _| ())
         } else {
-            checked.add(instance, options.search(&Machines::new(system)), |_| ());
-        }
-        Ok(checked)
+            Search::new(Machines::new(system), instance, options, |_, _| ())
+        })
     }
 
     fn replay(&self, trace: &Trace) -> Result<Story, ReplayError> {
@@ -76,6 +76,10 @@ impl Protocol for FastSync {
         })
     }
 
+    fn simulated_claims(&self, instance: &Instance) -> Result<Vec<Claimed>, SetupError> {
+        Ok(Machines::new(system(instance)?).simulated_claims())
+    }
+
     fn simulate(
         &self,
         instance: &Instance,
@@ -83,6 +87,6 @@ impl Protocol for FastSync {
         property: Option<&str>,
         limits: &Limits,
     ) -> Result<Simulated, SetupError> {
-        Machines::new(system(instance)?).simulate(instance, seed, property, limits)
+        Ok(Machines::new(system(instance)?).simulate(instance, seed, property, limits))
     }
 }

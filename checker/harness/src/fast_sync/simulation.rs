@@ -11,8 +11,9 @@ use crate::walk::Walked;
 const MOST_STEPS: usize = 50_000;
 
 /// Failures are rare, or they would all be spent on the first chunks.
-fn weight(action: &Action) -> u32 {
+fn weight(phase: Phase, action: &Action) -> u32 {
     match action {
+        Action::Restart { .. } | Action::Work { succeeds: false } if phase == Phase::Stage => 15,
         Action::Restart { .. } | Action::Chunk { reply: Reply::Missing, .. } => 1,
         Action::Chunk { reply: Reply::False, .. }
         | Action::Work { succeeds: false }
@@ -22,10 +23,9 @@ fn weight(action: &Action) -> u32 {
 }
 
 impl Walked for Machines {
-    const OTHERWISE: &str = "`quorate check fast-sync` does";
-
     fn choose(&self, world: &Self::State, taken: usize, random: &mut ChaCha8Rng) -> Option<Action> {
         let possible = self.system.possible(&world.view);
+        let weight = |action: &Action| weight(world.view.phase, action);
         possible.choose_weighted(random, weight).ok().copied().filter(|_| taken < MOST_STEPS)
     }
 

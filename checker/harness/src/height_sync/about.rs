@@ -8,9 +8,10 @@ use quorate_spec::{
 use serde_json::{Value, json};
 
 use crate::{
-    About, Property, Scenario,
+    About, Instance, Property, Scenario,
     Stage::{Core, Simulation, Spec},
     instance::values,
+    readers::among,
 };
 
 /// A name, a meaning, the settings of both levels, and those that keep the core level small.
@@ -70,6 +71,7 @@ pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
         settings: SETTINGS,
         search_only: &["heights", "ticks", "freshness", "late", "moves"],
         spec_only: &[],
+        unread,
         switches: About::switches_of::<Rules>(),
         rule_sets: About::rule_sets_of::<Rules>(),
         properties: PROPERTIES.iter().map(describe).collect(),
@@ -77,3 +79,24 @@ pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
         rules: height_sync::rules(),
     }
 });
+
+fn unread(instance: &Instance) -> Vec<&'static str> {
+    let is_search = instance.stage != Simulation;
+    among(&[
+        // Every model has one chain, whose validator set is pinned for ever.
+        (true, &["bind_chain", "expiring_pins"]),
+        (is_search, &["roster_only", "upgrade_turn"]),
+        (
+            is_search && instance.count("byzantine_courier") > 0,
+            &[
+                "late",
+                "rounds",
+                "serve_omit",
+                "newest_tip",
+                "vouched_tip",
+                "carry_margin",
+                "spread_votes",
+            ],
+        ),
+    ])
+}

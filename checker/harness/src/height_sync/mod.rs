@@ -28,8 +28,8 @@ pub use watched_courier::WatchedCourier;
 pub use watched_host::{Reaction, WatchedHost};
 
 use crate::{
-    About, CheckOptions, Checked, Finding, Instance, Protocol, ReplayError, SetupError, Simulated,
-    Stage, Story, Trace, Values, instance,
+    About, CheckOptions, Claimed, Finding, Instance, Protocol, ReplayError, Search, SetupError,
+    Simulated, Stage, Story, Trace, Values, instance,
 };
 
 pub struct HeightSync;
@@ -50,33 +50,30 @@ impl Protocol for HeightSync {
         Ok(instance::values(Settings { byzantine: Some(settings.byzantine()), ..settings }))
     }
 
-    fn too_large_for_core(&self, instance: &Instance, _: &CheckOptions) -> bool {
-        instance.typed_settings().is_ok_and(|settings: Settings| {
-            let Settings { nodes, heights, ticks, rounds, moves, .. } = settings;
-            let (span, is_lying) = (heights + ticks, settings.byzantine() > 0);
-            match settings.byzantine_courier {
-                true => nodes > 7 || span > 4 || moves > 3,
-                false => {
-                    nodes > 5
-                        || span > 3
-                        || rounds > 1
-                        || is_lying && (moves > 2 || rounds > 0 && span > 1)
+    fn too_large(&self, instance: &Instance, _: &CheckOptions) -> bool {
+        instance.stage == Stage::Core
+            && instance.typed_settings().is_ok_and(|settings: Settings| {
+                let Settings { nodes, heights, ticks, rounds, moves, .. } = settings;
+                let (span, is_lying) = (heights + ticks, settings.byzantine() > 0);
+                match settings.byzantine_courier {
+                    true => nodes > 7 || span > 4 || moves > 3,
+                    false => {
+                        nodes > 5
+                            || span > 3
+                            || rounds > 1
+                            || is_lying && (moves > 2 || rounds > 0 && span > 1)
+                    }
                 }
-            }
-        })
+            })
     }
 
-    fn check(&self, instance: &Instance, options: &CheckOptions) -> Result<Checked, SetupError> {
-        let (system, mut checked) = (system(instance, options.symmetry)?, Checked::default());
-        match instance.stage {
-            Stage::Spec => checked.add(instance, options.search(&system), |_| ()),
-            _ => checked.add(
-                instance,
-                options.search(&Machines::new(system, Keys::Symbolic)),
-                |_| (),
-            ),
-        }
-        Ok(checked)
+    fn search(&self, instance: &Instance, options: &CheckOptions) -> Result<Search, SetupError> {
+        let system = system(instance, options.symmetry)?;
+        Ok(if instance.stage == Stage::Spec {
+            Search::new(system, instance, options, |_, _| ())
+        } else {
+            Search::new(Machines::new(system, Keys::Symbolic), instance, options, |_, _| ())
+        })
     }
 
     fn explore(&self, instance: &Instance) -> Result<Explorer, SetupError> {
@@ -86,6 +83,10 @@ impl Protocol for HeightSync {
         } else {
             explore(Machines::new(system, Keys::Symbolic))
         })
+    }
+
+    fn simulated_claims(&self, instance: &Instance) -> Result<Vec<Claimed>, SetupError> {
+        Ok(simulation::claims(instance.typed_settings()?, instance.typed_rules()?))
     }
 
     fn simulate(

@@ -86,6 +86,8 @@ pub(super) struct Session {
     /// What each host, and then the courier, last held as confirmed.
     pub(super) confirmed: Vec<Option<Block>>,
     pub(super) confirmations: u64,
+    pub(super) false_hashes: u64,
+    pub(super) has_disputed: bool,
     /// Each with what is wrong.
     pub(super) broken: BTreeMap<&'static str, String>,
 }
@@ -118,6 +120,8 @@ impl Session {
             disputes: Vec::new(),
             confirmed: vec![None; usize::from(settings.nodes) + 1],
             confirmations: 0,
+            false_hashes: 0,
+            has_disputed: false,
             broken: BTreeMap::new(),
         })
     }
@@ -125,6 +129,11 @@ impl Session {
     /// The earliest clock.
     fn now(&self) -> Time {
         self.network.courier.bench.now()
+    }
+
+    pub(super) fn has_outlived_a_vote(&self) -> bool {
+        let session = &self.network.fixture.session;
+        self.signed.first().is_some_and(|oldest| session.expired(self.now(), oldest.time))
     }
 
     /// Whether Byzantine parties could have this section.
@@ -230,6 +239,7 @@ impl Session {
                 self.request(force, fate, lie)
             }
             Event::Forge { to, nonce, section } => {
+                self.false_hashes += u64::from(section.block.fake);
                 let reaction = self.network.forge(to, nonce.into(), Some(section));
                 touched = Some(self.heed(to, Some(section), &reaction));
                 format!("The courier makes up {section} for {}.", names::node(to))
@@ -256,6 +266,7 @@ impl Session {
         if let (Some(Class::DisputeOriginator), Some(claim)) = (reaction.class, section) {
             self.history.note_verdict(&session, claim, Verdict::Originator);
         }
+        self.has_disputed |= !reaction.disputes.is_empty();
         self.disputes.extend(&reaction.disputes);
         host
     }
@@ -275,6 +286,7 @@ impl Session {
         if matches!(fate, Fate::Lost) {
             told += " It is lost.";
         } else if self.history.byzantine.contains(to) {
+            self.false_hashes += u64::from(lie.is_some_and(|lie| lie.block.fake));
             self.network.courier.response(nonce, lie.map(|lie| self.network.fixture.response(lie)));
             told.extend(lie.map(|lie| format!(" The answer is {lie}.")));
         } else {

@@ -1,18 +1,46 @@
 //! Seeded runs of a whole session, with real nonces, clocks, proofs and forced turns.
 
-use quorate_checker::{Limits, RunError};
+use quorate_checker::{Limits, RunError, Witness};
 use quorate_spec::{
     NodeSet,
-    height_sync::{Settings, property::*},
+    height_sync::{Rules, Settings, property::*},
 };
 use rand::{RngExt, SeedableRng, seq::SliceRandom};
 use rand_chacha::ChaCha8Rng;
 use sha2::{Digest, Sha256};
 
 use super::session::{Cast, Event, Fate, Session};
-use crate::{Instance, ReplayError, SetupError, Simulated, Story, Trace};
+use crate::{Claimed, Instance, ReplayError, SetupError, Simulated, Story, Trace};
 
 const BLOCK_MS: u32 = 5_000;
+/// A period takes about one block, and a vote stays fresh for twelve.
+const PERIODS_TO_EXPIRE: u16 = 16;
+
+const CONFIRMED: Witness = Witness::new(0, "a block is confirmed");
+const LIED: Witness = Witness::new(1, "a false hash is sent");
+const DISPUTED: Witness = Witness::new(2, "an honest host disputes a claim");
+const AGED: Witness = Witness::new(3, "a vote expires");
+const HEALED: Witness = Witness::new(4, "faults stop");
+
+pub(super) fn claims(settings: Settings, rules: Rules) -> Vec<Claimed> {
+    let lying = settings.byzantine_courier || settings.byzantine() > 0;
+    let (confirmed, lied) = ((CONFIRMED, true), (LIED, lying));
+    let disputed = (DISPUTED, settings.byzantine_courier && !rules.as_built_pipeline);
+    let ageless = (settings.rounds < PERIODS_TO_EXPIRE).then_some("no vote lives to expire");
+    let truthful = (!lying).then_some("nobody sends a false hash");
+    let no_courier = settings.byzantine_courier.then_some("the courier is Byzantine");
+    vec![
+        Claimed::new(AGREEMENT, [confirmed, lied]),
+        Claimed::new(REAL_QUORUM, [confirmed, lied]),
+        Claimed::new(FRESH_QUORUM, [confirmed, (AGED, true)]).excluded(ageless),
+        Claimed::new(NO_HOST_BLAMED, [lied, disputed]).excluded(truthful),
+        Claimed::new(NO_COURIER_BLAMED, [confirmed, lied]).excluded(no_courier),
+        Claimed::new(VALID_TRAFFIC, [confirmed]).excluded(no_courier),
+        Claimed::new(ALIGNMENT, [(HEALED, true)]).excluded(no_courier),
+        Claimed::new(CONFIRMATION, [(HEALED, true)]).excluded(no_courier),
+        Claimed::new(REFINEMENT, [confirmed, lied]),
+    ]
+}
 
 fn cast(settings: Settings, random: &mut ChaCha8Rng) -> Cast {
     let mut hosts: Vec<_> = (0..settings.nodes).collect();
@@ -65,14 +93,6 @@ pub(super) fn simulate(
 ) -> Result<Simulated, SetupError> {
     let (settings, mut random): (Settings, _) =
         (instance.typed_settings()?, ChaCha8Rng::seed_from_u64(seed));
-    if let Some(name @ (NO_COURIER_BLAMED | VALID_TRAFFIC | ALIGNMENT | CONFIRMATION)) = watched
-        && settings.byzantine_courier
-    {
-        return Err(SetupError::new(
-            "byzantine_courier",
-            format!("`{name}` needs an honest courier"),
-        ));
-    }
     let cast = cast(settings, &mut random);
     let mut session =
         Session::new(settings, instance.typed_rules()?, &cast).expect("the cast fits");
@@ -99,6 +119,13 @@ pub(super) fn simulate(
     Ok(Simulated {
         steps: events.len() as u64,
         completions: session.confirmations,
+        witnessed: Witness::seen([
+            (CONFIRMED, session.confirmations > 0),
+            (LIED, session.false_hashes > 0),
+            (DISPUTED, session.has_disputed),
+            (AGED, session.has_outlived_a_vote()),
+            (HEALED, matches!(events.last(), Some(Event::Heal(_)))),
+        ]),
         digest: Sha256::digest(serde_json::to_vec(&events).expect("events are plain data")).into(),
         violation: violated.map(|property| Trace::new(instance, property, &cast, &events, None)),
         stop,

@@ -7,7 +7,7 @@ use quorate_spec::{
 };
 use serde_json::json;
 
-use crate::{About, Property, Scenario, Stage};
+use crate::{About, Instance, Property, Scenario, Stage, readers::among};
 
 pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| About {
     name: "signature-session",
@@ -15,6 +15,7 @@ pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| About {
     settings: spec::SETTINGS,
     search_only: &["cancels", "observers", "cached", "polling"],
     spec_only: &[],
+    unread,
     switches: About::switches_of::<Rules>(),
     rule_sets: About::rule_sets_of::<Rules>(),
     properties: PROPERTIES.iter().map(|&(name, meaning)| describe(name, meaning)).collect(),
@@ -82,4 +83,35 @@ fn scenarios() -> Vec<Scenario> {
             json!({"nodes": 13, "heights": 14, "sessions": 2, "restarts": 6, "keep": 10, "cache_slots": 3, "permits": 10}),
         ),
     ]
+}
+
+fn unread(instance: &Instance) -> Vec<&'static str> {
+    let never_cancels = instance.stage != Stage::Simulation && instance.count("cancels") == 0;
+    among(&[
+        // Every model opens its sessions in the order of their ids.
+        (true, &["retire_by_id"]),
+        (
+            instance.stage == Stage::Spec,
+            &[
+                "strict_signatures",
+                "prompt_completion",
+                "window_lapses",
+                "overlay_leaks",
+                "cancelled_record_verifies",
+                "result_omits_paused",
+                "fail_when_exhausted",
+            ],
+        ),
+        (
+            never_cancels,
+            &[
+                "keep",
+                "cancel_older_sessions",
+                "expire_at_keep",
+                "window_lapses",
+                "overlay_leaks",
+                "cancelled_record_verifies",
+            ],
+        ),
+    ])
 }

@@ -8,6 +8,7 @@ use super::{
     action::{Action, Step},
     network::{Network, State},
 };
+use crate::Claimed;
 
 const CERTIFIED: Witness = Witness::new(62, "a block is certified");
 const CONTESTED: Witness = Witness::new(63, "honest nodes sign different candidates");
@@ -58,7 +59,34 @@ fn owed(committee: &Committee) -> Vec<Event> {
     groups.iter().filter(|(allowed, _)| *allowed).flat_map(|(_, events)| *events).copied().collect()
 }
 
+/// A simulation draws its faults at random, so it owes only what each property cannot do without.
+pub(super) fn of_simulation(mut committee: Committee) -> Vec<Claimed> {
+    (committee.settings.cancels, committee.settings.polling) = (1, true);
+    let (owed, settings) = (owed(&committee), &committee.settings);
+    let claim = |name, relevant: &[Event]| {
+        Claimed::new(name, relevant.iter().map(|event| (event.witness(), owed.contains(event))))
+    };
+    let safety = |name, relevant| claim(name, relevant).excluded(committee.excludes(name));
+    let slotless = (settings.cache_slots == 0).then_some("`cache_slots` is 0");
+    vec![
+        safety(AGREEMENT, &[Signed, Completed, Restarted]),
+        safety(SINGLE_CANDIDATE, &[Signed, Restarted]),
+        safety(VALID_RESULT, &[Completed]),
+        safety(VERIFIED_ONLY, &[Signed, Accepted]),
+        safety(NO_LATE_COMPLETION, &[Completed, TargetByName]),
+        safety(BOUNDED_MEMORY, &[Started]),
+        safety(ALWAYS_A_PLACE, &[Cached]).excluded(slotless),
+        safety(PROMPT_COMPLETION, &[Completed]),
+        safety(REFINEMENT, &[Signed, Completed, Restarted]),
+        claim(COMPLETION, &[Completed]).progress(committee.excludes(COMPLETION).is_none()),
+    ]
+}
+
 impl Checkable for Network {
+    fn trusts_fingerprints(&self) -> bool {
+        true
+    }
+
     fn claims(&self) -> Vec<Claim<Self>> {
         let committee = self.committee();
         let settings = &committee.settings;

@@ -16,10 +16,8 @@ mod station;
 mod story;
 mod world;
 
-use quorate_checker::{Explorer, Kind, Limits, check, explore};
-use quorate_spec::signature_session::{
-    Committee, InTurns, Roles, Settings, State, System, property,
-};
+use quorate_checker::{Explorer, Limits, explore};
+use quorate_spec::signature_session::{Committee, InTurns, Roles, Settings, System, property};
 
 pub use action::{Action, Answer, Block, GARBAGE, Signed, Step};
 pub use monitor::{Breach, Event, Watched};
@@ -28,8 +26,8 @@ pub use script::{Played, Script};
 use world::World;
 
 use crate::{
-    About, CheckOptions, Checked, Finding, Instance, Protocol, ReplayError, SetupError, Simulated,
-    Stage, Story, Trace, Values,
+    About, CheckOptions, Claimed, Finding, Instance, Protocol, ReplayError, Search, SetupError,
+    Simulated, Stage, Story, Trace, Values,
     instance::{typed, values},
     trace::Seed,
 };
@@ -52,36 +50,32 @@ impl Protocol for SignatureSession {
         Ok(values(settings))
     }
 
-    fn too_large_for_core(&self, instance: &Instance, options: &CheckOptions) -> bool {
-        committee(instance).is_ok_and(|one| size::estimate(&one, options.symmetry) > size::LIMIT)
+    fn too_large(&self, instance: &Instance, options: &CheckOptions) -> bool {
+        instance.stage == Stage::Core
+            && committee(instance)
+                .is_ok_and(|one| size::estimate(&one, options.symmetry) > size::LIMIT)
     }
 
-    fn check(&self, instance: &Instance, options: &CheckOptions) -> Result<Checked, SetupError> {
+    fn search(&self, instance: &Instance, options: &CheckOptions) -> Result<Search, SetupError> {
         let committee = committee(instance)?;
-        let mut checked = Checked::default();
-        let roles = |state: &State| state.roles;
         if instance.stage != Stage::Spec {
             size::refuse_if_hopeless(&committee, options.symmetry)?;
             let network = Network::new(committee, options.symmetry)?;
-            checked.add(instance, options.search(&network), |state| *network.roles(state));
-        } else if options.symmetry {
-            let signing_only = [property::AGREEMENT, property::SINGLE_CANDIDATE];
-            let observed =
-                options.property.as_deref().is_none_or(|name| !signing_only.contains(&name));
-            let turns = InTurns::new(committee.clone(), observed)?;
-            checked.add(instance, options.search(&turns), |turn| roles(turn.as_ref()));
-            if options.selects(property::COMPLETION) {
-                let focused = System::focused(committee, true)?;
-                checked.add(
-                    instance,
-                    check(&focused, |claim| claim.kind() == Kind::Liveness, &options.limits),
-                    roles,
-                );
-            }
-        } else {
-            checked.add(instance, options.search(&System::new(committee)?), roles);
+            return Ok(Search::new(network, instance, options, |model, at| *model.roles(at)));
+        } else if !options.symmetry {
+            return Ok(Search::new(System::new(committee)?, instance, options, |_, at| at.roles));
         }
-        Ok(checked)
+        let signing_only = [property::AGREEMENT, property::SINGLE_CANDIDATE];
+        let observed = options.property.as_deref().is_none_or(|name| !signing_only.contains(&name));
+        let turns = InTurns::new(committee.clone(), observed)?;
+        let safety = Search::new(turns, instance, options, |_, turn| turn.as_ref().roles);
+        if !options.selects(property::COMPLETION) {
+            return Ok(safety);
+        }
+        let options =
+            CheckOptions { property: Some(property::COMPLETION.into()), ..options.clone() };
+        let focused = System::focused(committee, true)?;
+        Ok(safety.and(Search::new(focused, instance, &options, |_, at| at.roles)))
     }
 
     fn explore(&self, instance: &Instance) -> Result<Explorer, SetupError> {
@@ -91,6 +85,10 @@ impl Protocol for SignatureSession {
         }
         size::refuse_if_hopeless(&committee, false)?;
         Ok(explore(Network::new(committee, false)?))
+    }
+
+    fn simulated_claims(&self, instance: &Instance) -> Result<Vec<Claimed>, SetupError> {
+        Ok(claims::of_simulation(committee(instance)?))
     }
 
     fn simulate(

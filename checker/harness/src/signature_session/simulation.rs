@@ -94,7 +94,7 @@ pub(super) fn simulate(
     }
 
     let digest = Sha256::digest(serde_json::to_vec(&run.actions).expect("actions are plain data"));
-    let steps = run.actions.len() as u64;
+    let (steps, witnessed) = (run.actions.len() as u64, run.world.take_marks());
     let violation = run.violated.map(|property| {
         // Any prefix of a stall is "stalled" too, so that one is kept whole.
         let whole = property == property::COMPLETION;
@@ -105,7 +105,14 @@ pub(super) fn simulate(
             ..Trace::new(instance, property, start.roles, &actions, None)
         }
     });
-    Simulated { steps, completions: run.completions, digest: digest.into(), violation, stop }
+    Simulated {
+        steps,
+        completions: run.completions,
+        witnessed,
+        digest: digest.into(),
+        violation,
+        stop,
+    }
 }
 
 fn shortened(start: &World, actions: Vec<Action>, property: &str, limits: &Limits) -> Vec<Action> {

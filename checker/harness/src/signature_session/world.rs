@@ -1,5 +1,6 @@
 //! Real machines that change in place: for simulation, and for telling what a trace does.
 
+use quorate_checker::Marks;
 use quorate_core::{
     Millis,
     signature_session::{Config, Output},
@@ -80,6 +81,11 @@ impl<'a> World<'a> {
 
     pub(super) fn blocks(&self) -> Vec<quorate_checker::Block> {
         self.committee.blocks(&self.roles, self.signed())
+    }
+
+    /// What the monitors have seen since this was last asked.
+    pub(super) fn take_marks(&mut self) -> Marks {
+        self.stations.iter_mut().fold(0, |marks, station| marks | station.watched.take_marks())
     }
 
     pub(super) fn station(&self, node: Node) -> &Station {

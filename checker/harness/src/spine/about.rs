@@ -8,8 +8,9 @@ use quorate_spec::{
 use serde_json::json;
 
 use crate::{
-    About, Property, Scenario,
+    About, Instance, Property, Scenario,
     Stage::{Core, Simulation, Spec},
+    readers::among,
 };
 
 pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
@@ -66,6 +67,7 @@ pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
         settings: SETTINGS,
         search_only: &[],
         spec_only: &["heals", "provisional_parents"],
+        unread,
         switches: About::switches_of::<Rules>(),
         rule_sets: About::rule_sets_of::<Rules>(),
         properties: PROPERTIES.iter().map(describe).collect(),
@@ -75,3 +77,11 @@ pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
         rules: spine::rules(),
     }
 });
+
+fn unread(instance: &Instance) -> Vec<&'static str> {
+    among(&[
+        (instance.stage == Spec, &["header_identity", "final_checkpoints"]),
+        (true, &["checked_fields"]),
+        (instance.count("heals") > 0, &["heights", "provisional_parents"]),
+    ])
+}

@@ -18,8 +18,8 @@ pub use search::{Nodes, Part};
 
 use self::{fixture::Fixture, simulation::Simulation};
 use crate::{
-    About, CheckOptions, Checked, Finding, Instance, Protocol, ReplayError, Seed, SetupError,
-    Simulated, Stage, Story, Trace, Values, instance,
+    About, CheckOptions, Claimed, Finding, Instance, Protocol, ReplayError, Search, Seed,
+    SetupError, Simulated, Stage, Story, Trace, Values, instance,
 };
 
 pub struct Spine;
@@ -39,28 +39,26 @@ impl Protocol for Spine {
         Ok(instance::values(Settings { byzantine: Some(settings.byzantine()), ..settings }))
     }
 
-    fn too_large_for_core(&self, instance: &Instance, _: &CheckOptions) -> bool {
+    fn too_large(&self, instance: &Instance, options: &CheckOptions) -> bool {
         instance.typed_settings().is_ok_and(|Settings { nodes, rounds, heights, .. }| {
-            nodes > 5 || u32::from(rounds) * u32::from(heights) > if nodes == 5 { 1 } else { 2 }
+            let is_asked_for = options.property.as_deref() == Some(property::PROGRESS);
+            let most = if nodes == 5 { 1 } else { 2 };
+            match instance.stage {
+                Stage::Spec => nodes > 5 && instance.scenario == "recovery" && !is_asked_for,
+                _ => nodes > 5 || u32::from(rounds) * u32::from(heights) > most,
+            }
         })
     }
 
-    fn too_large_for_spec(&self, instance: &Instance, options: &CheckOptions) -> bool {
-        instance.scenario == "recovery"
-            && options.property.as_deref() != Some(property::PROGRESS)
-            && instance.typed_settings().is_ok_and(|Settings { nodes, .. }| nodes > 5)
-    }
-
-    fn check(&self, instance: &Instance, options: &CheckOptions) -> Result<Checked, SetupError> {
-        let (system, mut checked) = (system(instance, options.symmetry)?, Checked::default());
+    fn search(&self, instance: &Instance, options: &CheckOptions) -> Result<Search, SetupError> {
         // A trace's `start` says whether it is of the reduced model.
-        if instance.stage == Stage::Spec {
-            checked.add(instance, options.search(&system), |_| options.symmetry);
+        let (system, reduced) = (system(instance, options.symmetry)?, options.symmetry);
+        Ok(if instance.stage == Stage::Spec {
+            Search::new(system, instance, options, move |_, _| reduced)
         } else {
-            let nodes = Nodes::new(system.settings, system.rules, options.symmetry);
-            checked.add(instance, options.search(&nodes), |_| options.symmetry);
-        }
-        Ok(checked)
+            let nodes = Nodes::new(system.settings, system.rules, reduced);
+            Search::new(nodes, instance, options, move |_, _| reduced)
+        })
     }
 
     fn explore(&self, instance: &Instance) -> Result<Explorer, SetupError> {
@@ -70,6 +68,10 @@ impl Protocol for Spine {
         } else {
             explore(Nodes::new(system.settings, system.rules, false))
         })
+    }
+
+    fn simulated_claims(&self, instance: &Instance) -> Result<Vec<Claimed>, SetupError> {
+        Ok(simulation::claims(system(instance, false)?))
     }
 
     fn simulate(

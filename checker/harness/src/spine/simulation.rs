@@ -3,11 +3,11 @@
 
 use std::collections::BTreeMap;
 
-use quorate_checker::{Frame, Limits, Move};
+use quorate_checker::{Frame, Limits, Marks, Move};
 use quorate_core::spine::{Link, Message, Output, Rules, Seconds};
 use quorate_spec::{
     Node, names,
-    spine::{Settings, property::*},
+    spine::{Settings, System, property::*},
 };
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -15,10 +15,10 @@ use sha2::{Digest, Sha256};
 
 use super::{
     Fixture,
-    monitor::abstract_phase,
-    station::{Station, blocks, by_hash, show, violation},
+    monitor::{FINISHED, RESTARTED, SEALED, abstract_phase},
+    station::{Deeds, Station, blocks, by_hash, show, violation},
 };
-use crate::{Instance, Seed, Simulated, Story, Trace};
+use crate::{Claimed, Instance, Seed, Simulated, Story, Trace};
 
 /// After healing, with a third of the seats silent, this many all have a silent producer once
 /// in 10^19 times.
@@ -27,6 +27,15 @@ const PATIENCE_ROUNDS: u32 = 40;
 const SKEW: Seconds = 4;
 const LATENESS: Seconds = 2;
 const DELAY: Seconds = 3;
+
+pub(super) fn claims(system: System) -> Vec<Claimed> {
+    let settings = system.settings;
+    let owed = [(FINISHED, true), (SEALED, true), (RESTARTED, settings.restarts > 0)];
+    let is_owed = usize::from(settings.honest()) >= system.full_bar();
+    let progress = Claimed::new(PROGRESS, [(FINISHED, true)]).progress(is_owed);
+    let safety = |name| Claimed::new(name, owed);
+    vec![safety(AGREEMENT), safety(FULL_BAR), progress, safety(REFINEMENT)]
+}
 
 enum Event {
     Timer,
@@ -61,6 +70,7 @@ pub(super) struct Simulation {
     restarts: u8,
     steps: u64,
     completions: u64,
+    witnessed: Marks,
     digest: Sha256,
     /// Kept only when the run is retold.
     story: Option<Story>,
@@ -97,6 +107,7 @@ impl Simulation {
             restarts: settings.restarts,
             steps: 0,
             completions: 0,
+            witnessed: 0,
             digest: Sha256::new(),
             story: None,
             fixture,
@@ -177,19 +188,20 @@ impl Simulation {
     fn handle(&mut self, index: usize, event: Event) {
         let (member, forge) = (&mut self.members[index], &self.fixture.forge);
         let (clock, name) = (self.now + member.skew, names::node(member.station.id));
-        let mut diary = Vec::new();
+        let (mut diary, mut restarted) = (Vec::new(), 0);
         let received = match event {
             Event::Timer if member.timer != self.now => return,
             Event::Timer => None,
             Event::Message(from, message) => Some((forge.key(from), *message)),
             Event::Restart => {
-                member.station.restart(&self.fixture, clock);
+                restarted = member.station.restart(&self.fixture, clock);
                 diary.push(("restarts", format!("{name} restarts.")));
                 None
             }
         };
         let (is_honest, skew) = (member.is_honest, member.skew);
-        let outputs = member.station.give(&self.fixture, clock, received, true).outputs;
+        let Deeds { outputs, marks } = member.station.give(&self.fixture, clock, received, true);
+        self.witnessed |= if is_honest { marks | restarted } else { 0 };
         self.steps += 1;
         self.digest
             .update([self.now, index as i64, outputs.len() as i64].map(i64::to_le_bytes).concat());
@@ -287,10 +299,11 @@ impl Simulation {
             seed: Some(Seed(seed)),
             ..Trace::new(instance, name, (), &[(); 0], None)
         });
-        let Self { steps, completions, digest, .. } = self;
+        let Self { steps, completions, witnessed, digest, .. } = self;
         Simulated {
             steps,
             completions,
+            witnessed,
             digest: digest.finalize().into(),
             violation,
             stop: limits.cut_short(),

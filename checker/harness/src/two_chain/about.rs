@@ -9,8 +9,9 @@ use serde_json::json;
 
 use super::{FINALITY_IN_TIME, FINALITY_ONLY_GROWS};
 use crate::{
-    About, Property, Scenario,
+    About, Instance, Property, Scenario,
     Stage::{Core, Simulation, Spec},
+    readers::among,
 };
 
 const BOTH: &[Level] = &[Level::Spec, Level::Core];
@@ -62,6 +63,7 @@ pub(super) static TWO_CHAIN: LazyLock<About> = LazyLock::new(|| {
         settings: &SETTINGS,
         search_only: &["whole_nodes"],
         spec_only: &[],
+        unread: unread_by_two_chain,
         switches: About::switches_of::<Rules>(),
         rule_sets: About::rule_sets_of::<Rules>(),
         properties: of_the_spec.chain(of_whole_nodes).collect(),
@@ -139,6 +141,7 @@ pub(super) static TIMEOUTS: LazyLock<About> = LazyLock::new(|| {
         settings: timeouts::SETTINGS,
         search_only: &[],
         spec_only: &["holders_produce", "rounds_in_blocks", "reshuffle"],
+        unread: unread_by_timeouts,
         switches: About::switches_of::<Rules>(),
         rule_sets: About::rule_sets_of::<Rules>(),
         properties: timeouts::PROPERTIES.iter().map(describe).collect(),
@@ -146,3 +149,39 @@ pub(super) static TIMEOUTS: LazyLock<About> = LazyLock::new(|| {
         rules: timeouts::rules(),
     }
 });
+
+fn unread_by_two_chain(instance: &Instance) -> Vec<&'static str> {
+    let is_spec = instance.stage == Spec;
+    let is_whole = instance.stage == Simulation || instance.count("whole_nodes") > 0;
+    among(&[
+        (is_spec, &["producer_votes", "unbound_timeouts"]),
+        (
+            !is_whole,
+            &[
+                "backoff_cap",
+                "one_proposal",
+                "one_spelling",
+                "patient_producer",
+                "backed_claims",
+                "fetch_blocks",
+                "hold_early_blocks",
+                "steady_backoff",
+                "follow_highest_qc",
+                "frozen_timeouts",
+                "no_regossip",
+            ],
+        ),
+        // Twins are honest nodes, and send nothing out of turn.
+        (is_whole && instance.stage == Core, &["one_spelling", "hold_early_blocks"]),
+    ])
+}
+
+fn unread_by_timeouts(instance: &Instance) -> Vec<&'static str> {
+    among(&[
+        (
+            instance.stage == Spec,
+            &["durable_lock", "one_proposal", "fetch_blocks", "unbound_timeouts"],
+        ),
+        (instance.stage != Simulation, &["one_spelling"]),
+    ])
+}

@@ -164,7 +164,7 @@ impl<K: Keys> Host<K> {
                         let guilty = testnet.roles.byzantine.contains(testnet.node(proof.voter));
                         self.monitor.require(
                             guilty && proof.is_valid(&testnet.judge()),
-                            ACCOUNTABILITY,
+                            REFINEMENT,
                             "TC-20",
                             "accuses without cause",
                         );

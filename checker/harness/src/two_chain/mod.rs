@@ -35,8 +35,8 @@ pub use testnet::{Bounds, Keys, Roles, Testnet, name};
 pub use timeouts::Timeouts;
 
 use crate::{
-    About, CheckOptions, Checked, Finding, Instance, Protocol, ReplayError, SetupError, Simulated,
-    Stage, Story, SymbolicKeys, Trace, Values,
+    About, CheckOptions, Claimed, Finding, Instance, Protocol, ReplayError, Search, SetupError,
+    Simulated, Stage, Story, SymbolicKeys, Trace, Values,
     instance::{typed, values},
 };
 
@@ -107,18 +107,9 @@ fn search_schedules(
     instance: &Instance,
     menu: Menu,
     options: &CheckOptions,
-) -> Result<Checked, SetupError> {
+) -> Result<Search, SetupError> {
     let model = schedules(instance, menu)?;
-    let mut checked = Checked::default();
-    checked.add(instance, options.search(&model), |state| state.cluster.testnet.roles);
-    Ok(checked)
-}
-
-fn require_progress(bounds: &Bounds) -> Result<(), SetupError> {
-    let message = "the honest nodes are fewer than a quorum, so no run could break \
-                   `finality_in_time`; lower `byzantine` or `crashed`, or name another `--property`";
-    let key = if bounds.byzantine > 0 { "byzantine" } else { "crashed" };
-    bounds.owe_progress().then_some(()).ok_or_else(|| SetupError::new(key, message.into()))
+    Ok(Search::new(model, instance, options, |_, state| state.cluster.testnet.roles))
 }
 
 fn simulate(
@@ -129,9 +120,6 @@ fn simulate(
     limits: &Limits,
 ) -> Result<Simulated, SetupError> {
     let bounds: Bounds = instance.typed_settings()?;
-    if watched == Some(FINALITY_IN_TIME) {
-        require_progress(&bounds)?;
-    }
     let properties = about.properties.iter().map(|property| property.name);
     let properties: Vec<_> =
         properties.filter(|name| watched.is_none_or(|one| one == *name)).collect();
@@ -165,7 +153,7 @@ impl Protocol for TwoChain {
         Ok(values(bounds))
     }
 
-    fn too_large_for_core(&self, instance: &Instance, options: &CheckOptions) -> bool {
+    fn too_large(&self, instance: &Instance, options: &CheckOptions) -> bool {
         let (Ok(bounds), Ok(rules)) = (instance.typed_settings(), instance.typed_rules()) else {
             return false;
         };
@@ -178,33 +166,26 @@ impl Protocol for TwoChain {
             nodes <= 4 && rounds + restarts.min(3) <= 5 && byzantine <= 1
                 || rounds <= 2 && nodes <= most_nodes
         };
-        !fits
+        instance.stage == Stage::Core && !fits
     }
 
-    fn check(&self, instance: &Instance, options: &CheckOptions) -> Result<Checked, SetupError> {
+    fn search(&self, instance: &Instance, options: &CheckOptions) -> Result<Search, SetupError> {
         let (bounds, rules) = (search_bounds(instance)?, instance.typed_rules()?);
-        let mut checked = Checked::default();
         if instance.stage == Stage::Spec {
             let system = system(&bounds, rules, options.symmetry)?;
-            checked.add(instance, options.search(&system), |_| ());
+            return Ok(Search::new(system, instance, options, |_, _| ()));
         } else if bounds.whole_nodes {
             return search_schedules(instance, Menu::Twins, options);
-        } else {
-            let (running, honest) = (
-                NodeSet::first(bounds.nodes - bounds.crashed),
-                NodeSet::first(spec_settings(&bounds).honest()),
-            );
-            let placements = match nodes_are_alike(rules, options) {
-                true => {
-                    [Roles { byzantine: running - honest, crashed: bounds.everyone() - running }]
-                        .into()
-                }
-                false => placements(&bounds)?,
-            };
-            let kernels = Kernels { bounds, rules, placements, reduced: options.symmetry };
-            checked.add(instance, options.search(&kernels), |state| state.roles);
         }
-        Ok(checked)
+        let placements = if nodes_are_alike(rules, options) {
+            let running = NodeSet::first(bounds.nodes - bounds.crashed);
+            let honest = NodeSet::first(spec_settings(&bounds).honest());
+            [Roles { byzantine: running - honest, crashed: bounds.everyone() - running }].into()
+        } else {
+            placements(&bounds)?
+        };
+        let kernels = Kernels { bounds, rules, placements, reduced: options.symmetry };
+        Ok(Search::new(kernels, instance, options, |_, state| state.roles))
     }
 
     fn explore(&self, instance: &Instance) -> Result<Explorer, SetupError> {
@@ -219,6 +200,10 @@ impl Protocol for TwoChain {
                 reduced: bounds.nodes > MAX_UNREDUCED,
             }),
         })
+    }
+
+    fn simulated_claims(&self, instance: &Instance) -> Result<Vec<Claimed>, SetupError> {
+        Ok(simulation::claims(self.about(), &instance.typed_settings()?))
     }
 
     fn simulate(

@@ -3,7 +3,10 @@
 
 use quorate_checker::Limits;
 use quorate_core::two_chain::Rules;
-use quorate_spec::{Node, NodeSet};
+use quorate_spec::{
+    Level, Node, NodeSet,
+    two_chain::{Settings, property::*},
+};
 use rand::{
     RngExt, SeedableRng,
     seq::{IndexedRandom, SliceRandom},
@@ -12,9 +15,11 @@ use rand_chacha::ChaCha8Rng;
 use sha2::{Digest, Sha256};
 
 use super::{
-    Bounds, Cluster, FINALITY_IN_TIME, Faults, Forged, Keys, Plan, Ploy, Roles, Testnet, ploys,
+    Bounds, Cluster, FINALITY_IN_TIME, Faults, Forged, Keys, Plan, Ploy, Roles, Testnet,
+    monitor::{FINALISED, RESTARTED, TIMED_OUT, VOTED},
+    ploys, spec_settings,
 };
-use crate::{Instance, Simulated, SymbolicKeys, Trace};
+use crate::{About, Claimed, Instance, Simulated, SymbolicKeys, Trace};
 
 /// Draws the plans of one run.
 pub struct Weather {
@@ -147,6 +152,32 @@ impl Weather {
     }
 }
 
+/// The properties that whole nodes have.
+pub(super) fn claims(about: &About, bounds: &Bounds) -> Vec<Claimed> {
+    let settings = spec_settings(bounds);
+    let restarted = (RESTARTED, bounds.restarts > 0);
+    let paced = (TIMED_OUT, about.name == "timeouts" && settings.quorum() > 1);
+    let claim = |name| {
+        let claim = match name {
+            FINALITY_IN_TIME => {
+                return Claimed::new(name, [(FINALISED, true)]).progress(bounds.owe_progress());
+            }
+            ACCOUNTABILITY => {
+                let reason = "only the search `kernels` puts two QCs of one round together";
+                return Claimed::new(name, []).excluded(Some(reason));
+            }
+            AGREEMENT => Claimed::new(name, [(FINALISED, true), restarted]),
+            ONE_QC_PER_ROUND | NO_EQUIVOCATION => Claimed::new(name, [(VOTED, true), restarted]),
+            REFINEMENT => Claimed::new(name, [(VOTED, true), restarted, paced]),
+            _ => Claimed::new(name, [(FINALISED, true)]),
+        };
+        // A run goes on past `rounds` until a block is final, so they are never too few.
+        claim.excluded(Settings { rounds: u8::MAX, ..settings.clone() }.excludes(name))
+    };
+    let real = about.properties.iter().filter(|one| one.levels != [Level::Spec]);
+    real.map(|property| claim(property.name)).collect()
+}
+
 pub(super) fn simulate(
     instance: &Instance,
     bounds: Bounds,
@@ -157,7 +188,7 @@ pub(super) fn simulate(
 ) -> Simulated {
     let (mut weather, roles) = Weather::new(&bounds, seed);
     let mut cluster = Cluster::new(Testnet::new(SymbolicKeys, bounds, rules, roles), false);
-    let (mut plans, mut violated, mut stop) = (Vec::new(), None, None);
+    let (mut plans, mut witnessed, mut violated, mut stop) = (Vec::new(), 0, None, None);
     // A run that ended on time could end in a stall that is not yet overdue, and so hide it.
     let awaits_finality = properties.contains(&FINALITY_IN_TIME) && bounds.owe_progress();
     let is_over = |cluster: &Cluster<_>| match awaits_finality {
@@ -166,7 +197,7 @@ pub(super) fn simulate(
     };
     while !is_over(&cluster) && violated.is_none() && stop.is_none() {
         let plan = weather.next(&cluster);
-        cluster.play(&plan);
+        witnessed |= cluster.play(&plan);
         plans.push(plan);
         violated = properties.iter().find(|property| cluster.explain(property).is_some());
         stop = cluster.round.is_multiple_of(16).then(|| limits.reached()).flatten();
@@ -180,6 +211,7 @@ pub(super) fn simulate(
     Simulated {
         steps: cluster.round.into(),
         completions,
+        witnessed,
         digest: digest.finalize().into(),
         violation,
         stop,

@@ -4,12 +4,12 @@ use quorate_checker::{Explorer, Limits, explore};
 use quorate_spec::timeouts::{Settings, System};
 
 use super::{
-    Bounds, about, findings, replay_whole_nodes, require_progress, schedules::Menu,
-    search_schedules, simulate,
+    Bounds, about, findings, replay_whole_nodes, schedules::Menu, search_schedules, simulate,
+    simulation,
 };
 use crate::{
-    About, CheckOptions, Checked, Finding, Instance, Protocol, ReplayError, SetupError, Simulated,
-    Stage, Story, Trace, Values,
+    About, CheckOptions, Claimed, Finding, Instance, Protocol, ReplayError, Search, SetupError,
+    Simulated, Stage, Story, Trace, Values,
     instance::{typed, values},
 };
 
@@ -41,24 +41,25 @@ impl Protocol for Timeouts {
         Ok(values(settings))
     }
 
-    fn too_large_for_core(&self, instance: &Instance, _: &CheckOptions) -> bool {
-        instance.typed_settings().is_ok_and(
-            |Bounds { nodes, byzantine, rounds, restarts, .. }| {
-                nodes > 4 || byzantine > 1 || rounds + u32::from(byzantine) + restarts.min(1) > 2
-            },
-        )
+    fn too_large(&self, instance: &Instance, _: &CheckOptions) -> bool {
+        instance.stage == Stage::Core
+            && instance.typed_settings().is_ok_and(
+                |Bounds { nodes, byzantine, rounds, restarts, .. }| {
+                    nodes > 4
+                        || byzantine > 1
+                        || rounds + u32::from(byzantine) + restarts.min(1) > 2
+                },
+            )
     }
 
-    fn check(&self, instance: &Instance, options: &CheckOptions) -> Result<Checked, SetupError> {
+    fn search(&self, instance: &Instance, options: &CheckOptions) -> Result<Search, SetupError> {
         if instance.stage != Stage::Spec {
             return search_schedules(instance, Menu::Healing, options);
         }
         let system =
             System::new(instance.typed_settings()?, instance.typed_rules()?, options.symmetry)?;
         require_few_holders(&system)?;
-        let mut checked = Checked::default();
-        checked.add(instance, options.search(&system), System::start_of);
-        Ok(checked)
+        Ok(Search::new(system, instance, options, |_, state| System::start_of(state)))
     }
 
     fn explore(&self, instance: &Instance) -> Result<Explorer, SetupError> {
@@ -70,6 +71,10 @@ impl Protocol for Timeouts {
         Ok(explore(system))
     }
 
+    fn simulated_claims(&self, instance: &Instance) -> Result<Vec<Claimed>, SetupError> {
+        Ok(simulation::claims(self.about(), &instance.typed_settings()?))
+    }
+
     fn simulate(
         &self,
         instance: &Instance,
@@ -77,9 +82,6 @@ impl Protocol for Timeouts {
         property: Option<&str>,
         limits: &Limits,
     ) -> Result<Simulated, SetupError> {
-        if property.is_none() {
-            require_progress(&instance.typed_settings()?)?;
-        }
         simulate(self.about(), instance, seed, property, limits)
     }
 

@@ -123,13 +123,15 @@ fn a_simulation_sees_votes_that_were_never_fresh_together() {
             model: model.unwrap(),
             property: FRESH_QUORUM.into(),
             start: json!({"byzantine": [3], "ahead_ms": [0, 0, 0, 0]}),
-            actions: vec![
+            actions: [
                 forge(1, 8, 3, 0),
                 wait(59_000),
                 forge(0, 12, 1, 0),
                 wait(30_000),
                 forge(0, 8, 3, 89_000),
-            ],
+            ]
+            .map(Into::into)
+            .into(),
             loop_from: None,
             seed: None,
         };

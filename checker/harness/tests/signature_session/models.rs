@@ -185,10 +185,7 @@ fn the_default_scenarios_together_owe_every_guard() {
     let instances = Choice::default().instances(&SignatureSession, Stage::Core).unwrap();
     let mut owed = 0;
     for instance in &instances {
-        assert!(
-            !SignatureSession.too_large_for_core(instance, &CheckOptions::default()),
-            "{instance:?}"
-        );
+        assert!(!SignatureSession.too_large(instance, &CheckOptions::default()), "{instance:?}");
         let claims = Network::new(committee(instance).unwrap(), true).unwrap().claims();
         let refinement = claims.iter().find(|claim| claim.name == "refinement").unwrap();
         owed |= refinement.witnesses.iter().fold(0, |marks, witness| marks | witness.mark);

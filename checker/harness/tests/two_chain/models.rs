@@ -95,7 +95,7 @@ fn a_search_that_would_be_refused_counts_as_too_large() {
         let (instance, options) =
             (instance(&TwoChain, Stage::Core, rules, settings), CheckOptions::default());
         assert!(TwoChain.check(&instance, &options).is_err());
-        assert!(TwoChain.too_large_for_core(&instance, &options), "{instance:?}");
+        assert!(TwoChain.too_large(&instance, &options), "{instance:?}");
     }
 }
 
@@ -168,17 +168,6 @@ fn a_run_shorter_than_the_deadline_still_shows_a_stall() {
     assert_eq!(run("documented").violation.unwrap().property, "finality_in_time");
     let mended = run("hardened");
     assert!(mended.violation.is_none() && mended.steps > 3 && mended.completions > 0);
-}
-
-#[test]
-fn progress_is_not_simulated_where_none_is_owed() {
-    let runs = |protocol: &dyn Protocol, property| {
-        let settings = json!({"nodes": 4, "byzantine": 2, "rounds": 5});
-        let instance = instance(protocol, Stage::Simulation, "hardened", settings);
-        protocol.simulate(&instance, 0, property, &Limits::default()).is_ok()
-    };
-    assert!(!runs(&Timeouts, None) && !runs(&TwoChain, Some("finality_in_time")));
-    assert!(runs(&Timeouts, Some("refinement")) && runs(&TwoChain, None));
 }
 
 #[test]
