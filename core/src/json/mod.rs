@@ -33,6 +33,7 @@ mod machine;
 mod sealed;
 #[doc(hidden)]
 pub mod signature_session;
+mod signer;
 #[doc(hidden)]
 pub mod spine;
 #[doc(hidden)]

@@ -3,5 +3,6 @@
 
 mod bad_input;
 mod own_host;
+mod own_key;
 mod stored_records;
 mod vectors;

@@ -69,7 +69,7 @@ impl Bench {
     fn apply(&mut self, input: Input) -> Vec<Seen> {
         let sign = |digest: &_| self.host.map(|host| self.fixture.keys.sign(host, digest));
         let kept = self.transcript.as_ref().map(|_| input.clone());
-        let seen = self.driver.apply(input, &sign).expect("each party gets its own inputs");
+        let seen = self.driver.apply(input, Some(&sign)).expect("each party gets its own inputs");
         if let (Some(transcript), Some(input)) = (&mut self.transcript, kept) {
             transcript.steps.push((input, seen.clone()));
         }

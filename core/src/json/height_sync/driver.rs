@@ -16,7 +16,8 @@ use crate::{
     json::{Engine, Error, Virtual},
 };
 
-type Signer<'a> = &'a dyn Fn(&Hash) -> Option<Bytes>;
+/// Without one, each `Sign` is left among the outputs.
+type Signer<'a> = Option<&'a dyn Fn(&Hash) -> Option<Bytes>>;
 
 /// Runs a host with its oracle, or a courier.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -144,7 +145,7 @@ impl<C: Crypto + Clone, E: Engine<Party<C>>> Driver<C, E> {
         })
     }
 
-    fn run_host(
+    pub(super) fn run_host(
         &mut self,
         first: impl IntoIterator<Item = HostInput>,
         sign: Signer,
@@ -152,17 +153,17 @@ impl<C: Crypto + Clone, E: Engine<Party<C>>> Driver<C, E> {
         let (mut pending, mut seen) = (VecDeque::from_iter(first), Vec::new());
         while let Some(input) = pending.pop_front() {
             for output in self.engine.give(PartyInput::Host(input)) {
-                match output {
-                    Output::Sign { digest, draft } => {
+                match (output, sign) {
+                    (Output::Sign { digest, draft }, Some(sign)) => {
                         pending.push_back(HostInput::Signed { draft, signature: sign(&digest) });
                     }
-                    Output::LookUp { height } => {
+                    (Output::LookUp { height }, _) => {
                         let block = self.archive.get(&height).cloned();
                         pending.push_back(
                             block.map_or(HostInput::NoBlock { height }, HostInput::Block),
                         );
                     }
-                    other => seen.push(other),
+                    (other, _) => seen.push(other),
                 }
             }
         }

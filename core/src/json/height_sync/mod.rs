@@ -4,9 +4,10 @@ mod driver;
 mod functions;
 mod view;
 
-use alloc::{boxed::Box, vec::Vec};
+use alloc::{boxed::Box, string::String, vec::Vec};
 
 use k256::ecdsa::SigningKey;
+use serde::Deserialize;
 use serde_json::Value;
 
 pub use driver::Driver;
@@ -15,11 +16,12 @@ pub use view::{Input, NodeConfig, Reply, Seen};
 
 use super::{
     Engine, Engines, Error, Facade, Running, Status, Virtual, read, read_rules, refuse_record,
-    write,
+    signer::Unsigned, write,
 };
 use crate::{
+    Millis,
     bytes::{Bytes, Hash},
-    height_sync::{Party, Real, Rules, Setup, address},
+    height_sync::{Config, Crypto, Draft, HostInput, Output, Party, Real, Rules, Setup, address},
 };
 
 pub(super) const fn facade<K: Engines>() -> Facade {
@@ -28,7 +30,14 @@ pub(super) const fn facade<K: Engines>() -> Facade {
         call: |rules, call| write(read::<Function>(call)?.call(read_rules(rules)?)?),
         start: |rules, node, record| {
             refuse_record(record)?;
-            Ok(Box::new(Node::<K::For<Party<Real>>>::on_engine(read(node)?, read_rules(rules)?)?))
+            let rules = read_rules(rules)?;
+            if node.get("address").is_none() {
+                return Ok(Box::new(Node::<K::For<Party<Real>>>::on_engine(read(node)?, rules)?));
+            }
+            let OwnKey { config, address, now_ms } = read(node)?;
+            let driver: Driver<_, K::For<Party<Real>>> =
+                Driver::on_engine(setup(config, rules)?, Some(&address), now_ms)?;
+            Ok(Box::new(SignedByCaller { driver, address, unsigned: Unsigned::new("digest") }))
         },
     }
 }
@@ -45,7 +54,7 @@ impl Secret {
     }
 
     /// The host's address.
-    pub fn address(&self) -> alloc::string::String {
+    pub fn address(&self) -> String {
         address(self.0.verifying_key().to_sec1_point(true).as_bytes())
     }
 
@@ -81,7 +90,8 @@ impl<E: Engine<Party<Real>>> Node<E> {
 
     /// See [`Driver::apply`].
     pub fn take(&mut self, input: Input) -> Result<Vec<Seen>, Error> {
-        self.driver.apply(input, &|digest| self.secret.as_ref().map(|secret| secret.sign(digest)))
+        self.driver
+            .apply(input, Some(&|digest| self.secret.as_ref().map(|secret| secret.sign(digest))))
     }
 }
 
@@ -95,6 +105,53 @@ impl<E: Engine<Party<Real>> + Send> Running for Node<E> {
     }
 }
 
-fn setup(config: crate::height_sync::Config, rules: Rules) -> Result<Setup<Real>, Error> {
+/// A host whose caller signs for it.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct OwnKey {
+    config: Config,
+    address: String,
+    #[serde(with = "crate::decimal")]
+    now_ms: Millis,
+}
+
+struct SignedByCaller<E> {
+    driver: Driver<Real, E>,
+    address: String,
+    unsigned: Unsigned<Draft>,
+}
+
+impl<E: Engine<Party<Real>> + Send> Running for SignedByCaller<E> {
+    fn apply(&mut self, input: Value) -> Result<Vec<Value>, Error> {
+        let is_valid = |digest: &[u8], signature: &[u8]| {
+            let signer = digest.try_into().ok().and_then(|own| Real.recover(&Hash(own), signature));
+            signer.as_ref() == Some(&self.address)
+        };
+        let seen = match self.unsigned.answered(&input, is_valid)? {
+            Some(answers) => {
+                let signed =
+                    |(draft, signature)| HostInput::Signed { draft, signature: Some(signature) };
+                let outputs = self.driver.run_host(answers.into_iter().map(signed), None);
+                outputs.into_iter().map(Seen::Output).collect()
+            }
+            None => self.driver.apply(read(input)?, None)?,
+        };
+        let mut outputs = Vec::new();
+        for one in seen {
+            match one {
+                Seen::Output(Output::Sign { digest, draft }) => self.unsigned.ask(&digest.0, draft),
+                other => outputs.push(write(other)?),
+            }
+        }
+        outputs.extend(self.unsigned.announcements());
+        Ok(outputs)
+    }
+
+    fn status(&self) -> Result<Status, Error> {
+        Status::of(&self.driver.engine)
+    }
+}
+
+fn setup(config: Config, rules: Rules) -> Result<Setup<Real>, Error> {
     Setup::new(config, rules, Real).map_err(Error::new)
 }

@@ -1,14 +1,12 @@
 use alloc::{collections::VecDeque, vec::Vec};
 use core::marker::PhantomData;
 
-use ed25519_dalek::{Signer, SigningKey};
-
 use super::{Input, NodeConfig, Output, VerificationMode};
 use crate::{
     Millis,
     bytes::Bytes,
     ed25519::{Dalek, Signature, Verifier},
-    json::{Engine, Restart, Virtual},
+    json::{Engine, Restart, Virtual, signer::Key},
     signature_session::{
         self as machine, CacheCheck, Call, Certificate, Node, Outcome, Poll, SignedBlocks,
         Zerostate, wire::overlay_id,
@@ -25,7 +23,7 @@ impl<V: Verifier> Restart for Node<V> {
 #[derive(Clone, Debug)]
 pub struct Driver<M, E = Virtual<M>> {
     pub(super) engine: E,
-    pub(super) secret: SigningKey,
+    pub(super) key: Key<Call>,
     pub(super) zerostate: Zerostate,
     volatile: Volatile,
     machine: PhantomData<M>,
@@ -36,7 +34,7 @@ pub struct Driver<M, E = Virtual<M>> {
 struct Volatile {
     verification_held: bool,
     checks: VecDeque<CacheCheck>,
-    signed: VecDeque<machine::Input>,
+    signed: VecDeque<(Call, Signature)>,
 }
 
 impl<M> Driver<M>
@@ -45,7 +43,7 @@ where
 {
     /// `machine` must be new, and built from the same configuration.
     pub fn new(config: &NodeConfig, machine: M) -> Self {
-        Self::on_engine(config, machine, M::Record::default())
+        Self::on_engine(Key::of_seed(&config.seed), config.zerostate, machine, M::Record::default())
     }
 }
 
@@ -53,11 +51,16 @@ impl<M, E: Engine<M>> Driver<M, E>
 where
     M: Restart<Input = machine::Input, Output = machine::Output, Timer = Poll>,
 {
-    pub(super) fn on_engine(config: &NodeConfig, machine: M, record: M::Record) -> Self {
+    pub(super) fn on_engine(
+        key: Key<Call>,
+        zerostate: Zerostate,
+        machine: M,
+        record: M::Record,
+    ) -> Self {
         Self {
             engine: E::start(machine, record, 0),
-            secret: SigningKey::from_bytes(&config.seed.0),
-            zerostate: config.zerostate,
+            key,
+            zerostate,
             volatile: Volatile::default(),
             machine: PhantomData,
         }
@@ -107,6 +110,7 @@ where
                 let record = self.engine.crash(write_lands);
                 self.engine.machine().restart(record);
                 self.volatile = Volatile::default();
+                self.key.unsigned.clear();
                 None
             }
             Input::Storage { mode } => {
@@ -122,6 +126,14 @@ where
         seen
     }
 
+    /// The same for the caller's signatures.
+    pub(super) fn take_signed(&mut self, signed: Vec<(Call, Signature)>) -> Vec<Output> {
+        let mut seen = Vec::new();
+        self.volatile.signed.extend(signed);
+        self.run(None, &mut seen);
+        seen
+    }
+
     fn run(&mut self, mut first: Option<machine::Input>, seen: &mut Vec<Output>) {
         while let Some(input) = first.take().or_else(|| self.finished_work()) {
             for output in self.engine.give(input) {
@@ -132,10 +144,13 @@ where
 
     fn finished_work(&mut self) -> Option<machine::Input> {
         let volatile = &mut self.volatile;
-        self.engine.finish_write().or_else(|| volatile.signed.pop_front()).or_else(|| {
-            let check = volatile.checks.pop_front_if(|_| !volatile.verification_held)?;
-            Some(machine::Input::Verified(check.run(&Dalek)))
-        })
+        let signed = |(call, signature)| machine::Input::Signed { call, signature };
+        self.engine.finish_write().or_else(|| volatile.signed.pop_front().map(signed)).or_else(
+            || {
+                let check = volatile.checks.pop_front_if(|_| !volatile.verification_held)?;
+                Some(machine::Input::Verified(check.run(&Dalek)))
+            },
+        )
     }
 
     fn carry_out(&mut self, output: machine::Output) -> Option<Output> {
@@ -152,8 +167,7 @@ where
                 return Some(Output::Send { to: Some(poll.peer), bytes: Bytes(bytes) });
             }
             machine::Output::Sign { call, message } => {
-                let signature = Signature(self.secret.sign(&message).to_bytes());
-                volatile.signed.push_back(machine::Input::Signed { call, signature });
+                volatile.signed.extend(self.key.sign(&message, call));
             }
             machine::Output::Verify(check) => volatile.checks.push_back(check),
             // The engine has taken these.

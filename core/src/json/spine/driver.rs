@@ -1,15 +1,13 @@
 use alloc::{collections::VecDeque, vec, vec::Vec};
 
-use ed25519_dalek::{Signer, SigningKey};
-
 use super::StorageMode;
 use crate::{
     bytes::{Bytes, Hash},
     ed25519::{Dalek, PublicKey, Signature},
-    json::{Engine, Error, Virtual},
+    json::{Engine, Error, Virtual, signer::Key},
     spine::{
         self as machine, Alarm, Block, MainBlock, Manifest, Message, Network, Node, Record,
-        Refusal, Rules, Standing, plain_data,
+        Refusal, Request, Rules, Standing, plain_data,
     },
 };
 
@@ -79,7 +77,8 @@ plain_data! {
 /// Runs a node with its key and its host.
 #[derive(Clone, Debug)]
 pub struct Driver<E = Virtual<Node<Dalek>>> {
-    pub(super) config: NodeConfig,
+    pub(super) key: Key<Request>,
+    pub(super) network: Network,
     rules: Rules,
     pub(super) engine: E,
     /// What the host has told the node, and tells it again after a restart.
@@ -87,31 +86,31 @@ pub struct Driver<E = Virtual<Node<Dalek>>> {
     blocks: Vec<Block>,
 }
 
+impl NodeConfig {
+    pub(super) fn key(&self) -> Result<Key<Request>, Error> {
+        let key = Some(Key::of_seed(&self.secret)).filter(|key| key.public == self.key);
+        key.ok_or_else(|| Error("`key` is not the public key of `secret`".into()))
+    }
+}
+
 impl Driver {
     /// Refuses a key that is not the secret's.
     pub fn new(config: NodeConfig, rules: Rules) -> Result<Self, Error> {
-        Self::on_engine(config, rules, Record::default())
+        Ok(Self::on_engine(config.key()?, config.network, rules, Record::default()))
     }
 }
 
 impl<E: Engine<Node<Dalek>>> Driver<E> {
     pub(super) fn on_engine(
-        config: NodeConfig,
+        key: Key<Request>,
+        network: Network,
         rules: Rules,
         record: Record,
-    ) -> Result<Self, Error> {
-        if SigningKey::from_bytes(&config.secret.0).verifying_key().to_bytes() != config.key.0 {
-            return Err(Error("`key` is not the public key of `secret`".into()));
-        }
-        let node = Node::new(config.network.clone(), rules, config.key, Dalek, record.clone());
-        let now = config.network.genesis_time.max(0).cast_unsigned().saturating_mul(1_000);
-        Ok(Self {
-            config,
-            rules,
-            engine: E::start(node, record, now),
-            told: Vec::new(),
-            blocks: Vec::new(),
-        })
+    ) -> Self {
+        let node = Node::new(network.clone(), rules, key.public, Dalek, record.clone());
+        let now = network.genesis_time.max(0).cast_unsigned().saturating_mul(1_000);
+        let engine = E::start(node, record, now);
+        Self { key, network, rules, engine, told: Vec::new(), blocks: Vec::new() }
     }
 
     /// Takes one input, runs until the node is idle, and returns what was seen meanwhile.
@@ -157,15 +156,16 @@ impl<E: Engine<Node<Dalek>>> Driver<E> {
 
     fn restart(&mut self, write_lands: bool) {
         let record = self.engine.crash(write_lands);
-        let NodeConfig { key, network, .. } = self.config.clone();
-        *self.engine.machine() = Node::new(network, self.rules, key, Dalek, record);
+        *self.engine.machine() =
+            Node::new(self.network.clone(), self.rules, self.key.public, Dalek, record);
+        self.key.unsigned.clear();
         for input in self.told.iter().cloned().chain([machine::Input::Blocks(self.blocks.clone())])
         {
             self.engine.give(input);
         }
     }
 
-    fn run(&mut self, first: Option<machine::Input>) -> Vec<Output> {
+    pub(super) fn run(&mut self, first: impl IntoIterator<Item = machine::Input>) -> Vec<Output> {
         let (mut inputs, mut seen) = (VecDeque::from_iter(first), Vec::new());
         while let Some(input) = inputs.pop_front().or_else(|| self.engine.finish_write()) {
             for output in self.engine.give(input) {
@@ -183,9 +183,7 @@ impl<E: Engine<Node<Dalek>>> Driver<E> {
         use machine::Output::*;
         match output {
             Sign { request, message } => {
-                let signature = SigningKey::from_bytes(&self.config.secret.0).sign(&message);
-                let signature = Signature(signature.to_bytes());
-                inputs.push_back(machine::Input::Signed { request, signature });
+                inputs.extend(self.key.sign(&message, request).map(signed));
             }
             // The engine has taken these.
             Persist(_) | SetTimer(_) => {}
@@ -215,4 +213,8 @@ impl<E: Engine<Node<Dalek>>> Driver<E> {
         }
         None
     }
+}
+
+pub(super) fn signed((request, signature): (Request, Signature)) -> machine::Input {
+    machine::Input::Signed { request, signature }
 }

@@ -5,6 +5,7 @@ mod functions;
 
 use alloc::{boxed::Box, format, string::String, vec::Vec};
 
+use serde::Deserialize;
 use serde_json::Value;
 
 pub use super::signature_session::StorageMode;
@@ -12,24 +13,47 @@ pub use driver::{Driver, Input, NodeConfig, Output};
 pub use functions::{Answer, Function};
 
 use super::{
-    Engine, Engines, Error, Facade, Running, Status, read, read_record, read_rules, write,
+    Engine, Engines, Error, Facade, Running, Status, read, read_record, read_rules, signer::Key,
+    write,
 };
-use crate::{ed25519::Dalek, spine::Node};
+use crate::{
+    ed25519::{Dalek, PublicKey},
+    spine::{Network, Node},
+};
+
+/// A node whose caller signs for it.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct OwnKey {
+    key: PublicKey,
+    network: Network,
+}
 
 pub(super) const fn facade<K: Engines>() -> Facade {
     Facade {
         protocol: "spine",
         call: |rules, call| write(read::<Function>(call)?.call(read_rules(rules)?)),
         start: |rules, node, record| {
-            let (config, rules) = (read(node)?, read_rules(rules)?);
-            Ok(Box::new(Driver::<K::For<Node>>::on_engine(config, rules, read_record(record)?)?))
+            let (key, network) = if node.get("secret").is_some() {
+                let config: NodeConfig = read(node)?;
+                (config.key()?, config.network)
+            } else {
+                let OwnKey { key, network } = read(node)?;
+                (Key::of_caller(key), network)
+            };
+            let (rules, record) = (read_rules(rules)?, read_record(record)?);
+            Ok(Box::new(Driver::<K::For<Node>>::on_engine(key, network, rules, record)))
         },
     }
 }
 
 impl<E: Engine<Node<Dalek>> + Send> Running for Driver<E> {
     fn apply(&mut self, input: Value) -> Result<Vec<Value>, Error> {
-        let seen = Driver::apply(self, read(input)?);
+        let seen = match self.key.answered(&input)? {
+            Some(answers) => self.run(answers.into_iter().map(driver::signed)),
+            None => Driver::apply(self, read(input)?),
+        };
+        let asked = self.key.unsigned.announcements();
         seen.iter()
             .map(|output| {
                 let mut json = write(output)?;
@@ -39,6 +63,7 @@ impl<E: Engine<Node<Dalek>> + Send> Running for Driver<E> {
                 }
                 Ok(json)
             })
+            .chain(asked.into_iter().map(Ok))
             .collect()
     }
 
@@ -47,6 +72,6 @@ impl<E: Engine<Node<Dalek>> + Send> Running for Driver<E> {
     }
 
     fn owner(&self) -> String {
-        format!("the key {} on the spine {}", self.config.key, self.config.network.genesis)
+        format!("the key {} on the spine {}", self.key.public, self.network.genesis)
     }
 }

@@ -1,6 +1,6 @@
 //! A node whose caller is its host and its signer. It keeps nothing beyond what the node does.
 
-use alloc::{collections::BTreeMap, string::String, sync::Arc, vec::Vec};
+use alloc::{string::String, sync::Arc, vec::Vec};
 use core::mem;
 
 use serde::Deserialize;
@@ -10,7 +10,7 @@ use super::{Machine, SchemeName, owner};
 use crate::{
     Millis,
     bytes::{Bytes, Hash},
-    json::{Engine, Error, Running, Status, read},
+    json::{Engine, Error, Running, Status, read, signer::Unsigned},
     two_chain::{
         self as machine, Block, BlockId, Chain, Message, Name, Node, Output, Payload, PayloadRoot,
         Peer, ProofFile, Record, Roots, Rules, Scheme, Setup, Signing,
@@ -41,7 +41,6 @@ enum Input {
     Advance { ms: u32 },
     Restore { blocks: Vec<Bytes> },
     Serve { to: Peer, blocks: Vec<Bytes> },
-    Signed { digest: Hash, signature: Bytes },
     Built { round: u32, payload: Bytes, root: Option<PayloadRoot> },
     Approved { block: BlockId, approved: bool },
 }
@@ -51,7 +50,7 @@ pub(super) struct OwnHost<E> {
     setup: Setup,
     scheme: SchemeName,
     started: bool,
-    unsigned: BTreeMap<Hash, Signing>,
+    unsigned: Unsigned<Signing>,
     seen: Vec<Value>,
 }
 
@@ -67,7 +66,7 @@ impl<E: Engine<Machine>> OwnHost<E> {
         };
         let node = Node::new(setup.clone(), scheme, record.clone(), last_final);
         let engine = E::start(node.map_err(Error::new)?, record, plausible(now_ms)?);
-        let (unsigned, seen) = Default::default();
+        let (unsigned, seen) = (Unsigned::new("digest"), Vec::new());
         Ok(Self { engine, setup, scheme, started: false, unsigned, seen })
     }
 
@@ -96,17 +95,6 @@ impl<E: Engine<Machine>> OwnHost<E> {
                     to,
                     message: Message::Blocks(self.stored_blocks(&blocks)?),
                 });
-            }
-            Input::Signed { digest, signature } => {
-                let signing = self.unsigned.get(&digest).copied();
-                let signing = signing.ok_or_else(|| Error::new("no `sign` has that digest"))?;
-                if !is_signed(&self.setup, self.scheme, self.setup.name, &digest, &signature) {
-                    return Err(Error::new(
-                        "that is not this validator's signature of the digest's bytes",
-                    ));
-                }
-                self.unsigned.remove(&digest);
-                self.run(machine::Input::Signed { signing, signature });
             }
             Input::Built { round, payload, root } => {
                 let usual = Payload::new(payload.0);
@@ -151,10 +139,8 @@ impl<E: Engine<Machine>> OwnHost<E> {
             Output::Send { to, message } => sent(Some(to), message),
             Output::Serve { to, above } => json!({"type": "serve", "to": to, "above": above}),
             Output::Sign { signing, digest } => {
-                if self.unsigned.insert(digest, signing).is_some() {
-                    return;
-                }
-                json!({"type": "sign", "digest": digest})
+                self.unsigned.ask(&digest.0, signing);
+                return self.seen.extend(self.unsigned.announcements());
             }
             Output::Build { round, parent } => {
                 let branch = self.engine.machine().branch(parent).unwrap_or_default();
@@ -181,7 +167,17 @@ impl<E: Engine<Machine>> OwnHost<E> {
 
 impl<E: Engine<Machine> + Send> Running for OwnHost<E> {
     fn apply(&mut self, input: Value) -> Result<Vec<Value>, Error> {
-        self.take(read(input)?)?;
+        let (setup, scheme) = (&self.setup, self.scheme);
+        let is_valid = |digest: &[u8], signature: &[u8]| {
+            let is_own = |digest| is_signed(setup, scheme, setup.name, &Hash(digest), signature);
+            digest.try_into().is_ok_and(is_own)
+        };
+        match self.unsigned.answered(&input, is_valid)? {
+            Some(answers) => answers.into_iter().for_each(|(signing, signature)| {
+                self.run(machine::Input::Signed { signing, signature })
+            }),
+            None => self.take(read(input)?)?,
+        }
         Ok(mem::take(&mut self.seen))
     }
 
@@ -205,10 +201,10 @@ fn is_signed(
     scheme: SchemeName,
     by: Option<Name>,
     digest: &Hash,
-    signature: &Bytes,
+    signature: &[u8],
 ) -> bool {
     let signer = setup.chain.validators.iter().find(|validator| Some(validator.name) == by);
-    signer.is_some_and(|signer| scheme.verify(&signer.key.0, digest, &signature.0))
+    signer.is_some_and(|signer| scheme.verify(&signer.key.0, digest, signature))
 }
 
 /// Blocks up to the anchor are taken on trust.
@@ -222,7 +218,7 @@ fn stored_block(setup: &Setup, scheme: SchemeName, bytes: &Bytes) -> Result<Arc<
                     scheme,
                     Some(header.producer),
                     &header.digest(),
-                    block.signature(),
+                    &block.signature().0,
                 )
     };
     let block = Block::from_bytes(&bytes.0, &scheme).filter(is_sound).map(Arc::new);
