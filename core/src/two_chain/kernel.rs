@@ -32,6 +32,11 @@ impl Record {
         self.round
     }
 
+    /// With `one_proposal`: the last round for which a block was signed.
+    pub fn proposed(&self) -> Option<u32> {
+        self.proposed
+    }
+
     /// The highest QC in a block that was voted for.
     pub fn lock(&self) -> Option<&Qc> {
         self.lock.as_ref()

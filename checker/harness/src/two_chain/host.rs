@@ -113,10 +113,14 @@ impl<K: Keys> Host<K> {
         let testnet = around.testnet;
         let is_tick = input == Input::Tick;
         let (mut inputs, mut outward) = (VecDeque::from([input]), Vec::new());
-        let mut head_when_building = None;
+        let (mut head_when_building, mut writing) = (None, None);
         // The head moves while the node runs, so its timers are read around every step.
         let mut readings = vec![self.timers(testnet)];
         while let Some(input) = inputs.pop_front() {
+            // A record counts as durable only once the node is told so.
+            if let Some(record) = writing.take_if(|_| matches!(input, Input::Persisted { .. })) {
+                self.disk = record;
+            }
             let outputs = self.node.step(self.clock, input);
             if is_tick || !outputs.is_empty() {
                 readings.push(self.timers(testnet));
@@ -125,7 +129,7 @@ impl<K: Keys> Host<K> {
                 match output {
                     Output::SetTimer { at } => self.timer = at,
                     Output::Persist(record) => {
-                        self.disk = record;
+                        writing = Some(record);
                         inputs.push_back(Input::Persisted { durable: true });
                     }
                     Output::Sign { signing, digest } => {
@@ -210,7 +214,11 @@ impl<K: Keys> Host<K> {
                     pool.add_timeout(self.validator, testnet.relative(round), claim);
                 }
             }
-            Signing::Header { .. } => {}
+            Signing::Header { round } => {
+                let is_own = round == self.round(testnet)
+                    && testnet.leader(testnet.relative(round)) == self.validator;
+                self.monitor.judge_header(testnet.rules, &self.disk, round, is_own);
+            }
         }
     }
 

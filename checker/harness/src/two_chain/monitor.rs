@@ -1,7 +1,7 @@
 //! The refinement monitor: the spec's guards, held against what one honest node signs.
 
 use quorate_checker::{Marks, Witness};
-use quorate_core::two_chain::{Block, BlockId, Record, Statement};
+use quorate_core::two_chain::{Block, BlockId, Record, Rules, Statement};
 use quorate_spec::two_chain::{guards, property::*};
 
 use super::{Keys, Pool, Testnet};
@@ -37,6 +37,8 @@ pub(super) struct Monitor {
     /// is history, and no restart erases it.
     signed: (u32, Option<BlockId>),
     pub(super) lock: u32,
+    /// With `one_proposal`: the round of the last block that it signed.
+    proposed: u32,
     /// The first breach of each property.
     pub(super) breaches: Vec<Breach>,
 }
@@ -141,6 +143,17 @@ impl Monitor {
             Some(_) => tc.map_or(0, |_| SKIPPED.mark),
         };
         VOTED.mark | kind
+    }
+
+    /// `is_own` says whether the round is the current one, and led by this node.
+    pub(super) fn judge_header(&mut self, rules: Rules, disk: &Record, round: u32, is_own: bool) {
+        self.require(is_own, REFINEMENT, "TO-8", "signs a block out of turn");
+        if rules.one_proposal {
+            let is_first = std::mem::replace(&mut self.proposed, round) < round;
+            self.require(is_first, REFINEMENT, "TO-8", "signs a second block in one round");
+            let durable = disk.proposed() >= Some(round);
+            self.require(durable, REFINEMENT, "TO-8", "signs a block before its record is durable");
+        }
     }
 
     pub(super) fn judge_timeout(&mut self, disk: &Record, statement: Statement) -> Marks {

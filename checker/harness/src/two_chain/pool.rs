@@ -117,7 +117,7 @@ impl Pool {
         let Some(known) = self.blocks.get_mut(&id) else { return };
         known.voters = known.voters | voters;
         let newly = !known.certified
-            && (known.voters | testnet.roles.byzantine).len() >= testnet.chain.quorum();
+            && (known.voters | testnet.roles.byzantine).len() >= testnet.bounds.quorum();
         known.certified |= newly;
         let round = known.label.round;
         if newly && self.of_round(round).filter(|known| known.certified).count() > 1 {
@@ -155,7 +155,7 @@ impl Pool {
     /// Keeps the rounds that give some certified block its newest TC, and the latest round. Who
     /// made which claim changes nothing but ids, so the claims are dealt out in order.
     pub(super) fn forget_superseded_timeouts(&mut self, testnet: &Testnet<impl Keys>) {
-        let needed = testnet.chain.quorum().saturating_sub(testnet.roles.byzantine.len());
+        let needed = testnet.bounds.quorum().saturating_sub(testnet.roles.byzantine.len());
         let newest_for = |known: &Known| {
             let low = |claims: &[(Node, Claim)]| {
                 claims
@@ -205,7 +205,7 @@ impl Pool {
             .filter(|(_, claim)| counts(claim));
         let claims: Vec<_> =
             honest.chain(testnet.roles.byzantine.iter().map(|node| (node, Claim::NONE))).collect();
-        (claims.len() >= testnet.chain.quorum()).then(|| {
+        (claims.len() >= testnet.bounds.quorum()).then(|| {
             let timeouts =
                 claims.into_iter().map(|(node, claim)| testnet.timeout(node, round, claim));
             let mut votes: Vec<_> =

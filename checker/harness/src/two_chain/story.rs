@@ -12,7 +12,7 @@ use super::{
 use crate::Story;
 
 pub(super) fn introduce(testnet: &Testnet<impl Keys>) -> String {
-    let (nodes, quorum, roles) = (testnet.bounds.nodes, testnet.chain.quorum(), testnet.roles);
+    let (nodes, quorum, roles) = (testnet.bounds.nodes, testnet.bounds.quorum(), testnet.roles);
     let down = if roles.crashed.is_empty() {
         String::new()
     } else {

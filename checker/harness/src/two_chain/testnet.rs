@@ -95,6 +95,11 @@ impl Bounds {
         NodeSet::first(self.nodes)
     }
 
+    /// By the spec's rule, so that the real code is not its own judge.
+    pub(super) fn quorum(&self) -> usize {
+        super::spec_settings(self).quorum().into()
+    }
+
     /// Progress is promised only where a quorum is honest and running.
     pub(super) fn owe_progress(&self) -> bool {
         let settings = super::spec_settings(self);

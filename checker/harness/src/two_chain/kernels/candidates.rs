@@ -143,7 +143,7 @@ fn spoiled(
         let doubled = short.first().map(|first| [&short[..], std::slice::from_ref(first)].concat());
         [short, forged].into_iter().chain(doubled).collect()
     }
-    let quorum = testnet.chain.quorum();
+    let quorum = testnet.bounds.quorum();
     let qcs = qc.into_iter().flat_map(|qc| {
         let spoiled = variants(&qc.signatures, quorum, |(_, signature)| signature.0[2] ^= 1);
         spoiled.into_iter().map(|signatures| (Some(Qc { signatures, ..qc.clone() }), tc.cloned()))

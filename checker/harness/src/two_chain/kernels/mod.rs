@@ -99,7 +99,7 @@ impl Model for Kernels {
                 count += 1;
                 out_of_turn |= !signer.monitor.may_sign(testnet.absolute(block.round), built.id());
             }
-            let certifies = count >= testnet.chain.quorum()
+            let certifies = count >= testnet.bounds.quorum()
                 && certified < 2
                 && (certified == 1 || !block.twin)
                 && block.round == state.round

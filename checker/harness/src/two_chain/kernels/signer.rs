@@ -28,7 +28,9 @@ impl Signer {
         input: KernelInput,
         confirm: bool,
     ) -> Result<Statement, Option<Unsafe>> {
-        match self.kernel.step(0, input).pop() {
+        // A signature that comes together with its write is judged against the old disk.
+        let outputs = self.kernel.step(0, input).into_iter();
+        match outputs.max_by_key(|output| matches!(output, KernelOutput::Sign(_))) {
             Some(KernelOutput::Persist(record)) => {
                 self.disk = record;
                 if confirm {

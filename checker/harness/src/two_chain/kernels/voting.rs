@@ -57,7 +57,7 @@ impl State {
             .iter()
             .any(|one| matches!(one, Tallied::Certified(qc) if qc.is_valid(&testnet.judge())));
         self.shared.require(
-            certified == (signers.len() >= testnet.chain.quorum()),
+            certified == (signers.len() >= testnet.bounds.quorum()),
             REFINEMENT,
             "TC-19",
             "counts a quorum wrongly",
@@ -93,7 +93,7 @@ impl State {
                 });
             let accused: NodeSet = accused.collect();
             let enough =
-                accused.len() + usize::from(testnet.bounds.nodes) >= 2 * testnet.chain.quorum();
+                accused.len() + usize::from(testnet.bounds.nodes) >= 2 * testnet.bounds.quorum();
             self.shared.require(
                 enough && accused.is_subset(testnet.roles.byzantine),
                 ACCOUNTABILITY,
@@ -104,7 +104,7 @@ impl State {
         }
         let byzantine = testnet.roles.byzantine;
         let two_can_form =
-            2 * testnet.chain.quorum() <= testnet.honest().len() + 2 * byzantine.len();
+            2 * testnet.bounds.quorum() <= testnet.honest().len() + 2 * byzantine.len();
         self.first_signers = if two_can_form { signers } else { byzantine };
         let pool = Arc::make_mut(&mut self.pool);
         pool.add(testnet, parent);
