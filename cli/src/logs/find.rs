@@ -19,6 +19,7 @@ const EXTENSIONS: [&str; 2] = [".jsonl", ".ndjson"];
 const ENTRY_TYPES: [&str; 4] = ["signed", "final", "adopted", "step"];
 /// The attributes that macOS writes beside a file, as `._NAME`.
 const APPLE_DOUBLE: &[u8] = b"\x00\x05\x16\x07";
+const STORE: &[u8] = b"redb\x1a\x0a";
 /// Formats that are not read, each with a magic number and its offset.
 const PACKINGS: [(&str, usize, &[u8]); 12] = [
     ("zstd", 0, b"\x28\xb5\x2f\xfd"),
@@ -80,7 +81,8 @@ fn kind(path: &Path) -> Kind {
         .and_then(unpacked)
         .and_then(|(bytes, _)| bytes.take(HEAD).read_to_end(&mut head));
     let mut text = encoding_rs::UTF_8.decode(&head).0.into_owned();
-    text.retain(|c| !matches!(c, ' ' | '\t' | '\r'));
+    // Without backslashes, a log shows even inside another program's JSON strings.
+    text.retain(|c| !matches!(c, ' ' | '\t' | '\r' | '\\'));
     let first_line = text.trim_start().lines().next().unwrap_or_default();
     let has_magic = |(_, offset, magic): &&(_, usize, &[u8])| {
         head.get(*offset..).is_some_and(|rest| rest.starts_with(magic))
@@ -92,9 +94,17 @@ fn kind(path: &Path) -> Kind {
         || ENTRY_TYPES.iter().any(|kind| text.contains(&format!("\"type\":\"{kind}\"")));
     let has_part_of_log_name =
         EXTENSIONS.iter().chain(&[".log", ".gz"]).any(|part| name.contains(part));
-    if head.starts_with(APPLE_DOUBLE) {
+    let has_key = |key: &str| first_line.contains(&format!("\"{key}\":"));
+    let is_wrapped = first_line.contains(":\"{\"");
+    // `node` may be so long that the keys after it are not seen.
+    let begins_as_log = first_line.starts_with('{')
+        && has_key("network")
+        && (has_key("node") || has_key("protocol"))
+        && !has_key("cases")
+        && !is_wrapped;
+    if head.starts_with(APPLE_DOUBLE) || head.starts_with(STORE) {
         Kind::Other
-    } else if first_line.starts_with('{') && first_line.contains("\"network\":") {
+    } else if begins_as_log {
         Kind::Log
     } else if let Some(format) = packing.or_else(by_extension) {
         Kind::Packed(format)
@@ -102,7 +112,9 @@ fn kind(path: &Path) -> Kind {
         Kind::Log
     } else if let Err(cause) = read {
         Kind::Unreadable(cause)
-    } else if has_entries() || has_part_of_log_name && text.contains(['\0', '\u{fffd}']) {
+    } else if has_entries() && !has_key("cases")
+        || has_part_of_log_name && text.contains(['\0', '\u{fffd}'])
+    {
         Kind::LikeALog
     } else {
         Kind::Other

@@ -90,7 +90,6 @@ impl Reading {
                 self.entry(value, &format!("{}:{number}", file.path.display()), &mut replay)
             }
         })?;
-        self.logs += usize::from(is_empty);
         self.cut_short += u64::from(is_torn || is_empty);
         Ok(())
     }

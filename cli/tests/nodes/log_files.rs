@@ -187,3 +187,23 @@ fn a_gzip_bomb_is_refused_within_a_memory_limit() {
         Ran::from(limited.output().unwrap()).exits(2).says(fault);
     }
 }
+
+#[test]
+fn a_log_inside_another_programs_json_gives_no_pass() {
+    let wrapped = |line| format!("{}\n", json!({"log": line, "stream": "stdout"}));
+    let desk = clean();
+    desk.write("c-json.log", forked().lines().map(wrapped).collect::<String>());
+    desk.run("replay .").exits(3).says("c-json.log");
+}
+
+#[test]
+fn what_only_resembles_a_log_is_named_and_not_counted() {
+    let (desk, pinned) = (clean(), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/v1"));
+    desk.write("config.json", r#"{"name":"x","network":"test"}"#).write("rotated.jsonl", "");
+    for file in ["vectors/spine.json.gz", "nodes/two-chain/node-0/node.redb.gz"] {
+        let name = file.rsplit('/').next().unwrap();
+        desk.write(name, fs::read(format!("{pinned}/{file}")).unwrap());
+    }
+    let report = desk.run("replay . --json").exits(0).json();
+    assert_eq!((&report["logs"], items(&report["skipped"]).len()), (&json!(1), 3));
+}
