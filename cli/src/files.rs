@@ -34,6 +34,23 @@ pub fn make_folder(path: &Path) -> Result<()> {
         .map_err(|cause| miette!("{}: cannot be a folder: {cause}", path.display()))
 }
 
+/// The same for a file. It is left as it was.
+pub fn require_writable(path: &Path) -> Result<()> {
+    let old = fs::metadata(path).ok();
+    // Opening a pipe would end its reader's input.
+    if old.as_ref().is_some_and(|old| !old.is_file() && !old.is_dir()) {
+        return Ok(());
+    }
+    path.parent().map_or(Ok(()), make_folder)?;
+    let opened = File::options().append(true).create(true).open(path);
+    let undone =
+        opened.and_then(|_| match fs::symlink_metadata(path)?.is_file() && old.is_none() {
+            true => fs::remove_file(path),
+            false => Ok(()),
+        });
+    undone.map_err(|cause| miette!("{}: cannot be written: {cause}", path.display()))
+}
+
 pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
     let written = folder.and_then(|()| fs::write(path, contents));

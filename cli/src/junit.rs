@@ -8,6 +8,7 @@ use quorate_checker::Verdict;
 
 use crate::{
     files,
+    output::Exit,
     saving::{Saving, Seal},
 };
 
@@ -32,8 +33,14 @@ impl Junit {
     /// Before the work, which may take hours.
     pub fn prepare(&self, saving: Saving, command: &'static str) -> Result<()> {
         let Some(path) = &self.junit else { return Ok(()) };
-        saving.require_sealed(path, Seal::Markup(command), None)?;
-        path.parent().map_or(Ok(()), files::make_folder)
+        saving.require_sealed(path, Seal::Junit(command), None)?;
+        files::require_writable(path)
+    }
+
+    /// A report that CI was to read and is missing is no pass. Any other verdict stands.
+    pub fn exit(saved: Result<()>, verdict: Verdict) -> Exit {
+        let saved = saved.inspect_err(|error| eprintln!("The JUnit report is not saved. {error}"));
+        if saved.is_err() && verdict == Verdict::Holds { Exit::BadInput } else { verdict.into() }
     }
 
     pub fn save(
@@ -52,7 +59,7 @@ impl Junit {
         // XML has no way to write these, and the library lets them through.
         let text = report.to_string().expect("a string takes any text");
         let text = text.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");
-        saving.write_sealed(path, Seal::Markup(command), text)
+        saving.write_sealed(path, Seal::Junit(command), text)
     }
 
     /// Cases that are all skipped would look like a pass, so they get one that is not.

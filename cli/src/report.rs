@@ -83,7 +83,7 @@ impl Page {
         // Replaying a trace beside its search's report must not replace that report.
         let name = if command == "check" { "report" } else { command };
         let path = folder.join(name).with_extension("html");
-        saving.require_sealed(&path, Seal::Markup(command), None)?;
+        saving.require_sealed(&path, Seal::Html(command), None)?;
         files::make_folder(folder).map(|()| Self { path, command, saving })
     }
 
@@ -97,7 +97,7 @@ impl Page {
         let Self { path, command, saving } = self;
         let title = format!("quorate {command}");
         let html = sections.map(|sections| Report { title, summary, sections }.to_html());
-        let saved = html.and_then(|html| saving.write_sealed(path, Seal::Markup(command), html));
+        let saved = html.and_then(|html| saving.write_sealed(path, Seal::Html(command), html));
         saved.inspect_err(|error| eprintln!("The report is not saved. {error}")).ok()?;
         printer.line(format!("Report: {}", path.display()));
         Some(path.display().to_string())

@@ -1,6 +1,6 @@
 //! Writing files without losing the user's. A command replaces only its own unedited output.
 
-use std::{collections::BTreeMap, fs, path::Path};
+use std::{fs, path::Path};
 
 use miette::{Result, bail};
 use sha2::{Digest, Sha256};
@@ -20,13 +20,13 @@ pub struct Saving {
 /// A last line, in a comment, that names a command and holds the checksum of all before it.
 #[derive(Clone, Copy)]
 pub enum Seal {
-    /// For HTML and XML.
-    Markup(&'static str),
+    Html(&'static str),
+    Junit(&'static str),
     /// For TLA+ modules and configurations.
     Tla(&'static str),
 }
 
-fn checksum(bytes: &[u8]) -> String {
+pub fn checksum(bytes: &[u8]) -> String {
     const_hex::encode(Sha256::digest(bytes))
 }
 
@@ -34,7 +34,10 @@ impl Seal {
     fn line(self, body: &[u8]) -> String {
         let checksum = checksum(body);
         match self {
-            Self::Markup(command) => format!("<!-- quorate {command}, sha256 {checksum} -->\n"),
+            Self::Html(command) => format!("<!-- quorate {command}, sha256 {checksum} -->\n"),
+            Self::Junit(command) => {
+                format!("<!-- JUnit of quorate {command}, sha256 {checksum} -->\n")
+            }
             Self::Tla(command) => format!("\\* quorate {command}, sha256 {checksum}\n"),
         }
     }
@@ -53,10 +56,8 @@ impl Saving {
         loss: impl FnOnce(&[u8]) -> Option<String>,
     ) -> Result<()> {
         // A device, a pipe and an empty file hold nothing.
-        let metadata = fs::metadata(path).ok();
-        if metadata.as_ref().is_some_and(fs::Metadata::is_dir) {
-            bail!("{}: cannot be written: it is a folder", path.display());
-        } else if self.force || metadata.is_none_or(|old| !old.is_file() || old.len() == 0) {
+        if self.force || fs::metadata(path).ok().is_none_or(|old| !old.is_file() || old.len() == 0)
+        {
             return Ok(());
         }
         let old = files::read_bytes(path, LIMIT_MIB);
@@ -87,28 +88,3 @@ impl Saving {
 }
 
 pub const NOT_OWN: &str = "the file has been edited, or is not this command's output";
-
-/// The checksums of a folder's files, for a format that has no comments. `sha256sum -c` reads it.
-pub struct Checksums(BTreeMap<String, String>);
-
-impl Checksums {
-    const FILE: &str = ".quorate-checksums";
-
-    pub fn read(folder: &Path) -> Self {
-        let text = fs::read_to_string(folder.join(Self::FILE)).unwrap_or_default();
-        let lines = text.lines().filter_map(|line| line.split_once("  "));
-        Self(lines.map(|(checksum, name)| (name.into(), checksum.into())).collect())
-    }
-
-    pub fn vouch_for(&self, name: &str, contents: &[u8]) -> bool {
-        self.0.get(name) == Some(&checksum(contents))
-    }
-
-    /// Writes a file of the folder, and notes its checksum.
-    pub fn write(&mut self, folder: &Path, name: &str, text: &str) -> Result<()> {
-        files::write(&folder.join(name), text)?;
-        self.0.insert(name.into(), checksum(text.as_bytes()));
-        let lines = self.0.iter().map(|(name, checksum)| format!("{checksum}  {name}\n"));
-        files::write(&folder.join(Self::FILE), lines.collect::<String>())
-    }
-}

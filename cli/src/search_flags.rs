@@ -29,12 +29,19 @@ pub struct RunLimits {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Limits")]
 pub struct SearchLimits {
-    /// Threads of a safety search [default: one for each core]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
-    threads: Option<u16>,
     /// Stop each search, as incomplete, after this many states
     #[arg(long, value_name = "N")]
     max_states: Option<NonZeroU64>,
+    #[command(flatten)]
+    run: ThreadedLimits,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Limits")]
+pub struct ThreadedLimits {
+    /// Threads of a safety search or a simulation [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
     #[command(flatten)]
     run: RunLimits,
 }
@@ -77,17 +84,22 @@ impl RunLimits {
     }
 }
 
+impl ThreadedLimits {
+    pub fn start(&self) -> Result<Watchdog> {
+        self.start_with(Limits::default())
+    }
+
+    fn start_with(&self, others: Limits) -> Result<Watchdog> {
+        let cores = || std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
+        let threads = self.threads.and_then(|threads| NonZeroUsize::new(threads.into()));
+        self.run.start_with(Limits { threads: threads.unwrap_or_else(cores), ..others })
+    }
+}
+
 impl SearchLimits {
     pub fn start(&self) -> Result<Watchdog> {
-        let cores = || std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
-        self.run.start_with(Limits {
-            threads: self
-                .threads
-                .and_then(|threads| NonZeroUsize::new(threads.into()))
-                .unwrap_or_else(cores),
-            max_states: self.max_states.map_or(u64::MAX, NonZeroU64::get),
-            ..Limits::default()
-        })
+        let max_states = self.max_states.map_or(u64::MAX, NonZeroU64::get);
+        self.run.start_with(Limits { max_states, ..Limits::default() })
     }
 }
 

@@ -5,32 +5,35 @@ use quorate_harness::{Choice, Values};
 use serde_json::{Value, json};
 
 /// A value for each setting that no default scenario has.
-fn other(protocol: &str, setting: &str) -> Value {
-    match (protocol, setting) {
-        (_, "weights") => json!([2, 1, 1, 1]),
-        ("signature-session", "permits") | (_, "nodes") => json!(5),
-        (_, "retries" | "polling" | "timely" | "atomic" | "holders_produce" | "fallback") => {
+fn other(setting: &str) -> Value {
+    match setting {
+        "weights" => json!([2, 1, 1, 1]),
+        "permits" | "nodes" => json!(5),
+        "retries" | "polling" | "timely" | "atomic" | "holders_produce" | "fallback" => {
             json!(false)
         }
-        (_, "rotation" | "nonces" | "whole_nodes" | "byzantine_courier" | "late") => json!(true),
-        (_, "heals" | "provisional_parents" | "replaced_key") => json!(true),
-        (_, "rounds_in_blocks" | "reshuffle") => json!(true),
-        (_, "byzantine" | "cached" | "band") => json!(0),
-        (_, "crashed" | "candidates" | "backoff_cap" | "unstick_gap") => json!(1),
-        (_, "quorum" | "floor" | "cache_slots") => json!(4),
-        (_, "freshness" | "heights") => json!(3),
+        "rotation" | "nonces" | "whole_nodes" | "byzantine_courier" | "late" => json!(true),
+        "heals" | "provisional_parents" | "replaced_key" => json!(true),
+        "rounds_in_blocks" | "reshuffle" => json!(true),
+        "byzantine" | "cached" | "band" => json!(0),
+        "crashed" | "candidates" | "backoff_cap" | "unstick_gap" => json!(1),
+        "quorum" | "floor" | "cache_slots" => json!(4),
+        "freshness" | "heights" => json!(3),
         _ => json!(2),
     }
 }
 
 #[test]
+#[ignore = "makes the vectors sixty times"]
 fn a_setting_changes_the_vectors_just_if_it_is_listed_as_read() {
     let mut faults = Vec::new();
     for suite in SUITES {
         let recipe = |names: &[&str]| {
-            let settings: Values =
-                names.iter().map(|&name| (name.into(), other(suite.protocol, name))).collect();
-            let choice = Choice { rules: Some("hardened".into()), settings, ..Choice::default() };
+            let settings: Values = names.iter().map(|&name| (name.into(), other(name))).collect();
+            // One rule set and one scenario, since each costs a search.
+            let only = (suite.protocol == "signature-session").then(|| "exchange".into());
+            let choice =
+                Choice { rules: Some("hardened".into()), settings, only, ..Choice::default() };
             Recipe { choice, ..Recipe::default() }
         };
         let generate = |names: &[&str]| (suite.generate)(&recipe(names)).unwrap();

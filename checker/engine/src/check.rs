@@ -1,12 +1,27 @@
+use std::cell::LazyCell;
+
+use serde::Serialize;
 use stateright::Model;
 
 use crate::{
     Checkable, Claim, Kind, Limits, Marks, Run, Stop, Test, Verdict, Witness,
     graph::Graph,
     liveness::{self, Answer},
-    safety,
+    peer, safety,
     tree::Tree,
 };
+
+/// Whose safety search is run. Liveness is always decided by this crate.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Engine {
+    /// This crate's.
+    #[default]
+    Quorate,
+    /// stateright's depth-first checker, which compares fingerprints alone. It also counts the
+    /// states of a liveness search, which must come to the same number.
+    Stateright,
+}
 
 /// The result of [`check`].
 pub struct Outcome<M: Model> {
@@ -42,6 +57,17 @@ pub fn check<M: Checkable>(
     selected: impl Fn(&Claim<M>) -> bool,
     limits: &Limits,
 ) -> Outcome<M> {
+    check_on(Engine::default(), model, selected, limits)
+}
+
+/// [`check`], on a chosen engine.
+pub fn check_on<M: Checkable>(
+    engine: Engine,
+    model: &M,
+    selected: impl Fn(&Claim<M>) -> bool,
+    limits: &Limits,
+) -> Outcome<M> {
+    let is_peer = engine == Engine::Stateright;
     let claims: Vec<_> = model.claims().into_iter().filter(selected).collect();
     let mut judgements: Vec<_> = claims.iter().map(Judgement::not_applicable).collect();
     let (mut states, mut transitions) = (0, 0);
@@ -55,12 +81,18 @@ pub fn check<M: Checkable>(
     if !invariants.is_empty() {
         let (indices, invariants): (Vec<usize>, Vec<_>) = invariants.into_iter().unzip();
         let wanted = indices.iter().fold(0, |marks, &index| marks | wanted(&claims[index]));
-        let search = safety::search(model, &invariants, wanted, limits);
+        let search = match engine {
+            Engine::Quorate => safety::search(model, &invariants, wanted, limits),
+            Engine::Stateright => peer::search(model, &invariants, limits),
+        };
         (states, transitions) = (search.states, search.transitions);
         for (index, violation) in indices.into_iter().zip(search.violations) {
             let claim = &claims[index];
             let doubt = match search.stop {
                 Some(stop) => Some(stop.to_string()),
+                None if is_peer && !model.trusts_fingerprints() => {
+                    Some("stateright compares fingerprints, which the model does not trust".into())
+                }
                 None if claim.witnesses.is_empty() => Some("the property names no witness".into()),
                 None => Witness::unreached(&claim.witnesses, search.witnessed),
             };
@@ -68,14 +100,22 @@ pub fn check<M: Checkable>(
         }
     }
 
+    let recount = LazyCell::new(|| peer::search(model, &[], limits));
     for (claim, judgement) in claims.iter().zip(&mut judgements) {
         if let (Test::LeadsTo { premise, goal }, None) = (&claim.test, claim.excluded) {
             let graph = Graph::build(model, *premise, *goal, wanted(claim), limits);
-            states = states.max(
-                graph.as_ref().map_or_else(|cut| cut.1, |(graph, _)| graph.states.len() as u64),
-            );
+            let count =
+                graph.as_ref().map_or_else(|cut| cut.1, |built| built.0.states.len() as u64);
+            states = states.max(count);
             transitions += graph.as_ref().map_or(0, |(graph, _)| graph.transitions);
             *judgement = judge_liveness(model, claim, graph.map_err(|(stop, _)| stop));
+            if is_peer && judgement.verdict == Verdict::Holds {
+                let other = recount.states;
+                let differs = || format!("stateright counts {other} states, and not {count}");
+                let doubt = recount.stop.map(|stop| stop.to_string());
+                let doubt = doubt.or_else(|| (other != count).then(differs));
+                *judgement = Judgement::new(model, claim, None, doubt);
+            }
         }
     }
     Outcome { states, transitions, judgements }

@@ -17,6 +17,7 @@ mod jobs;
 mod kept;
 mod limits;
 mod liveness;
+mod peer;
 mod report;
 mod run;
 mod safety;
@@ -25,7 +26,7 @@ mod story;
 mod tree;
 mod verdict;
 
-pub use check::{Judgement, Outcome, check};
+pub use check::{Engine, Judgement, Outcome, check, check_on};
 pub use claim::{Checkable, Claim, Fairness, Kind, Marks, Test, Witness, invariants};
 pub use explore::{Explorer, explore};
 pub use limits::{Limits, Stop};

@@ -1,9 +1,20 @@
 //! Seeded runs of one simulation, and what they establish together.
 
+use std::{
+    sync::{
+        atomic::{AtomicBool, Ordering::Relaxed},
+        mpsc,
+    },
+    thread,
+};
+
 use quorate_checker::{Limits, Marks, Stop, Verdict, Witness};
 use sha2::{Digest, Sha256};
 
 use crate::{Instance, PropertyReport, Protocol, SetupError, Simulated, Trace};
+
+/// How many runs a thread may be ahead of the slowest.
+const LEAD: usize = 16;
 
 /// What a simulation says of one property.
 #[derive(Clone, Debug)]
@@ -80,12 +91,52 @@ impl Campaign {
         })
     }
 
-    pub fn run(&self, seed: u64, limits: &Limits) -> Simulated {
-        let run = self.protocol.simulate(&self.instance, seed, self.watched.as_deref(), limits);
-        run.expect("the settings gave the claims")
+    /// Runs the seeds on all threads, and counts them in their order, so the number of threads
+    /// changes no result. `counted` sees the campaign after each run.
+    pub fn run(
+        &mut self,
+        seeds: impl Iterator<Item = u64> + Clone + Send,
+        limits: &Limits,
+        mut counted: impl FnMut(&Self),
+    ) {
+        let Self { protocol, instance, watched, .. } = &self.clone();
+        let is_over = &AtomicBool::new(self.claims.iter().all(|claim| claim.unjudged.is_some()));
+        let threads = limits.threads.get();
+        thread::scope(|scope| {
+            let lane = |first| {
+                let (sender, runs) = mpsc::sync_channel(LEAD);
+                let own = seeds.clone().skip(first).step_by(threads);
+                scope.spawn(move || {
+                    for seed in own.take_while(|_| !is_over.load(Relaxed)) {
+                        let run = protocol.simulate(instance, seed, watched.as_deref(), limits);
+                        let run = run.expect("the settings gave the claims");
+                        let is_last = run.violation.is_some() || run.stop.is_some();
+                        if sender.send((seed, run)).is_err() || is_last {
+                            return;
+                        }
+                    }
+                });
+                runs
+            };
+            let lanes: Vec<_> = (0..threads).map(lane).collect();
+            for (seed, run) in lanes.iter().cycle().map_while(|lane| lane.recv().ok()) {
+                self.add(seed, run);
+                counted(self);
+                if self.violation.is_some() || self.stop.is_some() {
+                    break;
+                }
+            }
+            is_over.store(true, Relaxed);
+            // A violation outranks a limit that has stopped an earlier seed.
+            if self.violation.is_none() {
+                let mut later = lanes.iter().flatten();
+                self.violation = later.find_map(|(seed, run)| Some((seed, run.violation?)));
+                counted(self);
+            }
+        });
     }
 
-    pub fn add(&mut self, seed: u64, run: Simulated) {
+    fn add(&mut self, seed: u64, run: Simulated) {
         (self.violation, self.stop) = (run.violation.map(|trace| (seed, trace)), run.stop);
         if self.stop.is_none() {
             self.runs += 1;
@@ -94,13 +145,6 @@ impl Campaign {
             self.witnessed |= run.witnessed;
             self.digest.update(run.digest);
         }
-    }
-
-    /// Whether a further run could change the verdict.
-    pub fn goes_on(&self) -> bool {
-        self.violation.is_none()
-            && self.stop.is_none()
-            && self.claims.iter().any(|claim| claim.unjudged.is_none())
     }
 
     /// A hash of every step of every run.

@@ -127,11 +127,7 @@ impl Finding {
                 let instance =
                     choice.instance(protocol, Stage::Simulation, self.id, &Values::new())?;
                 let mut campaign = Campaign::new(&instance, Some(property))?;
-                for seed in 0..*runs {
-                    if campaign.goes_on() {
-                        campaign.add(seed, campaign.run(seed, limits));
-                    }
-                }
+                campaign.run(0..*runs, limits, |_| ());
                 let (verdict, trace) = (campaign.verdict(), campaign.violation.map(|one| one.1));
                 Ok(Trial { instance, listed, verdict, trace })
             }
@@ -144,7 +140,8 @@ impl Finding {
                 let instance =
                     choice.instance(protocol, (*level).into(), self.id, &Values::new())?;
                 let property = Some(property.to_string());
-                let options = CheckOptions { property, symmetry: true, limits: limits.clone() };
+                let options =
+                    CheckOptions { property, limits: limits.clone(), ..CheckOptions::default() };
                 let checked = protocol.check(&instance, &options)?;
                 let verdict = checked.verdict();
                 let trace = checked.properties.into_iter().find_map(|property| property.trace);

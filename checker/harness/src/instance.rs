@@ -245,6 +245,15 @@ impl Instance {
         settings
     }
 
+    /// The switches that differ from those of the default rule set.
+    pub fn unusual_switches(&self, about: &About) -> impl Iterator<Item = &str> {
+        let usual = &about.rule_sets[0].1;
+        self.switches
+            .iter()
+            .filter(|(name, on)| usual[*name] != **on)
+            .map(|(name, _)| name.as_str())
+    }
+
     /// The rule set, with the switches that differ from it: `hardened -durable_record`.
     pub fn rules_label(&self, about: &About) -> String {
         let preset = about.rule_sets.iter().find(|(name, _)| *name == self.rules);

@@ -1,6 +1,6 @@
 use std::{collections::BTreeMap, fmt};
 
-use quorate_checker::{Explorer, Kind, Limits};
+use quorate_checker::{Engine, Explorer, Kind, Limits};
 use quorate_core::RuleSet;
 use quorate_spec::{Level, Rule, Setting};
 use serde::{Deserialize, Serialize};
@@ -22,6 +22,12 @@ pub trait Protocol: Sync {
     /// Whether the search would probably outgrow a small computer.
     fn too_large(&self, instance: &Instance, options: &CheckOptions) -> bool;
 
+    /// The properties that speak only of what is signed. Real machines sign only what the spec
+    /// allows, so no switch that the spec does not read can change these.
+    fn signing_properties(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     /// Builds the exhaustive search of one instance, or refuses its settings.
     fn search(&self, instance: &Instance, options: &CheckOptions) -> Result<Search, SetupError>;
 
@@ -31,7 +37,9 @@ pub trait Protocol: Sync {
     }
 
     /// The model that `check` searches, without its reductions, for walking through by hand.
-    fn explore(&self, instance: &Instance) -> Result<Explorer, SetupError>;
+    fn explore(&self, instance: &Instance) -> Result<Explorer, SetupError> {
+        Ok(self.search(instance, &CheckOptions::reduced(false))?.explore())
+    }
 
     /// The properties of a simulation, and what its runs must reach.
     fn simulated_claims(&self, instance: &Instance) -> Result<Vec<Claimed>, SetupError>;
@@ -46,7 +54,9 @@ pub trait Protocol: Sync {
     ) -> Result<Simulated, SetupError>;
 
     /// Re-executes a trace, and tells what happens in it.
-    fn replay(&self, trace: &Trace) -> Result<Story, ReplayError>;
+    fn replay(&self, trace: &Trace) -> Result<Story, ReplayError> {
+        self.search(&trace.model, &CheckOptions::reduced(false))?.tell(trace)
+    }
 
     /// What is known to fail, and under which rules.
     fn findings(&self) -> Vec<Finding>;
@@ -169,16 +179,26 @@ pub struct CheckOptions {
     pub property: Option<String>,
     /// Whether the reductions are on.
     pub symmetry: bool,
+    pub engine: Engine,
     pub limits: Limits,
 }
 
 impl Default for CheckOptions {
     fn default() -> Self {
-        Self { property: None, symmetry: true, limits: Limits::default() }
+        Self {
+            property: None,
+            symmetry: true,
+            engine: Engine::default(),
+            limits: Limits::default(),
+        }
     }
 }
 
 impl CheckOptions {
+    pub(crate) fn reduced(symmetry: bool) -> Self {
+        Self { symmetry, ..Self::default() }
+    }
+
     pub fn selects(&self, property: &str) -> bool {
         self.property.as_ref().is_none_or(|selected| selected == property)
     }

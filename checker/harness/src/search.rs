@@ -1,9 +1,11 @@
-//! An exhaustive search whose model is built, with the model's type hidden.
+//! A model that is built and ready to be searched, explored or replayed, with its type hidden.
 
-use quorate_checker::{Claim, Limits, Narrated, Stop, Verdict, check};
-use serde::Serialize;
+use quorate_checker::{
+    Claim, Engine, Explorer, Limits, Narrated, Stop, Verdict, check_on, explore,
+};
+use serde::{Serialize, de::DeserializeOwned};
 
-use crate::{CheckOptions, Checked, Instance, PropertyReport, Trace};
+use crate::{CheckOptions, Checked, Instance, PropertyReport, ReplayError, Story, Trace};
 
 /// Its settings have been accepted, so running it cannot fail.
 pub struct Search(Vec<Box<dyn Part>>);
@@ -12,6 +14,8 @@ trait Part: Send {
     /// Each selected property, with `reason` unless the settings exclude it.
     fn unsearched(&self, reason: &str) -> Vec<PropertyReport>;
     fn run(&self, limits: &Limits, checked: &mut Checked);
+    fn explore(&self) -> Explorer;
+    fn tell(&self, trace: &Trace) -> Result<Story, ReplayError>;
     #[cfg(test)]
     fn sample(&self, seed: u64) -> u64;
 }
@@ -20,12 +24,13 @@ struct Typed<M, F> {
     model: M,
     instance: Instance,
     selected: Vec<&'static str>,
+    engine: Engine,
     start: F,
 }
 
 impl Search {
     /// `start` says how a trace names an initial state.
-    pub(crate) fn new<M: Narrated<Action: Serialize>, S: Serialize>(
+    pub(crate) fn new<M: Narrated<Action: Serialize + DeserializeOwned>, S: Serialize>(
         model: M,
         instance: &Instance,
         options: &CheckOptions,
@@ -33,7 +38,13 @@ impl Search {
     ) -> Self {
         let names = model.claims().into_iter().map(|claim| claim.name);
         let selected = names.filter(|name| options.selects(name)).collect();
-        Self(vec![Box::new(Typed { model, instance: instance.clone(), selected, start })])
+        Self(vec![Box::new(Typed {
+            model,
+            instance: instance.clone(),
+            selected,
+            engine: options.engine,
+            start,
+        })])
     }
 
     /// For an instance whose properties need different reductions.
@@ -54,6 +65,15 @@ impl Search {
         Checked { properties: properties.collect(), ..Checked::default() }
     }
 
+    pub(crate) fn explore(&self) -> Explorer {
+        self.0[0].explore()
+    }
+
+    /// For a model with one initial state.
+    pub(crate) fn tell(&self, trace: &Trace) -> Result<Story, ReplayError> {
+        self.0[0].tell(trace)
+    }
+
     /// A digest of all that a seeded walk sees.
     #[cfg(test)]
     pub(crate) fn sample(&self, seed: u64) -> Vec<u64> {
@@ -63,7 +83,7 @@ impl Search {
 
 impl<M, S, F> Part for Typed<M, F>
 where
-    M: Narrated<Action: Serialize>,
+    M: Narrated<Action: Serialize + DeserializeOwned>,
     S: Serialize,
     F: Fn(&M, &M::State) -> S + Send,
 {
@@ -80,8 +100,8 @@ where
     }
 
     fn run(&self, limits: &Limits, checked: &mut Checked) {
-        let Self { model, instance, selected, start } = self;
-        let outcome = check(model, |claim| selected.contains(&claim.name), limits);
+        let Self { model, instance, selected, engine, start } = self;
+        let outcome = check_on(*engine, model, |claim| selected.contains(&claim.name), limits);
         checked.states = checked.states.max(outcome.states);
         checked.transitions += outcome.transitions;
         checked.properties.extend(outcome.judgements.into_iter().map(|judgement| PropertyReport {
@@ -94,6 +114,14 @@ where
                 Trace::new(instance, judgement.name, start, &run.actions, run.loop_from)
             }),
         }));
+    }
+
+    fn explore(&self) -> Explorer {
+        explore(self.model.clone())
+    }
+
+    fn tell(&self, trace: &Trace) -> Result<Story, ReplayError> {
+        trace.tell_on(&self.model)
     }
 
     #[cfg(test)]

@@ -5,8 +5,8 @@ use std::{
 };
 
 use miette::{Result, bail, miette};
-use quorate_checker::Stop;
-use quorate_harness::Stage;
+use quorate_checker::{Explorer, Stop};
+use quorate_harness::{Instance, Protocol, Stage};
 use serde_json::json;
 
 use crate::{
@@ -32,14 +32,19 @@ pub struct Arguments {
     limits: RunLimits,
 }
 
-pub fn run(arguments: &Arguments, printer: Printer) -> Result<Exit> {
+fn build(arguments: &Arguments) -> Result<(&'static dyn Protocol, Instance, Explorer)> {
     let chosen = Chosen::require_named(&arguments.model, arguments.protocol.as_deref())?;
     let stage = if arguments.level == "spec" { Stage::Spec } else { Stage::Core };
     let protocol = chosen.protocols[0];
     let instance = chosen.first_instance(protocol, stage)?;
-    let (mut watchdog, model) = (arguments.limits.start()?, instance.clone());
-    let explorer = match watchdog.run(move |_| protocol.explore(&model)) {
-        Ok(explorer) => explorer.map_err(|error| chosen.blame(error))?,
+    let explorer = protocol.explore(&instance).map_err(|error| chosen.blame(error))?;
+    Ok((protocol, instance, explorer))
+}
+
+pub fn run(arguments: &'static Arguments, printer: Printer) -> Result<Exit> {
+    let mut watchdog = arguments.limits.start()?;
+    let (protocol, instance, explorer) = match watchdog.run(|_| build(arguments)) {
+        Ok(built) => built?,
         Err(stop) => return Ok(printer.stopped(stop)),
     };
     // Explorer binds the port itself, and can neither name a free one nor say that one is taken.

@@ -1,5 +1,5 @@
 use std::{
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::{Arc, Mutex},
 };
 
@@ -9,11 +9,12 @@ use quorate_harness::{Campaign, Stage};
 use serde_json::json;
 
 use crate::{
+    files,
     junit::Junit,
     model_flags::{Chosen, ModelFlags},
     output::{Exit, Printer, count},
     saving::Saving,
-    search_flags::{RunLimits, progress_bar},
+    search_flags::{ThreadedLimits, progress_bar},
     traces,
     verdicts::{self, Judged},
 };
@@ -34,9 +35,9 @@ pub struct Arguments {
     /// Watch this property alone
     #[arg(long, value_name = "NAME")]
     property: Option<String>,
-    /// Where a trace is written
-    #[arg(long, value_name = "DIR", default_value = traces::DEFAULT_FOLDER)]
-    out: PathBuf,
+    /// Where a trace is written [default: quorate-out]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
     #[command(flatten)]
     junit: Junit,
     #[command(flatten)]
@@ -44,7 +45,7 @@ pub struct Arguments {
     #[command(flatten)]
     model: ModelFlags,
     #[command(flatten)]
-    limits: RunLimits,
+    limits: ThreadedLimits,
 }
 
 fn parse_shard(text: &str) -> Result<(u64, u64), &'static str> {
@@ -61,15 +62,22 @@ fn word(verdict: Verdict) -> String {
     if verdict == Verdict::Holds { "no-violation".into() } else { verdict.to_string() }
 }
 
-pub fn run(arguments: &Arguments, printer: Printer) -> Result<Exit> {
+pub fn run(arguments: &'static Arguments, printer: Printer) -> Result<Exit> {
     let Arguments { seed: first_seed, shard: (shard, shards), saving, .. } = *arguments;
-    let chosen = Chosen::require_named(&arguments.model, arguments.protocol.as_deref())?;
+    let mut watchdog = arguments.limits.start()?;
+    let chosen = match watchdog
+        .run(|_| Chosen::require_named(&arguments.model, arguments.protocol.as_deref()))
+    {
+        Ok(chosen) => chosen?,
+        Err(stop) => return Ok(printer.stopped(stop)),
+    };
     let protocol = chosen.protocols[0];
     let instance = chosen.first_instance(protocol, Stage::Simulation)?;
     let campaign = Campaign::new(&instance, arguments.property.as_deref());
-    let campaign = campaign.map_err(|error| chosen.blame(error))?;
+    let mut campaign = campaign.map_err(|error| chosen.blame(error))?;
     arguments.junit.prepare(saving, "simulate")?;
-    let mut watchdog = arguments.limits.start()?;
+    arguments.out.as_deref().map(files::make_folder).transpose()?;
+    let folder = arguments.out.as_deref().unwrap_or(Path::new(traces::DEFAULT_FOLDER));
     let rules = instance.rules_label(protocol.about());
     printer.line(format!("{} simulation ({rules})", instance.protocol));
     printer.line(format!("  {}", traces::settings_line(protocol, &instance)));
@@ -81,18 +89,16 @@ pub fn run(arguments: &Arguments, printer: Printer) -> Result<Exit> {
     let shared = Arc::new(Mutex::new(campaign.clone()));
     let (tally, progress) = (Arc::clone(&shared), bar.clone());
     let ended = watchdog.run(move |limits| {
-        let tally = || tally.lock().expect("adding a run does not panic");
-        for seed in seeds.take_while(|_| tally().goes_on()) {
-            let run = campaign.run(seed, limits);
-            tally().add(seed, run);
-            progress.inc(1);
-        }
+        campaign.run(seeds, limits, |so_far| {
+            tally.lock().expect("copying does not panic").clone_from(so_far);
+            progress.set_position(so_far.runs);
+        });
     });
     bar.finish_and_clear();
-    let mut campaign = shared.lock().expect("adding a run does not panic").clone();
+    let mut campaign = shared.lock().expect("copying does not panic").clone();
     campaign.stop = campaign.stop.or(ended.err());
 
-    let judge = |report| Judged::new(report, protocol, (&arguments.out, saving), &mut watchdog);
+    let judge = |report| Judged::new(report, protocol, (folder, saving), &mut watchdog);
     let mut properties: Vec<_> = campaign.properties().into_iter().map(judge).collect();
     verdicts::print_groups(printer, &properties, word);
     let Campaign { runs, steps, completions, .. } = campaign;
@@ -117,7 +123,7 @@ pub fn run(arguments: &Arguments, printer: Printer) -> Result<Exit> {
     }
     let cases = || properties.iter().map(|one| one.junit(protocol, &instance)).collect();
     let saved = arguments.junit.save(saving, "simulate", || Junit::with_verdict(verdict, cases()));
-    saved.unwrap_or_else(|error| eprintln!("The JUnit report is not saved. {error}"));
+    let exit = Junit::exit(saved, verdict);
 
     // A simulated story may have millions of steps.
     properties.iter_mut().for_each(|one| one.story = None);
@@ -140,5 +146,5 @@ pub fn run(arguments: &Arguments, printer: Printer) -> Result<Exit> {
         .inspect(|(seed, _)| result["properties"][0]["seed"] = seed.to_string().into());
     reason.inspect(|reason| result["reason"] = json!(reason));
     printer.document(json!({"verdict": word(verdict), "results": [result]}));
-    Ok(verdict.into())
+    Ok(exit)
 }

@@ -134,7 +134,8 @@ fn large_settings_run_the_spec_alone_and_say_so() {
     assert!(items(&report["too_large"]).iter().all(|skipped| skipped["level"] == "core"));
     let ran =
         Desk::new().run("check signature-session --only exchange --set nodes=8 --set byzantine=2");
-    ran.exits(3).says("no verdict on always_a_place, prompt_completion, refinement");
+    ran.exits(3)
+        .says("no verdict on always_a_place, bounded_memory, prompt_completion, refinement");
 }
 
 #[test]
@@ -238,6 +239,7 @@ fn one_seed_always_gives_the_same_run() {
     assert_eq!(hundred, run("--set nodes=100 --runs 1 --seed 7"));
     assert_ne!(hundred["digest"], run("--set nodes=100 --runs 1 --seed 8")["digest"]);
 
+    assert_eq!(run("--runs 7 --threads 1"), run("--runs 7 --threads 3"));
     let steps = |shard| run(&format!("--runs 5 --shard {shard}"))["steps"].as_u64().unwrap();
     assert_eq!(steps("1/2") + steps("2/2"), steps("1/1"));
 }

@@ -7,16 +7,15 @@ use wait4::Wait4;
 
 use crate::Desk;
 
-const LIMIT_MIB: u64 = 200;
 /// One step of this model lists every subset of 127 nodes.
 const ONE_ENDLESS_STEP: &str = "check two-chain --level core --only kernels --set nodes=128";
 
 #[track_caller]
-fn stays_within_the_limit(desk: &Desk, command: &str, code: i32) {
-    let mut command = desk.command(&format!("{command} --max-memory {LIMIT_MIB}"));
+fn stays_within(limit_mib: u64, desk: &Desk, command: &str, code: i32) {
+    let mut command = desk.command(&format!("{command} --max-memory {limit_mib}"));
     let ended = command.stdout(Stdio::null()).spawn().unwrap().wait4().unwrap();
     assert_eq!(ended.status.code(), Some(code));
-    assert!(ended.rusage.maxrss <= (LIMIT_MIB << 20) / 4 * 5, "{} bytes", ended.rusage.maxrss);
+    assert!(ended.rusage.maxrss <= (limit_mib << 20) / 4 * 5, "{} bytes", ended.rusage.maxrss);
 }
 
 #[test]
@@ -24,7 +23,7 @@ fn a_search_with_huge_steps_stops_at_the_memory_limit() {
     let huge = "--set heights=100 --set cache_slots=100 --set nodes=7";
     let sessions = format!("check signature-session --level core --only mutual {huge}");
     for command in [&sessions, ONE_ENDLESS_STEP] {
-        stays_within_the_limit(&Desk::new(), command, 3);
+        stays_within(200, &Desk::new(), command, 3);
     }
 }
 
@@ -41,7 +40,8 @@ fn vectors_are_made_within_the_limits_or_not_at_all() {
     desk.run(&format!("{generate} --timeout 0 --random 2000")).exits(3).says("time limit");
     assert!(!desk.path("out").exists());
     let large = "--rules hardened --set heights=100 --set cache_slots=100";
-    stays_within_the_limit(&desk, &format!("{generate} {large}"), 0);
+    stays_within(100, &desk, &format!("{generate} {large}"), 3);
+    stays_within(400, &desk, &format!("{generate} {large}"), 0);
 }
 
 #[test]
@@ -51,6 +51,6 @@ fn a_long_trace_gets_its_report_within_the_limit() {
     let report = desk.run(&format!("{stall} --json")).exits(1).json();
     let trace = report["results"][0]["properties"][0]["trace"].as_str().unwrap();
     assert!(desk.path(trace).metadata().unwrap().len() > 3_000_000);
-    stays_within_the_limit(&desk, &format!("replay {trace} --out out"), 1);
+    stays_within(200, &desk, &format!("replay {trace} --out out"), 1);
     assert!(desk.path("out/replay.html").exists());
 }

@@ -6,6 +6,7 @@ mod check;
 mod commit_reveal;
 mod conform;
 mod desk;
+mod engines;
 mod evidence;
 mod fast_sync;
 mod height_sync;

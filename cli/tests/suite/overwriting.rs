@@ -84,7 +84,21 @@ fn vectors_lose_no_edit_and_no_case() {
     for fewer in ["--seed 1", "--random 12 --rules hardened"] {
         desk.run(&format!("{generate} {fewer}")).exits(2).says("that the new file lacks");
     }
+    desk.run(&format!("{generate} --random 12 --set nodes=8")).exits(2).says("other settings");
     assert_eq!(["out/commit-reveal/functions.json", file].map(|name| read(&desk, name)), before);
+    desk.write("out/.quorate-checksums", "my notes").run(generate).exits(2).says("checksums");
+}
+
+#[test]
+fn a_place_that_cannot_be_written_is_refused_before_the_work() {
+    for command in [
+        "check fast-sync --junit folder/",
+        "simulate fast-sync --junit file/j.xml",
+        "simulate fast-sync --out file/out",
+        "vectors generate --out file/out",
+    ] {
+        assert_eq!(Desk::new().write("file", "").run(command).exits(2).stdout, "");
+    }
 }
 
 #[test]

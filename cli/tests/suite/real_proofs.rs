@@ -48,7 +48,7 @@ fn a_tampered_proof_is_invalid_for_its_own_reason() {
         let mut proof = decode(&cases[0]);
         change(&mut proof);
         assert_eq!(
-            verify(&BocRepr::encode(proof).unwrap(), set(&cases[0])).exits(1).json()["reason"],
+            verify(BocRepr::encode(proof).unwrap(), set(&cases[0])).exits(1).json()["reason"],
             reason
         );
     };

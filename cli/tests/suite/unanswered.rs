@@ -22,6 +22,9 @@ fn a_property_that_a_left_out_scenario_has_gets_no_pass() {
     let agreement = format!("check spine --property agreement --set nodes=11 {small}");
     desk.run(&agreement).exits(0).says("not searched: ");
     desk.run(&format!("{agreement} --set restarts=1")).exits(3).says("no verdict on agreement");
+    let leaking = "check signature-session --only cancel --property bounded_memory --set nodes=5";
+    desk.run(&format!("{leaking} --rules deployed")).exits(3).says("no search read: ");
+    desk.run(&format!("{leaking} --rules deployed --level core")).exits(1);
     // One scenario of a level does not answer for the others.
     let flags = "check height-sync --property refinement --set nodes=6 --set moves=1 --json";
     let report = desk.run(flags).exits(3).json();
@@ -76,6 +79,9 @@ fn every_refusal_comes_before_any_search() {
 fn a_hint_names_only_what_would_work() {
     let ran = Desk::new().run("check two-chain --only twins --set nodes=13").exits(3);
     assert!(!ran.says("quorate simulate").stdout.contains("--level core"));
+    let crowded = "check signature-session --level spec --property agreement --set nodes=128";
+    let ran = Desk::new().run(&format!("{crowded} --set byzantine=42 --no-symmetry")).exits(2);
+    assert!(!ran.says("without `--no-symmetry`").stderr.contains("--property"));
 }
 
 #[test]

@@ -64,7 +64,7 @@ impl System {
             (LOAD_FAILS, settings.faults > 0),
             (LOAD_CRASHES, settings.restarts > 0),
         ];
-        let witnesses: Vec<_> = owed.into_iter().filter(|one| one.1).map(|one| one.0).collect();
+        let witnesses = Witness::owed(owed);
         let claim = |name, test| Claim { name, test, witnesses: witnesses.clone(), excluded: None };
         // A test is a plain function, so it cannot capture the property's name.
         macro_rules! always {

@@ -96,10 +96,7 @@ impl System {
         let forging = settings.byzantine_courier;
         let lying = forging || settings.byzantine() > 0;
         let votes_expire = settings.ticks > settings.freshness;
-        let owed = |witnesses: &[(Witness, bool)]| -> Vec<_> {
-            witnesses.iter().filter(|(_, owed)| *owed).map(|(witness, _)| *witness).collect()
-        };
-        let confirming = owed(&[
+        let confirming = Witness::owed([
             (HOST_CONFIRMS, true),
             (COURIER_CONFIRMS, !forging),
             (FORGED, forging),
@@ -107,13 +104,14 @@ impl System {
             (EXPIRED, votes_expire),
             (CAUGHT_UP, specified && settings.heights > 1 && settings.nodes > 1),
         ]);
-        let blaming = owed(&[(LIED_TO, lying), (DISPUTED, lying && specified), (FORGED, forging)]);
-        let carrying = owed(&[
+        let blaming =
+            Witness::owed([(LIED_TO, lying), (DISPUTED, lying && specified), (FORGED, forging)]);
+        let carrying = Witness::owed([
             (CARRIED, true),
             (LATE, settings.late && settings.ticks > 0),
             (DISPUTED, lying && specified),
         ]);
-        let progressing = owed(&[(MISINFORMED, lying)]);
+        let progressing = Witness::owed([(MISINFORMED, lying)]);
         let ageless = (!votes_expire).then_some("no vote lives to expire");
         let truthful = (!lying).then_some("nobody sends a false hash");
         let no_courier = forging.then_some("the courier is Byzantine");

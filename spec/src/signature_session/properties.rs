@@ -147,7 +147,7 @@ where
     let claim = |name, test, owed: &[(Witness, bool)]| Claim {
         name,
         test,
-        witnesses: owed.iter().filter(|(_, owed)| *owed).map(|(witness, _)| *witness).collect(),
+        witnesses: Witness::owed(owed.iter().copied()),
         excluded: committee.excludes(name).or_else(|| {
             (name == BOUNDED_MEMORY && settings.cancels == 0).then_some("nothing is cancelled")
         }),

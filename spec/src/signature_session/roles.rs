@@ -121,10 +121,16 @@ impl Committee {
         });
         let placements: Vec<_> = placements.take(MAX_PLACEMENTS + 1).collect();
         if placements.len() > MAX_PLACEMENTS {
+            let advice = match (symmetry, observers) {
+                (false, _) => "`quorate check` without `--no-symmetry` counts equal weights once",
+                (true, 0) => "`quorate simulate` draws some of them",
+                _ => {
+                    "use `quorate simulate`, or `--level spec --property agreement`, which needs no observer"
+                }
+            };
             let message = format!(
                 "`byzantine` ({byzantine}), `crashed` ({crashed}) and the observers ({observers}) \
-                 have more than {MAX_PLACEMENTS} placements among these weights; use `quorate \
-                 simulate`, or `--level spec --property agreement`, which needs no observer"
+                 have more than {MAX_PLACEMENTS} placements among these weights; {advice}"
             );
             return Err(SettingError { setting: "byzantine", message });
         }

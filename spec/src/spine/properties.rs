@@ -60,7 +60,7 @@ impl Checkable for System {
             (LOCK_HOLDS, relocks && usize::from(settings.byzantine()) < self.full_bar()),
             (CARRIED_OVER, relocks),
         ];
-        let witnesses: Vec<_> = owed.into_iter().filter(|one| one.1).map(|one| one.0).collect();
+        let witnesses = Witness::owed(owed);
         let excluded =
             (self.full_bar() > settings.nodes.into()).then_some("the bar exceeds the seats");
         let claim = |name, holds| Claim {

@@ -71,7 +71,7 @@ impl Checkable for System {
         let claim = |name, goal: fn(&Self, &State) -> bool, owed: &[(Witness, bool)]| Claim {
             name,
             test: Test::LeadsTo { premise: |_, state: &State| state.healed, goal },
-            witnesses: owed.iter().filter(|(_, owed)| *owed).map(|(witness, _)| *witness).collect(),
+            witnesses: Witness::owed(owed.iter().copied()),
             excluded: settings.excludes(name),
         };
         let interfered = (INTERFERED, settings.byzantine > 0);

@@ -72,7 +72,7 @@ impl Start {
         if all.len() > MOST_PLACEMENTS {
             let message = format!(
                 "`byzantine` and `crashed` have over {MOST_PLACEMENTS} placements among {} nodes; \
-                 `reshuffle` covers them all in one search",
+                 `quorate check` with `reshuffle` covers them all in one search",
                 settings.nodes
             );
             return Err(SettingError { setting: "byzantine", message });

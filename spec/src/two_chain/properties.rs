@@ -91,11 +91,7 @@ impl Checkable for System {
             Claim {
                 name: AGREEMENT,
                 test: Test::Always(|model: &Self, state| model.conflict(state).is_none()),
-                witnesses: owed
-                    .iter()
-                    .filter(|(_, owed)| *owed)
-                    .map(|(witness, _)| *witness)
-                    .collect(),
+                witnesses: Witness::owed(owed),
                 excluded: settings.excludes(AGREEMENT),
             },
             Claim {

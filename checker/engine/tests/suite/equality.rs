@@ -3,7 +3,7 @@
 use std::{borrow::Cow, num::NonZeroUsize};
 
 use quorate_checker::{
-    Limits, Section, Verdict, check, count_by_equality,
+    Engine, Limits, Section, Verdict, check, check_on, count_by_equality,
     stateright::{
         Checker, Expectation, Model,
         actor::{Actor, ActorModel, ActorModelState, Id, Out, model_timeout},
@@ -101,7 +101,23 @@ fn a_sometimes_property_that_is_never_true_makes_the_claims_incomplete() {
         .property(Expectation::Sometimes, "two timers", |_, at| timers(at).contains(&2));
     let judgement = check(&owing, |_| true, &Limits::default()).judgements.remove(0);
     assert_eq!(judgement.reason.unwrap(), "never reached: two timers");
-    let crowded =
-        (0..63).fold(model, |model, _| model.property(Expectation::Sometimes, "yes", |_, _| true));
+    let crowded = (0..63).fold(model, |model, number| {
+        model.property(Expectation::Sometimes, number.to_string().leak(), |_, _| true)
+    });
     assert_eq!(verdicts(&crowded, 1), [Verdict::Incomplete]);
+}
+
+#[test]
+fn stateright_gives_no_pass_to_a_model_whose_states_it_may_confuse() {
+    let model = sleepers(1, false).property(Expectation::Always, "anything", |_, _| true).property(
+        Expectation::Eventually,
+        "silence",
+        |_, at| timers(at) == [0, 0],
+    );
+    let outcome = check_on(Engine::Stateright, &model, |_| true, &Limits::default());
+    assert!(outcome.judgements.iter().all(|one| one.verdict == Verdict::Incomplete));
+    assert_eq!(
+        outcome.judgements[1].reason.as_ref().unwrap(),
+        "stateright counts 3 states, and not 4"
+    );
 }

@@ -8,7 +8,7 @@ mod simulation;
 mod station;
 mod values;
 
-use quorate_checker::{Explorer, Limits, explore};
+use quorate_checker::Limits;
 use quorate_spec::commit_reveal::{Settings, System};
 
 pub use findings::colluding_checkers;
@@ -18,8 +18,8 @@ pub use station::Station;
 pub use values::TIMEOUT_MS;
 
 use crate::{
-    About, CheckOptions, Claimed, Finding, Instance, Protocol, ReplayError, Search, SetupError,
-    Simulated, Stage, Story, Trace, Values, instance, walk::Walked,
+    About, CheckOptions, Claimed, Finding, Instance, Protocol, Search, SetupError, Simulated,
+    Stage, Values, instance, walk::Walked,
 };
 
 pub struct CommitReveal;
@@ -58,11 +58,6 @@ impl Protocol for CommitReveal {
         })
     }
 
-    fn explore(&self, instance: &Instance) -> Result<Explorer, SetupError> {
-        let system = system(instance)?;
-        Ok(if instance.stage == Stage::Spec { explore(system) } else { explore(Machines(system)) })
-    }
-
     fn simulated_claims(&self, instance: &Instance) -> Result<Vec<Claimed>, SetupError> {
         Ok(Machines(system(instance)?).simulated_claims())
     }
@@ -75,15 +70,6 @@ impl Protocol for CommitReveal {
         limits: &Limits,
     ) -> Result<Simulated, SetupError> {
         Ok(Machines(system(instance)?).simulate(instance, seed, property, limits))
-    }
-
-    fn replay(&self, trace: &Trace) -> Result<Story, ReplayError> {
-        let system = system(&trace.model)?;
-        if trace.model.stage == Stage::Spec {
-            trace.tell_on(&system)
-        } else {
-            trace.tell_on(&Machines(system))
-        }
     }
 
     fn findings(&self) -> Vec<Finding> {

@@ -9,7 +9,7 @@ mod simulation;
 mod stage;
 mod story;
 
-use quorate_checker::{Explorer, Limits, explore};
+use quorate_checker::Limits;
 use quorate_spec::fast_sync::{Settings, System};
 
 pub use machines::Machines;
@@ -17,8 +17,8 @@ pub use rig::{Rig, Snapshot};
 pub use stage::Stage;
 
 use crate::{
-    About, CheckOptions, Claimed, Finding, Instance, Protocol, ReplayError, Search, SetupError,
-    Simulated, Story, Trace, Values, instance, walk::Walked,
+    About, CheckOptions, Claimed, Finding, Instance, Protocol, Search, SetupError, Simulated,
+    Values, instance, walk::Walked,
 };
 
 pub struct FastSync;
@@ -55,24 +55,6 @@ impl Protocol for FastSync {
             Search::new(system, instance, options, |_, _| ())
         } else {
             Search::new(Machines::new(system), instance, options, |_, _| ())
-        })
-    }
-
-    fn replay(&self, trace: &Trace) -> Result<Story, ReplayError> {
-        let system = system(&trace.model)?;
-        if trace.model.stage == crate::Stage::Spec {
-            trace.tell_on(&system)
-        } else {
-            trace.tell_on(&Machines::new(system))
-        }
-    }
-
-    fn explore(&self, instance: &Instance) -> Result<Explorer, SetupError> {
-        let system = system(instance)?;
-        Ok(if instance.stage == crate::Stage::Spec {
-            explore(system)
-        } else {
-            explore(Machines::new(system))
         })
     }
 

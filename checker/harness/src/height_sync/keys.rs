@@ -24,12 +24,12 @@ pub enum Verifier {
 pub enum Keys {
     /// A signature is its signer and its digest. A block's hash and its proof are its height.
     Symbolic,
-    Real(RealKeys, Validators),
+    Real(RealKeys, Box<Validators>),
 }
 
 impl Keys {
     pub fn real(seed: u64) -> Self {
-        Self::Real(RealKeys(seed), Validators::new(RealKeys(seed), &[10]))
+        Self::Real(RealKeys(seed), Validators::new(RealKeys(seed), &[10]).into())
     }
 
     pub(super) fn verifier(&self) -> Verifier {

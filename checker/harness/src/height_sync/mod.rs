@@ -15,7 +15,7 @@ mod simulation;
 mod watched_courier;
 mod watched_host;
 
-use quorate_checker::{Explorer, Limits, explore};
+use quorate_checker::Limits;
 use quorate_spec::height_sync::{Settings, System};
 
 pub use bench::{Bench, Transcript};
@@ -76,15 +76,6 @@ impl Protocol for HeightSync {
         })
     }
 
-    fn explore(&self, instance: &Instance) -> Result<Explorer, SetupError> {
-        let system = system(instance, false)?;
-        Ok(if instance.stage == Stage::Spec {
-            explore(system)
-        } else {
-            explore(Machines::new(system, Keys::Symbolic))
-        })
-    }
-
     fn simulated_claims(&self, instance: &Instance) -> Result<Vec<Claimed>, SetupError> {
         Ok(simulation::claims(instance.typed_settings()?, instance.typed_rules()?))
     }
@@ -103,12 +94,7 @@ impl Protocol for HeightSync {
         if trace.model.stage == Stage::Simulation {
             return simulation::replay(trace);
         }
-        let system = system(&trace.model, false)?;
-        if trace.model.stage == Stage::Spec {
-            trace.tell_on(&system)
-        } else {
-            trace.tell_on(&Machines::new(system, Keys::Symbolic))
-        }
+        self.search(&trace.model, &CheckOptions::reduced(false))?.tell(trace)
     }
 
     fn findings(&self) -> Vec<Finding> {

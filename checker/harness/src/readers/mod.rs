@@ -97,7 +97,10 @@ fn unread(name: &str, selected: &[Reader]) -> SetupError {
         labels => format!("With their default settings, these read it: {}", labels.join(", ")),
     };
     let selected: Vec<_> = selected.iter().map(|one| one.label.as_str()).collect();
-    let message = format!("`{name}` is not read by {}. {elsewhere}.", selected.join(", "));
+    let is_usually_read =
+        labels_reading(name, &defaults).iter().any(|one| selected.contains(&&**one));
+    let cause = if is_usually_read { " under the other settings that you chose" } else { "" };
+    let message = format!("`{name}` is not read by {}{cause}. {elsewhere}.", selected.join(", "));
     SetupError::new(name, message)
 }
 

@@ -40,7 +40,7 @@ const RARE: &[(&str, Stage, &[&str])] = &[
 /// Settings under which a name matters that makes no difference at the default bounds.
 fn context(name: &str) -> Values {
     values(match name {
-        "exact_threshold" => json!({"weights": vec![1_u64 << 61; 4]}),
+        "exact_threshold" => json!({"weights": vec![3_u64 << 60; 4]}),
         "fail_when_exhausted" => json!({"weights": [0, 0, 0, 0]}),
         "durable_lock" => json!({"restarts": 8, "rounds": 6}),
         "band_ahead_only" => json!({"band": 0}),
@@ -88,7 +88,7 @@ fn behaviour(protocol: &dyn Protocol, instance: &Instance, seed: u64) -> Option<
         return Some(format!("{:?}", (run.digest, run.completions, run.witnessed, violated)));
     }
     // A reduction may answer for every value of a setting at once.
-    let options = CheckOptions { symmetry: seed != 1, ..CheckOptions::default() };
+    let options = CheckOptions::reduced(seed != 1);
     Some(format!("{:?}", protocol.search(instance, &options).ok()?.sample(seed)))
 }
 

@@ -16,7 +16,7 @@ mod station;
 mod story;
 mod world;
 
-use quorate_checker::{Explorer, Limits, explore};
+use quorate_checker::Limits;
 use quorate_spec::signature_session::{Committee, InTurns, Roles, Settings, System, property};
 
 pub use action::{Action, Answer, Block, GARBAGE, Signed, Step};
@@ -56,6 +56,10 @@ impl Protocol for SignatureSession {
                 .is_ok_and(|one| size::estimate(&one, options.symmetry) > size::LIMIT)
     }
 
+    fn signing_properties(&self) -> &'static [&'static str] {
+        &[property::AGREEMENT, property::SINGLE_CANDIDATE]
+    }
+
     fn search(&self, instance: &Instance, options: &CheckOptions) -> Result<Search, SetupError> {
         let committee = committee(instance)?;
         if instance.stage != Stage::Spec {
@@ -65,7 +69,7 @@ impl Protocol for SignatureSession {
         } else if !options.symmetry {
             return Ok(Search::new(System::new(committee)?, instance, options, |_, at| at.roles));
         }
-        let signing_only = [property::AGREEMENT, property::SINGLE_CANDIDATE];
+        let signing_only = self.signing_properties();
         let observed = options.property.as_deref().is_none_or(|name| !signing_only.contains(&name));
         let turns = InTurns::new(committee.clone(), observed)?;
         let safety = Search::new(turns, instance, options, |_, turn| turn.as_ref().roles);
@@ -76,15 +80,6 @@ impl Protocol for SignatureSession {
             CheckOptions { property: Some(property::COMPLETION.into()), ..options.clone() };
         let focused = System::focused(committee, true)?;
         Ok(safety.and(Search::new(focused, instance, &options, |_, at| at.roles)))
-    }
-
-    fn explore(&self, instance: &Instance) -> Result<Explorer, SetupError> {
-        let committee = committee(instance)?;
-        if instance.stage == Stage::Spec {
-            return Ok(explore(System::new(committee)?));
-        }
-        size::refuse_if_hopeless(&committee, false)?;
-        Ok(explore(Network::new(committee, false)?))
     }
 
     fn simulated_claims(&self, instance: &Instance) -> Result<Vec<Claimed>, SetupError> {

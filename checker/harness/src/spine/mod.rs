@@ -10,7 +10,7 @@ mod search;
 mod simulation;
 mod station;
 
-use quorate_checker::{Explorer, Limits, explore};
+use quorate_checker::Limits;
 use quorate_spec::spine::{Settings, System, property};
 
 pub use forge::{Flaw, Forge, label, with_own_id};
@@ -40,11 +40,13 @@ impl Protocol for Spine {
     }
 
     fn too_large(&self, instance: &Instance, options: &CheckOptions) -> bool {
-        instance.typed_settings().is_ok_and(|Settings { nodes, rounds, heights, .. }| {
+        instance.typed_settings().is_ok_and(|Settings { nodes, rounds, heights, heals, .. }| {
             let is_asked_for = options.property.as_deref() == Some(property::PROGRESS);
             let most = if nodes == 5 { 1 } else { 2 };
             match instance.stage {
-                Stage::Spec => nodes > 5 && instance.scenario == "recovery" && !is_asked_for,
+                Stage::Spec => {
+                    nodes > 5 && heals && instance.scenario == "recovery" && !is_asked_for
+                }
                 _ => nodes > 5 || u32::from(rounds) * u32::from(heights) > most,
             }
         })
@@ -58,15 +60,6 @@ impl Protocol for Spine {
         } else {
             let nodes = Nodes::new(system.settings, system.rules, reduced);
             Search::new(nodes, instance, options, move |_, _| reduced)
-        })
-    }
-
-    fn explore(&self, instance: &Instance) -> Result<Explorer, SetupError> {
-        let system = system(instance, false)?;
-        Ok(if instance.stage == Stage::Spec {
-            explore(system)
-        } else {
-            explore(Nodes::new(system.settings, system.rules, false))
         })
     }
 
@@ -90,13 +83,7 @@ impl Protocol for Spine {
             let System { settings, rules, .. } = system(&trace.model, false)?;
             return Ok(Simulation::new(settings, rules, seed, 0).retell(&trace.property));
         }
-        let reduce = trace.typed_start()?;
-        let system = system(&trace.model, reduce)?;
-        if trace.model.stage == Stage::Spec {
-            trace.tell_on(&system)
-        } else {
-            trace.tell_on(&Nodes::new(system.settings, system.rules, reduce))
-        }
+        self.search(&trace.model, &CheckOptions::reduced(trace.typed_start()?))?.tell(trace)
     }
 
     fn findings(&self) -> Vec<Finding> {

@@ -21,7 +21,7 @@ use std::sync::Arc;
 use quorate_checker::{Explorer, Limits, explore};
 use quorate_spec::{
     NodeSet,
-    two_chain::{Rules, Settings, System},
+    two_chain::{Rules, Settings, System, property},
 };
 
 pub use cluster::{Cluster, FINALITY_IN_TIME, Heard};
@@ -167,6 +167,10 @@ impl Protocol for TwoChain {
                 || rounds <= 2 && nodes <= most_nodes
         };
         instance.stage == Stage::Core && !fits
+    }
+
+    fn signing_properties(&self) -> &'static [&'static str] {
+        &[property::AGREEMENT, property::ONE_QC_PER_ROUND]
     }
 
     fn search(&self, instance: &Instance, options: &CheckOptions) -> Result<Search, SetupError> {

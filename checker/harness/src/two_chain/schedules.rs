@@ -177,8 +177,7 @@ impl Checkable for Schedules {
     fn claims(&self) -> Vec<Claim<Self>> {
         let Bounds { nodes, byzantine, crashed, rounds, restarts, .. } = self.bounds;
         let healing = self.menu == Menu::Healing;
-        let quorum =
-            Testnet::new(SymbolicKeys, self.bounds, self.rules, Roles::default()).chain.quorum();
+        let quorum = self.bounds.quorum();
         let voters = usize::from(nodes - crashed - if healing { byzantine } else { 0 });
         let excluded = |needed: &[Witness]| match () {
             _ if byzantine + crashed == nodes => Some("there is no honest node"),
@@ -203,8 +202,7 @@ impl Checkable for Schedules {
             (TIMED_OUT, can_stall && nodes > 1 && quorum > 1),
             (RESTARTED, restarts > 0 && rounds >= 2),
         ];
-        let signing: Vec<Witness> =
-            signing.into_iter().filter(|(_, owed)| *owed).map(|(witness, _)| witness).collect();
+        let signing = Witness::owed(signing);
         let witnesses = |needed: &[Witness]| match needed {
             [FINALISED] => needed.to_vec(),
             _ => [needed, &signing].concat(),

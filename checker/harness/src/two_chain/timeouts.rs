@@ -1,6 +1,6 @@
 //! The `timeouts` protocol: progress of the same whole nodes.
 
-use quorate_checker::{Explorer, Limits, explore};
+use quorate_checker::Limits;
 use quorate_spec::timeouts::{Settings, System};
 
 use super::{
@@ -60,15 +60,6 @@ impl Protocol for Timeouts {
             System::new(instance.typed_settings()?, instance.typed_rules()?, options.symmetry)?;
         require_few_holders(&system)?;
         Ok(Search::new(system, instance, options, |_, state| System::start_of(state)))
-    }
-
-    fn explore(&self, instance: &Instance) -> Result<Explorer, SetupError> {
-        if instance.stage != Stage::Spec {
-            return Ok(explore(super::schedules(instance, Menu::Healing)?));
-        }
-        let system = System::new(instance.typed_settings()?, instance.typed_rules()?, false)?;
-        require_few_holders(&system)?;
-        Ok(explore(system))
     }
 
     fn simulated_claims(&self, instance: &Instance) -> Result<Vec<Claimed>, SetupError> {

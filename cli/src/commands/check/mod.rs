@@ -7,7 +7,7 @@ use std::{
 };
 
 use miette::Result;
-use quorate_checker::Verdict;
+use quorate_checker::{Engine, Verdict};
 use quorate_harness::{CheckOptions, Choice, Instance, Reader, Stage};
 use serde_json::json;
 
@@ -39,6 +39,9 @@ pub struct Arguments {
     /// Turn off every reduction
     #[arg(long)]
     no_symmetry: bool,
+    /// Whose safety search to run. stateright's is slower, and gives a second opinion
+    #[arg(long, value_name = "NAME", default_value = "quorate", value_parser = ["quorate", "stateright"])]
+    engine: String,
     /// Also search the largest bounds that the docs claim, which takes minutes
     #[arg(long, conflicts_with_all = ["scenario", "set", "only"])]
     deep: bool,
@@ -57,14 +60,15 @@ pub struct Arguments {
 
 pub fn run(arguments: &'static Arguments, printer: Printer) -> Result<Exit> {
     let Arguments { out, junit, saving, .. } = arguments;
-    let chosen = arguments.model.resolve(arguments.protocol.as_deref())?;
-    let (choice, mut watchdog) = (chosen.choice.clone(), arguments.limits.start()?);
+    let mut watchdog = arguments.limits.start()?;
     junit.prepare(*saving, "check")?;
+    let engine =
+        if arguments.engine == "stateright" { Engine::Stateright } else { Engine::Quorate };
     let planned = watchdog.run(move |limits| {
         let (property, symmetry) = (arguments.property.clone(), !arguments.no_symmetry);
-        Plan::new(arguments, &chosen, &CheckOptions { property, symmetry, limits: limits.clone() })
+        Plan::new(arguments, &CheckOptions { property, symmetry, engine, limits: limits.clone() })
     });
-    let Plan { jobs, left_out, read_by } = match planned {
+    let Plan { choice, jobs, left_out, read_by } = match planned {
         Ok(plan) => plan?,
         Err(stop) => {
             junit.save(*saving, "check", || vec![Junit::whole_run(stop)])?;
@@ -94,15 +98,17 @@ pub fn run(arguments: &'static Arguments, printer: Printer) -> Result<Exit> {
         verdict => verdict,
     };
     let mut summary: Vec<_> = partly_read(&read_by).chain(never_applicable(&outcomes)).collect();
+    summary.extend(never_read(&outcomes));
     if !left_out.is_empty() {
         summary.push(format!("not searched: {}", count(left_out.len(), "scenario")));
     }
     summary.extend(conclusion(verdict, &outcomes, &unjudged));
     printer.line(format!("\n{}", summary.join("\n")));
     let saved = junit.save(*saving, "check", || cases(verdict, &outcomes, &left_out));
-    saved.unwrap_or_else(|error| eprintln!("The JUnit report is not saved. {error}"));
+    let exit = Junit::exit(saved, verdict);
     let mut document = json!({
         "verdict": verdict,
+        "engine": engine,
         "results": outcomes,
         "too_large": left_out.iter().map(|one| &one.selected.instance).collect::<Vec<_>>(),
         "no_verdict": unjudged,
@@ -112,7 +118,7 @@ pub fn run(arguments: &'static Arguments, printer: Printer) -> Result<Exit> {
     document["report"] =
         json!(page.and_then(|page| page.save(printer, summary, sections.collect())));
     printer.document(document);
-    Ok(verdict.into())
+    Ok(exit)
 }
 
 /// Says for each level what is left out, and what would run it.
@@ -149,6 +155,16 @@ fn print_stories(printer: Printer, outcomes: &[Outcome]) {
         printer.line(format!("\n{} is violated in {protocol} {stage} {scenario}:", one.name));
         one.print_violation(printer, 60);
     }
+}
+
+/// Names the switches that a chosen rule set changes, and that no search reads.
+fn never_read(outcomes: &[Outcome]) -> Option<String> {
+    let changed =
+        outcomes.iter().flat_map(|one| one.instance.unusual_switches(one.protocol.about()));
+    let is_unread = |name: &&str| outcomes.iter().all(|outcome| !outcome.read.contains(*name));
+    let never = Vec::from_iter(changed.filter(is_unread).collect::<BTreeSet<_>>());
+    (!never.is_empty())
+        .then(|| format!("switches of the rule set that no search read: {}", never.join(", ")))
 }
 
 /// Names the properties whose premise the settings of every search exclude.

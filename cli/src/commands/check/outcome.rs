@@ -1,6 +1,6 @@
 //! The result of one scenario.
 
-use std::{path::Path, sync::atomic::Ordering::Relaxed, time::Instant};
+use std::{collections::BTreeSet, path::Path, sync::atomic::Ordering::Relaxed, time::Instant};
 
 use miette::Result;
 use quorate_checker::{Row, Section, Verdict};
@@ -25,6 +25,8 @@ pub struct Outcome {
     pub instance: Instance,
     /// The named settings and switches that the search does not read.
     pub unread: Vec<String>,
+    #[serde(skip)]
+    pub read: BTreeSet<String>,
     pub verdict: Verdict,
     states: u64,
     transitions: u64,
@@ -49,7 +51,7 @@ fn search_within_limits(search: Search, watchdog: &mut Watchdog) -> (Checked, Op
 
 impl Outcome {
     pub fn new(
-        Selected { protocol, instance, unread }: Selected,
+        Selected { protocol, instance, unread, read }: Selected,
         search: Search,
         traces: (&Path, Saving),
         watchdog: &mut Watchdog,
@@ -60,6 +62,7 @@ impl Outcome {
             protocol,
             instance,
             unread,
+            read,
             verdict: checked.verdict(),
             states: checked.states,
             transitions: checked.transitions,
@@ -85,7 +88,9 @@ impl Outcome {
         if !self.unread.is_empty() {
             printer.line(format!("  not read here: {}", self.unread.join(", ")));
         }
-        verdicts::print_groups(printer, properties, |verdict| verdict.to_string());
+        if properties.len() > 1 || properties.iter().any(|one| one.reason.is_some()) {
+            verdicts::print_groups(printer, properties, |verdict| verdict.to_string());
+        }
     }
 
     pub fn into_section(self, folder: &Path, saving: Saving) -> Result<Section> {

@@ -1,11 +1,11 @@
 //! What `check` will search and what it leaves out. Every refusal comes before the first search.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use miette::{Result, bail};
 use quorate_checker::{Stop, Verdict};
 use quorate_harness::{
-    CheckOptions, Instance, Protocol, Reader, Search, SetupError, Stage, deep_instances,
+    CheckOptions, Choice, Instance, Protocol, Reader, Search, SetupError, Stage, deep_instances,
 };
 use quorate_spec::Level;
 
@@ -13,6 +13,7 @@ use super::{Arguments, outcome::Outcome};
 use crate::{model_flags::Chosen, output::plain};
 
 pub struct Plan {
+    pub choice: Choice,
     pub jobs: Vec<(Selected, Search)>,
     pub left_out: Vec<LeftOut>,
     /// The named settings and switches that only some searches read, with those searches.
@@ -25,6 +26,8 @@ pub struct Selected {
     pub instance: Instance,
     /// The named settings and switches that it does not read.
     pub unread: Vec<String>,
+    /// Those that it does read, with the switches that a chosen rule set changes.
+    pub read: BTreeSet<String>,
 }
 
 /// A scenario that the settings make too large.
@@ -37,7 +40,8 @@ pub struct LeftOut {
 }
 
 impl Plan {
-    pub fn new(arguments: &Arguments, chosen: &Chosen, options: &CheckOptions) -> Result<Self> {
+    pub fn new(arguments: &Arguments, options: &CheckOptions) -> Result<Self> {
+        let chosen = &arguments.model.resolve(arguments.protocol.as_deref())?;
         let (mut jobs, mut left_out, mut readers) = (Vec::new(), Vec::new(), Vec::new());
         for (protocol, instance) in instances(arguments, chosen)? {
             let search = protocol.search(&instance, options);
@@ -54,7 +58,10 @@ impl Plan {
             let is_left_out = !is_forced && protocol.too_large(&instance, options);
             let reader = Reader::of(protocol, &instance);
             let unread = chosen.choice.names().filter(|name| !reader.reads(name)).map(String::from);
-            let selected = Selected { protocol, instance, unread: unread.collect() };
+            let chosen_names =
+                chosen.choice.names().chain(instance.unusual_switches(protocol.about()));
+            let read = chosen_names.filter(|name| reader.reads(name)).map(String::from).collect();
+            let selected = Selected { protocol, instance, unread: unread.collect(), read };
             if is_left_out {
                 let properties = match reports {
                     Some(reports) => (reports.into_iter())
@@ -83,7 +90,12 @@ impl Plan {
                  one level, or to `simulate`: see `quorate list PROTOCOL`"
             );
         }
-        Ok(Self { jobs, left_out, read_by: chosen.read_by(&readers)? })
+        Ok(Self {
+            choice: chosen.choice.clone(),
+            jobs,
+            left_out,
+            read_by: chosen.read_by(&readers)?,
+        })
     }
 }
 
@@ -100,23 +112,22 @@ impl Selected {
 
 impl LeftOut {
     /// Its properties that get no verdict. The spec level can stand in for real machines, which
-    /// refine it, but only where it has read every named setting and switch that they would.
+    /// refine it, but only where it has read every chosen setting and switch that they would.
     pub fn unjudged(&self, outcomes: &[Outcome]) -> Vec<&'static str> {
-        let Selected { instance, unread, .. } = &self.selected;
-        let stands_in = |other: &&Outcome| {
+        let Selected { protocol, instance, unread, read } = &self.selected;
+        let stands_in = |other: &Outcome, name: &&str| {
+            let has_read_enough = match protocol.signing_properties().contains(name) {
+                true => other.unread.iter().all(|named| unread.contains(named)),
+                false => other.read.is_superset(read),
+            };
+            let mut own = other.properties.iter().filter(|one| one.name == *name);
             (instance.stage, other.instance.stage) == (Stage::Core, Stage::Spec)
                 && other.instance.protocol == instance.protocol
-                && other.unread.iter().all(|name| unread.contains(name))
+                && has_read_enough
+                && own.any(|one| matches!(one.verdict, Verdict::Holds | Verdict::Violated))
         };
-        let decided = || {
-            let judged = outcomes.iter().filter(stands_in).flat_map(|other| &other.properties);
-            judged.filter(|one| matches!(one.verdict, Verdict::Holds | Verdict::Violated))
-        };
-        self.properties
-            .iter()
-            .copied()
-            .filter(|name| decided().all(|one| one.name != *name))
-            .collect()
+        let is_open = |name: &&str| !outcomes.iter().any(|other| stands_in(other, name));
+        self.properties.iter().copied().filter(is_open).collect()
     }
 }
 

@@ -1,4 +1,4 @@
-use quorate_checker::{Checkable, Claim, Marks, Narrated, Test};
+use quorate_checker::{Checkable, Claim, Marks, Narrated, Test, Witness};
 use quorate_spec::spine::property::*;
 
 use super::{Action, Nodes, World};
@@ -32,7 +32,7 @@ impl Checkable for Nodes {
             (OUTSIDER, settings.replaced_key && settings.heights > 1 && liars + 1 < bar),
             (RESTARTED, settings.restarts > 0),
         ];
-        let witnesses: Vec<_> = owed.into_iter().filter(|one| one.1).map(|one| one.0).collect();
+        let witnesses = Witness::owed(owed);
         let excluded = match () {
             () if honest == 0 => Some("no node is honest"),
             () if bar > honest + liars => Some("the bar exceeds the seats"),

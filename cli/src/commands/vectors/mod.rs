@@ -1,16 +1,19 @@
+mod folder;
+
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::BTreeMap,
     path::{Path, PathBuf},
 };
 
 use miette::{Result, bail, miette};
-use quorate_conformance::{Recipe, Retelling, SUITES, VectorFile, runner::Trial};
+use quorate_conformance::{Recipe, Retelling, SUITES};
 use serde_json::json;
 
+use self::folder::{Folder, NewFile};
 use crate::{
     model_flags::{ModelFlags, partly_read},
-    output::{Exit, Printer, count},
-    saving::{Checksums, NOT_OWN, Saving},
+    output::{Exit, Printer},
+    saving::Saving,
     search_flags::RunLimits,
     traces,
 };
@@ -47,28 +50,29 @@ pub struct Arguments {
 
 #[derive(Default)]
 struct Generated {
-    /// Each text with its path within the folder.
-    files: Vec<(String, String)>,
+    files: Vec<NewFile>,
     read_by: BTreeMap<String, Vec<String>>,
 }
 
 pub fn run(Command::Generate(arguments): &'static Command, printer: Printer) -> Result<Exit> {
     let generated = arguments.limits.start()?.run(|_| {
+        let folder = Folder::open(&arguments.out, arguments.saving)?;
         let generated = match &arguments.from_trace {
             Some(path) => from_trace(path, arguments.seed),
             None => from_recipe(arguments),
-        };
-        generated.and_then(|generated| require_safe(arguments, &generated).map(|()| generated))
+        }?;
+        // Nothing is written unless every file can be.
+        generated
+            .files
+            .iter()
+            .try_for_each(|file| folder.require_safe(file))
+            .map(|()| (folder, generated))
     });
-    let Generated { files, read_by } = match generated {
+    let (mut folder, Generated { files, read_by }) = match generated {
         Ok(generated) => generated?,
         Err(stop) => return Ok(printer.stopped(stop)),
     };
-    let (mut checksums, mut written) = (Checksums::read(&arguments.out), Vec::new());
-    for (name, text) in files {
-        checksums.write(&arguments.out, &name, &text)?;
-        written.push(arguments.out.join(name).display().to_string());
-    }
+    let written = files.into_iter().map(|file| folder.write(file)).collect::<Result<Vec<_>>>()?;
     written.iter().cloned().chain(partly_read(&read_by)).for_each(|line| printer.line(line));
     printer.document(json!({"files": written, "read_by": read_by}));
     Ok(Exit::Holds)
@@ -82,7 +86,8 @@ fn from_trace(path: &Path, seed: u64) -> Result<Generated> {
     let name = traces::name(&trace);
     let text = Retelling { trace: &trace, name: &name, seed }.vectors();
     let text = text.map_err(|error| miette!("{}: {error}", path.display()))?;
-    let files = vec![(format!("{}/{name}.vectors.json", trace.model.protocol), text)];
+    let name = format!("{}/{name}.vectors.json", trace.model.protocol);
+    let files = vec![NewFile { name, text, settings: String::new() }];
     Ok(Generated { files, ..Generated::default() })
 }
 
@@ -103,31 +108,17 @@ fn from_recipe(Arguments { protocol, seed, random, model, .. }: &Arguments) -> R
             _ => {}
         }
     }
-    let mut files = Vec::new();
+    let named = recipe.choice.settings.iter().map(|(key, value)| format!("--set {key}={value}"));
+    let only = recipe.choice.only.iter().map(|name| format!("--only {name}"));
+    let (mut files, settings) = (Vec::new(), named.chain(only).collect::<Vec<_>>().join(" "));
     for suite in suites {
         let generated = (suite.generate)(&recipe).map_err(|error| chosen.blame(error))?;
-        let placed = |(name, text)| (format!("{}/{name}", suite.protocol), text);
+        let placed = |(name, text)| NewFile {
+            name: format!("{}/{name}", suite.protocol),
+            text,
+            settings: settings.clone(),
+        };
         files.extend(generated.into_iter().map(placed));
     }
     Ok(Generated { files, read_by })
-}
-
-/// Nothing is written unless every file can be. Cases that other flags made are the user's too.
-fn require_safe(Arguments { out, saving, .. }: &Arguments, generated: &Generated) -> Result<()> {
-    let checksums = Checksums::read(out);
-    let cases = |text: &[u8]| -> BTreeSet<String> {
-        let file = Vec::<VectorFile>::from_iter(serde_json::from_slice(text).ok());
-        Trial::all(&file).iter().map(Trial::name).collect()
-    };
-    generated.files.iter().try_for_each(|(name, text)| {
-        saving.require_safe(&out.join(name), |old| match old {
-            _ if old == text.as_bytes() => None,
-            _ if !checksums.vouch_for(name, old) => Some(NOT_OWN.into()),
-            _ => {
-                let lost = cases(old).difference(&cases(text.as_bytes())).count();
-                (lost > 0)
-                    .then(|| format!("it has {} that the new file lacks", count(lost, "case")))
-            }
-        })
-    })
 }
