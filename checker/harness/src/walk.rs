@@ -11,7 +11,7 @@ use crate::{Claimed, Instance, Simulated, Trace};
 /// One walk makes choices that exclude some witnesses, such as who is Byzantine. So a run walks
 /// again until it has reached them all, or has taken this many walks or steps.
 const MOST_WALKS: usize = 200;
-const ENOUGH_STEPS: u64 = 200_000;
+const ENOUGH_STEPS: u64 = 1_000_000;
 
 pub(crate) trait Walked: Checkable<Action: Clone + Serialize> {
     /// The next step, after `taken` others. `None` ends the walk.
