@@ -14,6 +14,8 @@ use super::{
     view::{SessionView, are_rivals, insert_sorted},
 };
 
+const OVERDUE: &str = "holds the threshold, yet its call goes on waiting";
+
 impl<V: Verifier> Monitor<V> {
     fn require(&mut self, holds: bool, property: &'static str, rule: u8, what: &'static str) {
         if !holds && self.breaches.iter().all(|earlier| earlier.property != property) {
@@ -46,12 +48,24 @@ impl<V: Verifier> Monitor<V> {
         if let Some((missing, rule)) = step.expected.first() {
             self.require(false, REFINEMENT, *rule, omission(missing));
         }
+        self.judge_promptness(outputs, step);
         self.require(step.expected_check.is_none(), REFINEMENT, 20, "does not verify its cache");
         self.judge_waiting();
         if let Some(call) = step.touched {
             self.judge_record(node, &call, step);
         }
         self.judge_memory(node);
+    }
+
+    /// Where the rules complete a call, the real node must end it in the same step.
+    fn judge_promptness(&mut self, outputs: &[Output], step: &Step<V>) {
+        let ends = |due: &Call| {
+            outputs.iter().any(|one| matches!(one, Output::Finished { call, .. } if call == due))
+        };
+        let is_overdue = step.expected.iter().any(|(missing, _)| {
+            matches!(missing, Output::Finished { call, outcome: Outcome::Complete(_) } if !ends(call))
+        });
+        self.require(!is_overdue, PROMPT_COMPLETION, 24, OVERDUE);
     }
 
     /// An output that the rules determine: it must be one that was expected.
@@ -220,12 +234,7 @@ impl<V: Verifier> Monitor<V> {
         self.require(same, REFINEMENT, 13, "holds other signatures than those it accepted");
         self.require(asking <= permits, REFINEMENT, 22, "has more requests open than permits");
         self.require(!queued || asking >= permits, REFINEMENT, 22, "leaves a peer unasked");
-        self.require(
-            !overdue,
-            PROMPT_COMPLETION,
-            24,
-            "holds the threshold, yet its call goes on waiting",
-        );
+        self.require(!overdue, PROMPT_COMPLETION, 24, OVERDUE);
     }
 
     /// The rules' own bookkeeping is bounded by `cache_slots`, `keep` and the blocks that the
