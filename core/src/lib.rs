@@ -6,12 +6,12 @@
 //!
 //! | Feature | Module | Machine |
 //! |---|---|---|
-//! | `signature-session` | `signature_session` | `Node` |
+//! | `signature-session` | `signature_session` | `Node`, `catch_up::CatchUp` |
 //! | `two-chain`, `timeouts` | `two_chain` | `Node` |
 //! | `height-sync`, and `light-client` for its Strong proofs | `height_sync` | `Host`, `Courier` |
 //! | `commit-reveal` | `commit_reveal` | `Party` |
 //! | `spine` | `spine` | `Node` |
-//! | `fast-sync` | `fast_sync` | `Joiner` |
+//! | `fast-sync` | `fast_sync` | `Joiner`, `client::Client` |
 //!
 //! `light-client` and `json` are off by default. The latter adds the module `json`, which is all
 //! of these for callers in other languages.
@@ -38,6 +38,8 @@ pub mod height_sync;
 pub mod json;
 mod machine;
 mod reasons;
+#[cfg(any(feature = "signature-session", feature = "fast-sync"))]
+mod rota;
 mod rule_set;
 #[cfg(feature = "signature-session")]
 pub mod signature_session;

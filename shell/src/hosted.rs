@@ -111,6 +111,8 @@ pub trait Role: 'static {
     type Machine: Driven;
     /// The most bytes in one message.
     const MAX_FRAME: usize = 4 << 20;
+    /// Whether [`poll`](Role::poll) gives the machine its ticks, so that its timers are not set.
+    const TICKS_ON_POLL: bool = false;
 
     /// Gives the machine its first inputs.
     fn start(&mut self, cx: &mut Context<Self::Machine>);
@@ -265,6 +267,7 @@ impl<R: Role> Wiring<R> {
             for output in cx.machine.step(cx.now, input) {
                 match R::Machine::sort(output) {
                     Effect::Persist(record) => cx.act(Action::Persist(json!(record))),
+                    Effect::SetTimer(..) if R::TICKS_ON_POLL => {}
                     Effect::SetTimer(name, at) => {
                         self.timers_set += 1;
                         let replaced = self.timers.insert(name, self.timers_set);

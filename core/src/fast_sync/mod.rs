@@ -2,7 +2,8 @@
 //! `spec/src/fast_sync/rules.md`.
 //!
 //! A serving node needs [`Params`], [`Chunker`] and [`holders`]. A joining node is a [`Joiner`].
-//! `examples/fast_sync.rs` has both, with a small state in CBOR.
+//! `examples/fast_sync.rs` has both, with a small state in CBOR. A [`client::Client`] is a joiner
+//! that also chooses its target height, and runs its own messages and timeouts.
 //!
 //! A joiner whose spine publishes no snapshot says so, and leaves the host to replay blocks:
 //!
@@ -28,9 +29,11 @@
 
 mod api;
 mod chunks;
+pub mod client;
 mod download;
 mod driven;
 mod joiner;
+pub mod messages;
 mod params;
 mod poll;
 mod rules;

@@ -36,8 +36,10 @@
 //! ```
 
 mod cache;
+pub mod catch_up;
 mod config;
 mod driven;
+pub mod frame;
 mod ids;
 mod input;
 mod members;

@@ -22,7 +22,7 @@ pub fn short_id(key: &PublicKey) -> Hash {
 }
 
 /// The validators who sign master blocks, in the order that their short hash covers (SS-33).
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "json", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Subset {
@@ -80,7 +80,7 @@ fn draws(nonce: u32) -> impl Iterator<Item = u64> {
 }
 
 /// The signature structure of a master block's proof (SS-34).
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "json", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct ProofSignatures {
@@ -99,7 +99,7 @@ pub struct ProofSignatures {
 }
 
 /// One signature in a proof.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "json", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct ProofEntry {

@@ -1,25 +1,24 @@
 //! Seats of the spine that serve their snapshots, and an observer that joins from one.
 
-use std::collections::BTreeMap;
-
 use quorate_core::{
     Millis,
     bytes::{Bytes, Hash},
     ed25519::{Dalek, PublicKey},
-    fast_sync::{self as machine, Config, Input, Output, Params, Peers, Row, Rules, Table},
+    fast_sync::{
+        self as machine, Config, Params, Row, Rules, Table,
+        client::{Client, Input, Output, Setup},
+        messages::{Answer, Question},
+    },
     spine::{MAX_MESSAGE, MainBlock, Manifest, Message},
 };
-use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{
-    Rota,
+    PAUSE, index_of,
     spine::{self, MainChain},
     to_json,
 };
 use crate::{Action, Context, Error, Hosted, Role, Start};
-
-type Joiner = machine::Joiner<Dalek>;
 
 /// How long a peer has to answer.
 const PATIENCE: Millis = 500;
@@ -64,24 +63,6 @@ pub trait Replica: 'static {
     fn apply(&mut self, body: &Bytes) -> bool;
 }
 
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Question {
-    Tip,
-    Chunk { height: u32, index: u32 },
-    Rows { height: u32, keys: Vec<(Table, Bytes)> },
-    Body { height: u32 },
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Answer {
-    Tip(u32),
-    Chunk { index: u32, bytes: Bytes },
-    Rows { height: u32, rows: Vec<Row>, file_hash: Option<Hash> },
-    Body { height: u32, bytes: Bytes },
-}
-
 /// A seat with this archive.
 pub fn boot_seat(start: &Start, archive: impl Archive) -> Result<Hosted, Error> {
     spine::boot_under(
@@ -112,216 +93,116 @@ impl<A: Archive> MainChain for Serving<A> {
 
     fn serve(&mut self, frame: &[u8]) -> Option<Vec<u8>> {
         let Self { archive, tip } = self;
-        Some(to_json(&match serde_json::from_slice(frame).ok()? {
+        let question: Question = serde_json::from_slice(frame).ok()?;
+        Some(to_json(&match question {
+            _ if !question.is_answered(&PARAMS, *tip) => return None,
             Question::Tip => Answer::Tip(*tip),
-            Question::Chunk { height, index } if height <= *tip => {
+            Question::Chunk { height, index } => {
                 Answer::Chunk { index, bytes: archive.chunk(height, index)? }
             }
-            Question::Rows { height, keys }
-                if height <= *tip && keys.len() <= 2 * PARAMS.sample as usize =>
-            {
+            Question::Rows { height, keys } => {
                 let file_hash = archive.snapshot(height).map(|manifest| manifest.file_hash);
                 Answer::Rows { height, rows: archive.rows(height, keys), file_hash }
             }
-            Question::Body { height } if height <= *tip => {
-                Answer::Body { height, bytes: archive.body(height) }
-            }
-            _ => return None,
+            Question::Body { height } => Answer::Body { height, bytes: archive.body(height) },
         }))
     }
-}
-
-/// A request of the machine's that awaits its answer.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Awaited {
-    Chunk { from: PublicKey, index: u32 },
-    Poll { height: u32 },
-    Body { from: PublicKey, height: u32 },
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Phase {
-    Idle,
-    Syncing,
-    Synced,
 }
 
 struct Joining<R> {
     replica: R,
     keys: Vec<PublicKey>,
-    entropy: Hash,
-    rota: Rota,
-    /// The main height that each peer has claimed.
-    tips: BTreeMap<PublicKey, u32>,
-    deadlines: BTreeMap<Awaited, Millis>,
+    /// The hash of the staged file.
     file_hash: Hash,
-    phase: Phase,
-    reported: u32,
 }
 
 /// A joiner with this replica. Once it has caught up, it follows only the spine.
 pub fn boot_joiner(start: &Start, replica: impl Replica) -> Result<Hosted, Error> {
     let spine = spine::network(&start.network);
     let audit_network = json!(spine);
-    let joiner = Joiner::new(Config { params: PARAMS, spine }, start.network.rule_set()?, Dalek);
-    let role = Joining {
-        replica,
-        keys: start.network.members.iter().map(|member| member.key).collect(),
+    let setup = Setup {
+        seats: spine.signers.iter().copied().filter(|seat| *seat != start.key()).collect(),
+        config: Config { params: PARAMS, spine },
+        rules: start.network.rule_set()?,
+        offset: start.me,
         entropy: start.entropy,
-        rota: Rota::new(start),
-        tips: BTreeMap::new(),
-        deadlines: BTreeMap::new(),
-        file_hash: Hash([0; 32]),
-        phase: Phase::Idle,
-        reported: 0,
+        pause: PAUSE,
+        patience: PATIENCE,
     };
-    Ok(Hosted::new(role, joiner, audit_network))
+    let keys = start.network.members.iter().map(|member| member.key).collect();
+    let role = Joining { replica, keys, file_hash: Hash([0; 32]) };
+    Ok(Hosted::new(role, Client::new(setup, Dalek), audit_network))
 }
 
 impl<R: Replica> Joining<R> {
-    fn ask(
-        &mut self,
-        peer: PublicKey,
-        question: &Question,
-        awaited: Awaited,
-        cx: &mut Context<Joiner>,
-    ) {
-        self.phase = Phase::Syncing;
-        self.deadlines.insert(awaited, cx.now.saturating_add(PATIENCE));
-        if let Some(to) = self.keys.iter().position(|key| *key == peer) {
-            cx.send(Some(to), to_json(question));
+    fn send(&self, to: PublicKey, bytes: Vec<u8>, cx: &mut Context<Client>) {
+        if let Some(to) = index_of(&self.keys, to) {
+            cx.send(Some(to), bytes);
         }
     }
 
-    fn try_to_start(&mut self, cx: &mut Context<Joiner>) {
-        let mut tips: Vec<_> = self.tips.values().copied().collect();
-        tips.sort_unstable();
-        // The median of a majority, so that a few liars do not set it.
-        if 2 * tips.len() > self.rota.peers.len() {
-            let peers =
-                Peers { connected: self.tips.keys().copied().collect(), entropy: self.entropy };
-            cx.give(Input::Start {
-                height: self.replica.height(),
-                best_height: tips[tips.len() / 2],
-                peers,
-            });
-        }
-    }
-
-    /// The height of the snapshot that has this chunk.
-    fn height_of(joiner: &Joiner, index: u32, hash: Hash) -> u32 {
-        let blocks = joiner.chain().stored().iter().rev();
-        let mut manifests = blocks.flat_map(|stored| &stored.block.candidate.payload.manifests);
-        let manifest =
-            manifests.find(|manifest| manifest.chunk_hashes.get(index as usize) == Some(&hash));
-        manifest.map_or(0, |manifest| manifest.height)
-    }
-}
-
-impl<R: Replica> Role for Joining<R> {
-    type Machine = Joiner;
-    const MAX_FRAME: usize = MAX_MESSAGE + 1;
-
-    fn start(&mut self, _: &mut Context<Joiner>) {
-        self.replica.discard();
-    }
-
-    fn poll(&mut self, cx: &mut Context<Joiner>) {
-        let (now, height) = (cx.now, cx.machine().chain().tip().height);
-        for (awaited, _) in self.deadlines.extract_if(.., |_, deadline| *deadline <= now) {
-            cx.give(match awaited {
-                Awaited::Chunk { from, index } => Input::ChunkMissing { from, index },
-                Awaited::Poll { .. } => Input::PollTimeout,
-                Awaited::Body { .. } => Input::Applied { valid: false },
-            });
-        }
-        if let Some(peer) = self.rota.next(now) {
-            cx.send(Some(peer), spine::frame(&Message::Fetch { height: height.saturating_add(1) }));
-            if self.phase == Phase::Idle {
-                cx.send(None, to_json(&Question::Tip));
-                self.try_to_start(cx);
-            }
-        }
-        if self.phase == Phase::Synced && height > self.reported {
-            self.reported = height;
-            cx.act(Action::Reached(height.into()));
-        }
-    }
-
-    fn receive(&mut self, from: usize, bytes: &[u8], cx: &mut Context<Joiner>) {
-        let from = self.keys[from];
-        if let Some(Message::Blocks(blocks)) = spine::message_in(bytes) {
-            return cx.give(Input::Blocks { blocks });
-        }
-        let Ok(answer) = serde_json::from_slice(bytes) else { return };
-        match answer {
-            Answer::Tip(tip) => _ = self.tips.insert(from, tip),
-            Answer::Chunk { index, bytes } => {
-                if self.deadlines.remove(&Awaited::Chunk { from, index }).is_some() {
-                    cx.give(Input::Chunk { from, index, bytes });
-                }
-            }
-            Answer::Rows { height, rows, file_hash } => {
-                if self.deadlines.contains_key(&Awaited::Poll { height }) {
-                    cx.give(Input::Answer { from, rows, file_hash });
-                }
-            }
-            Answer::Body { height, bytes } => {
-                if self.deadlines.remove(&Awaited::Body { from, height }).is_some() {
-                    cx.give(Input::Applied { valid: self.replica.apply(&bytes) });
-                }
-            }
-        }
-    }
-
-    fn carry_out(&mut self, output: Output, cx: &mut Context<Joiner>) {
+    fn work(&mut self, output: machine::Output, cx: &mut Context<Client>) {
         match output {
-            Output::RequestChunk { peer, index, hash } => {
-                let question =
-                    Question::Chunk { height: Self::height_of(cx.machine(), index, hash), index };
-                self.ask(peer, &question, Awaited::Chunk { from: peer, index }, cx);
-            }
-            Output::SaveChunk { index, bytes } => self.replica.save_chunk(index, bytes),
-            Output::HashFile => cx.give(Input::FileHashed { hash: self.replica.hash_file() }),
-            Output::Stage { file_hash } => {
+            machine::Output::SaveChunk { index, bytes } => self.replica.save_chunk(index, bytes),
+            machine::Output::HashFile => cx.give(Input::FileHashed(self.replica.hash_file())),
+            machine::Output::Stage { file_hash } => {
                 self.file_hash = file_hash;
-                cx.give(Input::Staged { sample: self.replica.stage(file_hash) });
+                cx.give(Input::Staged(self.replica.stage(file_hash)));
             }
-            Output::Ask { peers, height, rows } => {
-                let question = Question::Rows { height, keys: rows };
-                peers
-                    .into_iter()
-                    .for_each(|peer| self.ask(peer, &question, Awaited::Poll { height }, cx));
-            }
-            Output::Adopt { height, .. } => {
+            machine::Output::Adopt { height, .. } => {
                 let done = self.replica.adopt(height);
                 if done {
                     cx.act(Action::Evidence(
                         json!({"type": "adopted", "height": height, "file_hash": self.file_hash}),
                     ));
                 }
-                self.deadlines.clear();
                 cx.give(Input::Adopted { done });
             }
-            Output::FetchBlock { peer, height } => {
-                self.ask(
-                    peer,
-                    &Question::Body { height },
-                    Awaited::Body { from: peer, height },
-                    cx,
-                );
-            }
-            Output::Abandoned { reason } => {
+            machine::Output::Abandoned { reason } => {
                 tracing::warn!(%reason, "the snapshot is given up");
-                self.deadlines.clear();
                 self.replica.discard();
             }
-            Output::Synced { .. } => self.phase = Phase::Synced,
-            Output::Stuck { .. } => self.phase = Phase::Idle,
-            Output::Conflict { .. } => {
+            machine::Output::Conflict { .. } => {
                 cx.act(Action::Halt(format!("the joiner has halted: {output:?}")))
             }
             other => tracing::debug!(?other),
+        }
+    }
+}
+
+impl<R: Replica> Role for Joining<R> {
+    type Machine = Client;
+    const MAX_FRAME: usize = MAX_MESSAGE + 1;
+    const TICKS_ON_POLL: bool = true;
+
+    fn start(&mut self, _: &mut Context<Client>) {
+        self.replica.discard();
+    }
+
+    fn poll(&mut self, cx: &mut Context<Client>) {
+        cx.give(Input::Tick);
+    }
+
+    fn receive(&mut self, from: usize, bytes: &[u8], cx: &mut Context<Client>) {
+        if let Some(Message::Blocks(blocks)) = spine::message_in(bytes) {
+            cx.give(Input::Blocks(blocks));
+        } else if let Ok(answer) = serde_json::from_slice(bytes) {
+            cx.give(Input::Answer { from: self.keys[from], answer });
+        }
+    }
+
+    fn carry_out(&mut self, output: Output, cx: &mut Context<Client>) {
+        match output {
+            Output::FetchSpine { to, height } => {
+                self.send(to, spine::frame(&Message::Fetch { height }), cx);
+            }
+            Output::Ask { to: Some(to), question } => self.send(to, to_json(&question), cx),
+            Output::Ask { to: None, question } => cx.send(None, to_json(&question)),
+            Output::ReadHeight => cx.give(Input::Height(self.replica.height())),
+            Output::Apply(body) => cx.give(Input::Applied { valid: self.replica.apply(&body) }),
+            Output::Joiner(output) => self.work(output, cx),
+            Output::Reached(height) => cx.act(Action::Reached(height.into())),
+            Output::SetTimer(_) => {}
         }
     }
 }

@@ -1,19 +1,20 @@
 //! One masterchain session, in which every member has weight 1.
 
 use quorate_core::{
-    Millis,
+    Machine, Millis,
     bytes::Bytes,
-    ed25519::Prepared,
+    ed25519::{Prepared, PublicKey},
     signature_session::{
         BlockId, Call, Cancellation, Config, Input, Opening, Outcome, Output, Poll, Rules,
         SessionId, Setup, Shard, Validator, Zerostate,
+        catch_up::{self, CatchUp},
+        frame::{Frame, Proven},
         proof::{ProofSignatures, Subset},
     },
 };
-use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Rota, height_key, to_json};
+use super::{PAUSE, height_key, index_of, to_json};
 use crate::{Action, Context, Error, Hosted, Role, Start};
 
 type Node = quorate_core::signature_session::Node<Prepared>;
@@ -21,7 +22,6 @@ type Node = quorate_core::signature_session::Node<Prepared>;
 const SHARD: Shard = Shard::MASTERCHAIN;
 const SESSION: SessionId = SessionId { catchain_seqno: 1, switch_round: 1 };
 const FINAL: &str = "final/";
-const BLOCKS_IN_A_FRAME: usize = 32;
 
 /// The collator, which decides on candidates by means of its own.
 pub trait BlockSource: 'static {
@@ -38,56 +38,36 @@ pub trait BlockSource: 'static {
     }
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-struct Proven {
-    block: BlockId,
-    proof: ProofSignatures,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Frame {
-    Request {
-        seqno: u32,
-        bytes: Bytes,
-    },
-    Response {
-        seqno: u32,
-        bytes: Option<Bytes>,
-    },
-    /// A session keeps few old blocks, so a node that is further behind takes proofs instead.
-    Fetch {
-        seqno: u32,
-    },
-    Blocks(Vec<Proven>),
-}
-
 struct Validating<S> {
     source: S,
-    setup: Setup,
+    public_key: PublicKey,
+    members: Vec<PublicKey>,
     subset: Subset,
     keys: Prepared,
     finals: Vec<Proven>,
     asked: Option<BlockId>,
     /// Whose request is being answered.
-    asker: (usize, u32),
-    rota: Rota,
+    asker: (PublicKey, u32),
+    catch_up: CatchUp<Prepared>,
 }
 
 /// A validator with this source of blocks.
 pub fn boot(start: &Start, source: impl BlockSource) -> Result<Hosted, Error> {
     let (id, rules) = (start.network.id(), start.network.rule_set::<Rules>()?);
     let zerostate = Zerostate { root_hash: id, file_hash: id };
-    let setup = Setup { public_key: start.key(), zerostate, config: source.config(), rules };
-    let validator =
-        |member: &crate::Member| Validator { public_key: member.key, weight: 1, adnl_addr: None };
-    let subset =
-        Subset { validators: start.network.members.iter().map(validator).collect(), nonce: 0 };
-    let keys: Prepared = subset.validators.iter().map(|one| one.public_key).collect();
+    let public_key = start.key();
+    let setup = Setup { public_key, zerostate, config: source.config(), rules };
+    let members: Vec<_> = start.network.members.iter().map(|member| member.key).collect();
+    let validator = |&public_key| Validator { public_key, weight: 1, adnl_addr: None };
+    let subset = Subset { validators: members.iter().map(validator).collect(), nonce: 0 };
+    let keys: Prepared = members.iter().copied().collect();
     let node = Node::new(setup, start.typed_record()?, keys.clone()).map_err(Error::new)?;
     let finals = start.kept(FINAL, |bytes| serde_json::from_slice(bytes).ok())?;
-    let (audit_network, rota) = (json!(subset), Rota::new(start));
-    let role = Validating { source, setup, subset, keys, finals, asked: None, asker: (0, 0), rota };
+    let setup = catch_up::Setup { public_key, subset: subset.clone(), rules, pause: PAUSE };
+    let catch_up = CatchUp::new(setup, finals.len() as u32, keys.clone());
+    let (audit_network, asked, asker) = (json!(subset), None, (public_key, 0));
+    let role =
+        Validating { source, public_key, members, subset, keys, finals, asked, asker, catch_up };
     Ok(Hosted::new(role, node, audit_network))
 }
 
@@ -103,21 +83,42 @@ impl<S: BlockSource> Validating<S> {
         }
     }
 
-    fn finalise(&mut self, proven: Proven, cx: &mut Context<Node>) {
+    fn finalise(&mut self, proven: Proven, cx: &mut Context<Node>) -> bool {
         let Proven { block, proof } = &proven;
         let seqno = self.next();
-        if block.seqno == seqno && self.source.apply(block) {
+        let accepted = block.seqno == seqno && self.source.apply(block);
+        if accepted {
             cx.act(Action::Evidence(json!({"type": "final", "block": block, "proof": proof})));
             cx.keep(height_key(FINAL, seqno), Some(to_json(&proven)));
             cx.give(Input::Cancel(Cancellation { shard: SHARD, seqno, session: Some(SESSION) }));
             cx.act(Action::Reached(seqno.into()));
             self.finals.push(proven);
-            self.rota.postpone(cx.now);
+        }
+        accepted
+    }
+
+    fn catch_up(&mut self, input: catch_up::Input, cx: &mut Context<Node>) {
+        for output in self.catch_up.step(cx.now, input) {
+            match output {
+                catch_up::Output::Send { to, frame } => self.send(to, &frame, cx),
+                catch_up::Output::Serve { to, seqnos } => {
+                    let blocks = seqnos.map(|seqno| self.finals[seqno as usize - 1].clone());
+                    self.send(to, &Frame::Blocks(blocks.collect()), cx);
+                }
+                catch_up::Output::Apply(proven) => {
+                    let accepted = self.finalise(proven, cx);
+                    self.catch_up(catch_up::Input::Applied { accepted }, cx);
+                }
+                // Every poll gives a tick.
+                catch_up::Output::SetTimer(_) => {}
+            }
         }
     }
 
-    fn send(to: usize, frame: Frame, cx: &mut Context<Node>) {
-        cx.send(Some(to), to_json(&frame));
+    fn send(&self, to: PublicKey, frame: &Frame, cx: &mut Context<Node>) {
+        if let Some(to) = index_of(&self.members, to) {
+            cx.send(Some(to), to_json(frame));
+        }
     }
 }
 
@@ -132,68 +133,45 @@ impl<S: BlockSource> Role for Validating<S> {
 
     fn poll(&mut self, cx: &mut Context<Node>) {
         self.validate(cx);
-        if let Some(peer) = self.rota.next(cx.now) {
-            Self::send(peer, Frame::Fetch { seqno: self.next() }, cx);
-        }
+        self.catch_up(catch_up::Input::Tick, cx);
     }
 
     fn receive(&mut self, from: usize, bytes: &[u8], cx: &mut Context<Node>) {
         let Ok(frame) = serde_json::from_slice(bytes) else { return };
-        let peer = self.subset.validators[from].public_key;
+        let from = self.members[from];
         match frame {
             Frame::Request { seqno, bytes } => {
                 self.asker = (from, seqno);
-                cx.give(Input::Request { from: peer, bytes: bytes.0 });
+                cx.give(Input::Request { from, bytes: bytes.0 });
             }
             Frame::Response { seqno, bytes } => {
-                let poll = Poll { shard: SHARD, session: SESSION, seqno, peer };
+                let poll = Poll { shard: SHARD, session: SESSION, seqno, peer: from };
                 cx.give(Input::Response { poll, bytes: bytes.map(|bytes| bytes.0) });
             }
-            Frame::Fetch { seqno } => {
-                let wanted = self.finals.iter().skip(seqno.saturating_sub(1) as usize);
-                let blocks: Vec<_> = wanted.take(BLOCKS_IN_A_FRAME).cloned().collect();
-                if !blocks.is_empty() {
-                    Self::send(from, Frame::Blocks(blocks), cx);
-                }
-            }
-            Frame::Blocks(blocks) => {
-                let before = self.next();
-                for proven in blocks.into_iter().take(BLOCKS_IN_A_FRAME) {
-                    if proven.block.seqno == self.next()
-                        && proven
-                            .proof
-                            .check(&proven.block, &self.subset, self.setup.rules, &self.keys)
-                            .is_ok()
-                    {
-                        self.finalise(proven, cx);
-                    }
-                }
-                if self.next() > before {
-                    Self::send(from, Frame::Fetch { seqno: self.next() }, cx);
-                }
-            }
+            Frame::Fetch { seqno } => self.catch_up(catch_up::Input::Fetch { from, seqno }, cx),
+            Frame::Blocks(blocks) => self.catch_up(catch_up::Input::Blocks { from, blocks }, cx),
         }
     }
 
     fn carry_out(&mut self, output: Output, cx: &mut Context<Node>) {
         match output {
             Output::Sign { call, message } => {
-                let (key, signature) = (self.setup.public_key, cx.sign(&message));
+                let (key, signature) = (self.public_key, cx.sign(&message));
                 let entry = json!({"type": "signed", "key": key, "block": call.block, "signature": signature});
                 cx.act(Action::Evidence(entry));
                 cx.give(Input::Signed { call, signature });
             }
             Output::Verify(check) => cx.give(Input::Verified(check.run(&self.keys))),
             Output::Send { poll, bytes } => {
-                if let Some(to) =
-                    self.subset.validators.iter().position(|one| one.public_key == poll.peer)
-                {
-                    Self::send(to, Frame::Request { seqno: poll.seqno, bytes: Bytes(bytes) }, cx);
-                }
+                self.send(
+                    poll.peer,
+                    &Frame::Request { seqno: poll.seqno, bytes: Bytes(bytes) },
+                    cx,
+                );
             }
             Output::Reply(reply) => {
                 let (to, seqno) = self.asker;
-                Self::send(to, Frame::Response { seqno, bytes: reply.ok().map(Bytes) }, cx);
+                self.send(to, &Frame::Response { seqno, bytes: reply.ok().map(Bytes) }, cx);
             }
             Output::Finished {
                 call: Call { block, .. },
@@ -203,7 +181,9 @@ impl<S: BlockSource> Role for Validating<S> {
                 if let Ok(Some(proof)) =
                     ProofSignatures::build(&block, &certificate, set_hash, SESSION.catchain_seqno)
                 {
-                    self.finalise(Proven { block, proof }, cx);
+                    if self.finalise(Proven { block, proof }, cx) {
+                        self.catch_up(catch_up::Input::Certified(block.seqno), cx);
+                    }
                     self.validate(cx);
                 }
             }

@@ -11,7 +11,7 @@ use quorate_core::{
 };
 use serde_json::json;
 
-use super::height_key;
+use super::{height_key, index_of};
 use crate::{Action, Context, Error, Hosted, Network, Role, Start};
 
 type Node = machine::Node<Dalek>;
@@ -187,7 +187,7 @@ impl<C: MainChain> Role for Storing<C> {
             }
             Output::Send { to: None, message } => cx.send(None, frame(&message)),
             Output::Send { to: Some(key), message } => {
-                if let Some(to) = self.keys.iter().position(|member| *member == key) {
+                if let Some(to) = index_of(&self.keys, key) {
                     cx.send(Some(to), frame(&message));
                 }
             }
