@@ -93,7 +93,7 @@ pub struct Faults {
     pub delay_ms: u16,
     /// Decides which, and how long.
     pub seed: u32,
-    /// After a restart, its host asks it to sign a rival of what it last signed.
+    /// For [`stand_ins::Settings`](crate::stand_ins::Settings). [`run`](crate::run) does not read it.
     pub tempt: bool,
 }
 

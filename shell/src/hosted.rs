@@ -9,13 +9,12 @@ use quorate_core::{
     ed25519::{PublicKey, Signature},
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::{Error, History, Network, Secrets};
 
 /// All that one run of a node begins from.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
 pub struct Start {
     /// Its network.
     pub network: Network,
@@ -23,12 +22,13 @@ pub struct Start {
     pub me: usize,
     /// Fresh random bytes.
     pub entropy: Hash,
-    /// See [`Faults::tempt`](crate::Faults::tempt).
-    pub tempt: bool,
     /// The machine's durable record, or `null`.
     pub record: Value,
     /// What its host has kept.
     pub history: History,
+    /// In a log, the other fields, which say how its host was set up. A running node has none.
+    #[serde(flatten)]
+    pub host_settings: Map<String, Value>,
 }
 
 impl Start {
@@ -143,7 +143,7 @@ pub struct Context<'a, M: Machine> {
     pub now: Millis,
     machine: &'a mut M,
     signer: &'a mut Signer,
-    inputs: VecDeque<M::Input>,
+    pub(crate) inputs: VecDeque<M::Input>,
     actions: Vec<Action>,
 }
 
@@ -202,8 +202,8 @@ pub struct Hosted {
     pub(crate) signer: Signer,
     pub(crate) max_frame: usize,
     pub(crate) audit_network: Value,
-    /// Whether `quorate replay` can make the same host.
-    pub(crate) is_stand_in: bool,
+    /// For a stand-in host: the settings from which `quorate replay` makes the same one.
+    pub(crate) stand_in: Option<Map<String, Value>>,
 }
 
 impl Hosted {
@@ -222,7 +222,7 @@ impl Hosted {
             signer,
             max_frame: R::MAX_FRAME,
             audit_network,
-            is_stand_in: false,
+            stand_in: None,
         }
     }
 }

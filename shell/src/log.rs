@@ -43,7 +43,7 @@ impl Log {
         let mut log = Self { file: file.map_err(|cause| unwritable(&path, cause))?, path };
         log.write(&json!({
             "version": VERSION, "protocol": start.network.protocol, "rules": start.network.rules,
-            "network": hosted.audit_network, "node": start, "stand_in": hosted.is_stand_in,
+            "network": hosted.audit_network, "node": start, "stand_in": hosted.stand_in.is_some(),
         }))?;
         Ok(log)
     }

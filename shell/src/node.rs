@@ -2,6 +2,7 @@
 
 use std::{pin::pin, time::Duration};
 
+use serde_json::Map;
 use tokio::{
     task::spawn_blocking,
     time::{MissedTickBehavior, interval},
@@ -69,15 +70,16 @@ async fn open(
     }
     let store = Store::open(&config.store, Owner { key, network: network.id() })?;
     let (record, history) = (store.record()?, store.history()?);
-    let start = Start {
+    let mut start = Start {
         network: network.clone(),
         me,
         entropy: random()?,
-        tempt: faults.tempt,
         record,
         history,
+        host_settings: Map::new(),
     };
     let (mut hosted, clock) = (boot(&start)?, Clock::unix());
+    start.host_settings = hosted.stand_in.clone().unwrap_or_default();
     let links = Links {
         network: network.id(),
         members: &network.members,

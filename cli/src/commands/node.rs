@@ -6,7 +6,7 @@ use std::{
 };
 
 use miette::Result;
-use quorate_shell::{Config, Progress, stand_ins};
+use quorate_shell::{Config, Progress, Start, stand_ins};
 use serde_json::json;
 use tokio::{runtime::Builder, sync::Notify};
 use toml::de::{DeTable, Deserializer};
@@ -91,9 +91,9 @@ pub fn run(arguments: &Arguments, printer: Printer) -> Result<Exit> {
         runtime
             .spawn(async move { terminations.recv().await.inspect(|()| terminated.notify_one()) });
     }
-    runtime
-        .block_on(quorate_shell::run(&config, stand_ins::boot, stop.notified(), report))
-        .map_err(plain)?;
+    let settings = stand_ins::Settings { tempt: config.faults.tempt };
+    let boot = |start: &Start| stand_ins::boot_with(start, settings);
+    runtime.block_on(quorate_shell::run(&config, boot, stop.notified(), report)).map_err(plain)?;
     tracing::info!("the node has stopped");
     printer.document(json!({"height": height}));
     Ok(Exit::Holds)

@@ -10,12 +10,12 @@ use quorate_core::{
         Message, Name, Output, Payload, PayloadRoot, ProofFile, Roots, Setup, Validator,
     },
 };
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::height_key;
 use crate::{Action, Context, Error, Hosted, Role, Start};
 
-type Node = machine::Node<Ed25519Keys>;
+pub(crate) type Node = machine::Node<Ed25519Keys>;
 
 const FINAL: &str = "final/";
 const PENDING: &str = "pending/";
@@ -40,13 +40,12 @@ pub trait Application: 'static {
 struct Validating<A> {
     application: A,
     me: usize,
-    tempt: bool,
     finals: Vec<Arc<Block>>,
     /// Those above the last final one that the node was asked to approve, by height.
     pending: BTreeMap<BlockId, Arc<Block>>,
 }
 
-fn name(member: usize) -> Name {
+pub(crate) fn name(member: usize) -> Name {
     Name::new(&format!("v{member}")).expect("the name is short")
 }
 
@@ -56,7 +55,16 @@ fn alone(block: &Arc<Block>) -> Message {
 
 /// A validator or an observer with this application.
 pub fn boot(start: &Start, application: impl Application) -> Result<Hosted, Error> {
-    let Start { network, me, tempt, .. } = start;
+    let (role, node, audit_network) = assemble(start, application)?;
+    Ok(Hosted::new(role, node, audit_network))
+}
+
+/// The arguments of [`Hosted::new`].
+pub(crate) fn assemble<A: Application>(
+    start: &Start,
+    application: A,
+) -> Result<(impl Role<Machine = Node> + use<A>, Node, Value), Error> {
+    let Start { network, me, .. } = start;
     let validators = network
         .signers()
         .map(|(index, member)| Validator { name: name(index), key: Bytes(member.key.0.into()) });
@@ -78,11 +86,7 @@ pub fn boot(start: &Start, application: impl Application) -> Result<Hosted, Erro
     };
     let node = Node::new(setup, keys, start.typed_record()?, last_final).map_err(Error::new)?;
     let pending = pending.into_iter().map(|block| (block.id(), block)).collect();
-    Ok(Hosted::new(
-        Validating { application, me: *me, tempt: *tempt, finals, pending },
-        node,
-        audit_network,
-    ))
+    Ok((Validating { application, me: *me, finals, pending }, node, audit_network))
 }
 
 impl<A: Application> Validating<A> {
@@ -120,15 +124,7 @@ impl<A: Application> Role for Validating<A> {
     type Machine = Node;
 
     fn start(&mut self, cx: &mut Context<Node>) {
-        let mut messages: Vec<_> = self.pending.values().map(alone).collect();
-        // A leader that has only the QC in its newest block is ready to build that block again.
-        if let Some(newest) = self.pending.values().next_back().map(|block| block.header())
-            && let Some(qc) = newest.qc().filter(|_| self.tempt && newest.producer == name(self.me))
-        {
-            messages.pop();
-            messages.push(Message::Qc(qc.clone()));
-        }
-        for message in messages {
+        for message in self.pending.values().map(alone) {
             cx.give(Input::Message { from: self.me as u32, message });
         }
         cx.give(Input::Tick);

@@ -1,6 +1,7 @@
 //! Hosts that make their chains up, from the network's id and the clock.
 
 mod ledger;
+mod tempted;
 
 use quorate_core::{
     Millis,
@@ -9,23 +10,40 @@ use quorate_core::{
     spine::sha3,
     two_chain::{self, FinalityProof, Payload, PayloadRoot},
 };
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use crate::{Error, Hosted, Protocol, Start, protocols};
 
-/// The network's protocol, with its stand-in host.
+/// How a stand-in host behaves.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    /// After a restart, it asks its node to sign a rival of what that last signed.
+    pub tempt: bool,
+}
+
+/// The network's protocol, with its stand-in host. That has a log's settings, or the default.
 pub fn boot(start: &Start) -> Result<Hosted, Error> {
-    let mut hosted = boot_protocol(start)?;
-    hosted.is_stand_in = true;
+    let settings = Settings::deserialize(&start.host_settings);
+    boot_with(start, settings.map_err(|cause| Error(format!("node: {cause}")))?)
+}
+
+/// The network's protocol, with a stand-in host that has these settings.
+pub fn boot_with(start: &Start, settings: Settings) -> Result<Hosted, Error> {
+    let mut hosted = boot_protocol(start, settings)?;
+    hosted.stand_in = json!(settings).as_object().cloned();
     Ok(hosted)
 }
 
-fn boot_protocol(start: &Start) -> Result<Hosted, Error> {
+fn boot_protocol(start: &Start, Settings { tempt }: Settings) -> Result<Hosted, Error> {
     let made_up = MadeUp { id: start.network.id(), start_ms: start.network.start_ms() };
     match start.network.protocol {
         Protocol::SignatureSession => {
-            let rival = start.tempt.then_some(start.entropy);
+            let rival = tempt.then_some(start.entropy);
             protocols::signature_session::boot(start, Collator { made_up, rival })
         }
+        Protocol::TwoChain if tempt => tempted::boot(start, Filler(start.entropy)),
         Protocol::TwoChain => protocols::two_chain::boot(start, Filler(start.entropy)),
         Protocol::HeightSync => protocols::height_sync::boot(start, made_up),
         Protocol::Spine => {
