@@ -12,6 +12,7 @@ mod peers;
 #[path = "../suite/pinned.rs"]
 mod pinned;
 mod stored_networks;
+mod tempted;
 
 use std::{
     fs,
