@@ -1,6 +1,8 @@
 //! Holds each suite's list of the settings that it reads against the vectors that it makes.
 
-use quorate_conformance::{Recipe, SUITES};
+use std::thread;
+
+use quorate_conformance::{Recipe, SUITES, Suite};
 use quorate_harness::{Choice, Values};
 use serde_json::{Value, json};
 
@@ -23,35 +25,44 @@ fn other(setting: &str) -> Value {
     }
 }
 
+fn faults(suite: &Suite) -> Vec<String> {
+    // Each scenario costs a search, so one has to do where it can.
+    let one_scenario = (suite.protocol == "signature-session").then_some("exchange");
+    let recipe = |names: &[&str], only: Option<&str>| {
+        let settings: Values = names.iter().map(|&name| (name.into(), other(name))).collect();
+        let (rules, only) = (Some("hardened".into()), only.map(String::from));
+        Recipe {
+            choice: Choice { rules, settings, only, ..Choice::default() },
+            ..Recipe::default()
+        }
+    };
+    let generate = |names: &[&str], only| (suite.generate)(&recipe(names, only)).unwrap();
+    let (reader, plain) = (suite.reader(&recipe(&[], None)).unwrap(), generate(&[], one_scenario));
+    let mut faults = Vec::new();
+    if generate(&reader.unread, one_scenario) != plain {
+        faults.push(format!("{} read one of {:?}", reader.label, reader.unread));
+    }
+    for setting in reader.protocol.about().settings.iter().filter(|one| reader.reads(one.name)) {
+        let is_same = match setting.name {
+            // A late request needs a vote that stays fresh.
+            "late" => generate(&["freshness"], None) == generate(&["freshness", "late"], None),
+            // `exchange` with restarts adds no case to those of the default scenarios.
+            "restarts" if one_scenario.is_some() => {
+                generate(&[], None) == generate(&["restarts"], None)
+            }
+            name => plain == generate(&[name], one_scenario),
+        };
+        faults.extend(is_same.then(|| format!("{} do not read {}", reader.label, setting.name)));
+    }
+    faults
+}
+
 #[test]
 #[ignore = "makes the vectors sixty times"]
 fn a_setting_changes_the_vectors_just_if_it_is_listed_as_read() {
-    let mut faults = Vec::new();
-    for suite in SUITES {
-        let recipe = |names: &[&str]| {
-            let settings: Values = names.iter().map(|&name| (name.into(), other(name))).collect();
-            // One rule set and one scenario, since each costs a search.
-            let only = (suite.protocol == "signature-session").then(|| "exchange".into());
-            let choice =
-                Choice { rules: Some("hardened".into()), settings, only, ..Choice::default() };
-            Recipe { choice, ..Recipe::default() }
-        };
-        let generate = |names: &[&str]| (suite.generate)(&recipe(names)).unwrap();
-        let (reader, plain) = (suite.reader(&recipe(&[])).unwrap(), generate(&[]));
-        if generate(&reader.unread) != plain {
-            faults.push(format!("{} read one of {:?}", reader.label, reader.unread));
-        }
-        for setting in reader.protocol.about().settings.iter().filter(|one| reader.reads(one.name))
-        {
-            // A late request needs a vote that stays fresh.
-            let (base, changed) = match setting.name {
-                "late" => (generate(&["freshness"]), generate(&["freshness", "late"])),
-                name => (plain.clone(), generate(&[name])),
-            };
-            if changed == base {
-                faults.push(format!("{} do not read {}", reader.label, setting.name));
-            }
-        }
-    }
+    let faults: Vec<_> = thread::scope(|scope| {
+        let threads: Vec<_> = SUITES.iter().map(|suite| scope.spawn(|| faults(suite))).collect();
+        threads.into_iter().flat_map(|thread| thread.join().unwrap()).collect()
+    });
     assert!(faults.is_empty(), "{faults:#?}");
 }
