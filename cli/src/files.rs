@@ -116,17 +116,22 @@ impl TextFile {
     }
 
     /// Reads a stored format, and says so if the file is of another version.
-    pub fn versioned_json<T: DeserializeOwned>(&self, format: &str, version: u32) -> Result<T> {
+    pub fn versioned_json<T: DeserializeOwned>(&self, format: &str, newest: u32) -> Result<T> {
         #[derive(serde::Deserialize)]
         #[serde(expecting = "a JSON object")]
         struct Versioned {
             version: Option<u32>,
         }
         match self.json::<Versioned>()?.version {
-            Some(found) if found == version => self.json(),
-            Some(found) => Err(self.error(format!(
-                "{format} of version {found}; this release reads version {version}"
-            ))),
+            Some(found) if (1..=newest).contains(&found) => self.json(),
+            Some(found) => {
+                let known = if newest == 1 {
+                    "version 1".into()
+                } else {
+                    format!("versions 1 to {newest}")
+                };
+                Err(self.error(format!("{format} of version {found}; this release reads {known}")))
+            }
             None => Err(self.error(format!("not {format}: it has no `version`"))),
         }
     }

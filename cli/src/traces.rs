@@ -18,7 +18,7 @@ const LIMIT_MIB: u64 = 256;
 /// A trace from a file, with its protocol and its story.
 pub fn read(path: &Path) -> Result<(Trace, &'static dyn Protocol, Story)> {
     let file = TextFile::read(path, LIMIT_MIB)?;
-    let mut trace: Trace = file.versioned_json("a trace", Trace::VERSION)?;
+    let mut trace: Trace = file.versioned_json("a trace", Trace::OF_THE_NETWORK)?;
     let protocol =
         quorate_harness::protocol(&trace.model.protocol).map_err(|error| file.error(error))?;
     trace.model = trace.model.validated(protocol).map_err(|error| file.error(error))?;

@@ -34,6 +34,7 @@ pub mod ed25519;
 pub mod fast_sync;
 #[cfg(feature = "height-sync")]
 pub mod height_sync;
+mod host;
 #[cfg(feature = "json")]
 pub mod json;
 mod machine;
@@ -55,6 +56,7 @@ pub mod two_chain;
 ))]
 mod write_ahead;
 
-pub use driven::{Driven, Effect};
+pub use driven::{Driven, Duty, Effect, Peer, To};
+pub use host::Host;
 pub use machine::{Machine, Millis};
 pub use rule_set::{RuleSet, Switch};

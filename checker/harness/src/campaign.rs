@@ -134,6 +134,12 @@ impl Campaign {
                 counted(self);
             }
         });
+        if let Some((_, trace)) = &mut self.violation
+            && let Some(shorter) = protocol.shrink(trace, limits)
+        {
+            *trace = shorter;
+            counted(self);
+        }
     }
 
     fn add(&mut self, seed: u64, run: Simulated) {

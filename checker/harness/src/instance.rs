@@ -6,7 +6,10 @@ use quorate_spec::{Domain, NodeSet, Setting, SettingError};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use crate::{About, Protocol, Scenario, Stage};
+use crate::{
+    About, Protocol, Scenario, Stage,
+    network::{self, Conduct},
+};
 
 /// Settings by name.
 pub type Values = serde_json::Map<String, Value>;
@@ -231,7 +234,14 @@ impl Instance {
 
     /// The settings, as the protocol's own type.
     pub fn typed_settings<S: DeserializeOwned>(&self) -> Result<S, SetupError> {
-        typed("settings", self.plain_settings())
+        let mut own = self.plain_settings();
+        own.retain(|name, _| network::SETTINGS.iter().all(|shared| shared.name != name));
+        typed("settings", own)
+    }
+
+    /// The network's settings, which only a simulation has.
+    pub fn conduct(&self) -> Result<Conduct, SetupError> {
+        typed("settings", self.settings.clone())
     }
 
     /// The settings, with every weight as a number.

@@ -1,15 +1,18 @@
 //! Real machines under an adversary, with refinement, simulation and findings, and the list of
 //! protocols through which every command reaches them.
 
+mod breaches;
 mod campaign;
 pub mod commit_reveal;
 mod deep;
+mod descriptor;
 pub mod fast_sync;
 mod finding;
 pub mod height_sync;
 mod instance;
 mod keys;
 mod local_states;
+pub mod network;
 mod protocol;
 mod readers;
 mod report;
@@ -20,8 +23,10 @@ mod trace;
 pub mod two_chain;
 mod walk;
 
+pub use breaches::{Breach, Breaches};
 pub use campaign::{Campaign, Claimed};
 pub use deep::deep_instances;
+pub use descriptor::{Configured, Descriptor};
 pub use finding::{Derived, Finding, MendIs, Method, Trial};
 pub use instance::{Choice, Instance, SetupError, Values, nearest};
 pub use keys::{Keys, RealKeys, Spelling, SymbolicKeys};

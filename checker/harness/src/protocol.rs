@@ -53,6 +53,11 @@ pub trait Protocol: Sync {
         limits: &Limits,
     ) -> Result<Simulated, SetupError>;
 
+    /// A shorter run that violates the same property, for a trace that `simulate` gave.
+    fn shrink(&self, _trace: &Trace, _limits: &Limits) -> Option<Trace> {
+        None
+    }
+
     /// Re-executes a trace, and tells what happens in it.
     fn replay(&self, trace: &Trace) -> Result<Story, ReplayError> {
         self.search(&trace.model, &CheckOptions::reduced(false))?.tell(trace)
@@ -66,7 +71,8 @@ pub trait Protocol: Sync {
 pub struct About {
     pub name: &'static str,
     pub summary: &'static str,
-    pub settings: &'static [Setting],
+    /// Its own, and then the network's.
+    pub settings: Vec<Setting>,
     /// Settings that only bound a search, and so mean nothing to a simulation.
     pub search_only: &'static [&'static str],
     /// Settings of the abstract model, which real machines do not have.

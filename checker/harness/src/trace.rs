@@ -8,7 +8,7 @@ use crate::{Instance, SetupError};
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Trace {
-    /// [`Trace::VERSION`].
+    /// [`Trace::OF_A_MODEL`] or [`Trace::OF_THE_NETWORK`].
     pub version: u32,
     pub model: Instance,
     /// The property that it violates.
@@ -19,7 +19,7 @@ pub struct Trace {
     /// For liveness: the actions from this index on repeat for ever. None do at a dead end.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub loop_from: Option<usize>,
-    /// For a simulated stall that only timing can show: the run to repeat.
+    /// In version 1, for a simulated run that its actions do not decide: the run to repeat.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seed: Option<Seed>,
 }
@@ -58,8 +58,10 @@ pub enum ReplayError {
 }
 
 impl Trace {
-    /// The format that this release writes and reads.
-    pub const VERSION: u32 = 1;
+    /// The version whose actions are those of one of the protocol's own models.
+    pub const OF_A_MODEL: u32 = 1;
+    /// The version whose actions are the [network's](crate::network::Action). Simulations write it.
+    pub const OF_THE_NETWORK: u32 = 2;
 
     pub(crate) fn new(
         model: &Instance,
@@ -72,7 +74,7 @@ impl Trace {
             serde_json::to_value(value).expect("states and actions are plain data")
         }
         Self {
-            version: Self::VERSION,
+            version: Self::OF_A_MODEL,
             model: model.clone(),
             property: property.into(),
             start: json(start),

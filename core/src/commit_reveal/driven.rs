@@ -1,5 +1,5 @@
 use super::{Input, Output, Party, Record};
-use crate::{Driven, Effect};
+use crate::{Driven, Duty, Effect, Peer, To};
 
 impl Driven for Party {
     type Record = Record;
@@ -19,5 +19,16 @@ impl Driven for Party {
 
     fn persisted(durable: bool) -> Option<Self::Input> {
         Some(Input::Persisted { durable })
+    }
+
+    fn duty(output: &Output) -> Duty {
+        match output {
+            Output::Send(message) => Duty::Send(To::All, message.encode()),
+            _ => Duty::Application,
+        }
+    }
+
+    fn received(&self, _: Peer, bytes: &[u8]) -> Option<Input> {
+        Some(Input::Message(bytes.into()))
     }
 }

@@ -12,7 +12,7 @@ use super::{
 use crate::{Machine, Millis, bytes::Bytes};
 
 /// What happens to a courier.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum CourierInput {
     /// Send one at the start, and one for each `WakeAt`.
     Tick,

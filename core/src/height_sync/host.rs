@@ -16,7 +16,7 @@ use super::{
 use crate::{Machine, Millis, bytes::Bytes};
 
 /// What height sync needs of a request that the user has signed.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "json", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Request {
@@ -35,7 +35,7 @@ pub struct Request {
 }
 
 /// A response's section that waits for its signature.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Draft {
     to: Prompt,
     forced: bool,
@@ -43,7 +43,7 @@ pub struct Draft {
 }
 
 /// What happens to a host.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum HostInput {
     /// Send one at the start, and one for each `WakeAt`.
     Tick,

@@ -13,7 +13,7 @@ pub enum Party<C = super::Real> {
 }
 
 /// What a [`Party`] is told. It ignores the other side's inputs.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum PartyInput {
     /// Send one at the start, and one for each `WakeAt`.
     Tick,

@@ -1,5 +1,8 @@
 use super::{Input, Node, Output, Poll, SignedBlocks};
-use crate::{Driven, Effect, ed25519::Verifier};
+use crate::{
+    Driven, Duty, Effect, Peer, To,
+    ed25519::{PublicKey, Signature, Verifier},
+};
 
 impl<V: Verifier> Driven for Node<V> {
     type Record = SignedBlocks;
@@ -15,6 +18,31 @@ impl<V: Verifier> Driven for Node<V> {
 
     fn persisted(durable: bool) -> Option<Self::Input> {
         Some(Input::Persisted { durable })
+    }
+
+    fn duty(output: &Output) -> Duty {
+        match output {
+            Output::Send { poll, bytes } => Duty::Ask(To::Key(poll.peer.0), bytes.clone()),
+            Output::Reply(reply) => Duty::Reply(reply.clone().ok()),
+            Output::Sign { message, .. } => Duty::Sign(message.to_vec()),
+            _ => Duty::Application,
+        }
+    }
+
+    fn received(&self, from: Peer, bytes: &[u8]) -> Option<Input> {
+        Some(Input::Request { from: PublicKey(from.key), bytes: bytes.into() })
+    }
+
+    fn answered(request: Output, answer: Option<&[u8]>) -> Option<Input> {
+        match request {
+            Output::Send { poll, .. } => {
+                Some(Input::Response { poll, bytes: answer.map(Into::into) })
+            }
+            Output::Sign { call, .. } => {
+                Some(Input::Signed { call, signature: Signature(answer?.try_into().ok()?) })
+            }
+            _ => None,
+        }
     }
 }
 

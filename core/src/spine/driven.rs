@@ -1,5 +1,8 @@
-use super::{Input, Node, Output, Record};
-use crate::{Driven, Effect, ed25519::Verifier};
+use super::{Input, Message, Node, Output, Record};
+use crate::{
+    Driven, Duty, Effect, Peer, To,
+    ed25519::{PublicKey, Signature, Verifier},
+};
 
 impl<V: Verifier> Driven for Node<V> {
     type Record = Record;
@@ -19,5 +22,24 @@ impl<V: Verifier> Driven for Node<V> {
 
     fn persisted(durable: bool) -> Option<Self::Input> {
         Some(Input::Persisted { durable })
+    }
+
+    fn duty(output: &Output) -> Duty {
+        match output {
+            Output::Send { to, message } => {
+                Duty::Send(to.map_or(To::All, |key| To::Key(key.0)), message.encode())
+            }
+            Output::Sign { message, .. } => Duty::Sign(message.clone()),
+            _ => Duty::Application,
+        }
+    }
+
+    fn received(&self, from: Peer, bytes: &[u8]) -> Option<Input> {
+        Some(Input::Message { from: PublicKey(from.key), message: Message::decode(bytes)? })
+    }
+
+    fn answered(request: Output, signature: Option<&[u8]>) -> Option<Input> {
+        let Output::Sign { request, .. } = request else { return None };
+        Some(Input::Signed { request, signature: Signature(signature?.try_into().ok()?) })
     }
 }

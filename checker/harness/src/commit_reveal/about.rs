@@ -48,7 +48,7 @@ pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
     About {
         name: "commit-reveal",
         summary: "Two parties draw a random value, which picks an inference and its checker.",
-        settings: SETTINGS,
+        settings: SETTINGS.to_vec(),
         search_only: &[],
         spec_only: &[],
         unread,

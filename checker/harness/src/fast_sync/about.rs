@@ -50,7 +50,7 @@ pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
         rules: fast_sync::rules(),
         rule_sets: About::rule_sets_of::<Rules>(),
         switches: About::switches_of::<Rules>(),
-        settings: SETTINGS,
+        settings: SETTINGS.to_vec(),
         spec_only: &["atomic"],
         search_only: &[],
         unread,

@@ -68,7 +68,7 @@ pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
     About {
         name: "height-sync",
         summary: "Hosts sign the main chain's tip, and the user carries it from host to host.",
-        settings: SETTINGS,
+        settings: SETTINGS.to_vec(),
         search_only: &["heights", "ticks", "freshness", "late", "moves"],
         spec_only: &[],
         unread,

@@ -12,7 +12,7 @@ use crate::{About, Instance, Property, Scenario, Stage, readers::among};
 pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| About {
     name: "signature-session",
     summary: "Validators exchange signatures of a block until their weight passes two thirds.",
-    settings: spec::SETTINGS,
+    settings: spec::SETTINGS.to_vec(),
     search_only: &["cancels", "observers", "cached", "polling"],
     spec_only: &[],
     unread,

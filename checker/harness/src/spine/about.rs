@@ -64,7 +64,7 @@ pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
     About {
         name: "spine",
         summary: "Two thirds of the seats co-sign a chain of checkpoints, keys and snapshots.",
-        settings: SETTINGS,
+        settings: SETTINGS.to_vec(),
         search_only: &[],
         spec_only: &["heals", "provisional_parents"],
         unread,

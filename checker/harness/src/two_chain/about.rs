@@ -60,7 +60,7 @@ pub(super) static TWO_CHAIN: LazyLock<About> = LazyLock::new(|| {
     About {
         name: "two-chain",
         summary: "A block is final once it and its child in the next round are both certified.",
-        settings: &SETTINGS,
+        settings: SETTINGS.to_vec(),
         search_only: &["whole_nodes"],
         spec_only: &[],
         unread: unread_by_two_chain,
@@ -138,7 +138,7 @@ pub(super) static TIMEOUTS: LazyLock<About> = LazyLock::new(|| {
     About {
         name: "timeouts",
         summary: "Timeouts, QC re-gossip and fork choice carry a 2-chain through its stalls.",
-        settings: timeouts::SETTINGS,
+        settings: timeouts::SETTINGS.to_vec(),
         search_only: &[],
         spec_only: &["holders_produce", "rounds_in_blocks", "reshuffle"],
         unread: unread_by_timeouts,

@@ -119,7 +119,7 @@ fn a_simulation_sees_votes_that_were_never_fresh_together() {
             &base,
         );
         let trace = Trace {
-            version: Trace::VERSION,
+            version: Trace::OF_A_MODEL,
             model: model.unwrap(),
             property: FRESH_QUORUM.into(),
             start: json!({"byzantine": [3], "ahead_ms": [0, 0, 0, 0]}),

@@ -16,7 +16,7 @@ pub struct Request {
 }
 
 /// What a [`Node`](super::Node) is told.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs, clippy::large_enum_variant)]
 pub enum Input {
     /// The host is about to apply this main block: its first, its next, or the first of a
@@ -46,7 +46,7 @@ pub enum Input {
 }
 
 /// What a [`Node`](super::Node) asks for, or reports.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs, clippy::large_enum_variant)]
 pub enum Output {
     /// Write this in place of the last record, and answer with [`Input::Persisted`].

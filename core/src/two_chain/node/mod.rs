@@ -113,6 +113,10 @@ impl<S: Scheme> Node<S> {
         Ok(Self { setup, scheme, state })
     }
 
+    pub(super) fn scheme(&self) -> &S {
+        &self.scheme
+    }
+
     /// The tip of the branch that the node follows.
     pub fn head(&self) -> &Arc<Block> {
         &self.state.tree.head().block

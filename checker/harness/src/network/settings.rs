@@ -1,0 +1,35 @@
+//! The settings that every protocol's simulation has.
+
+use quorate_spec::{Domain, Setting};
+use serde::{Deserialize, Serialize};
+
+/// How the network behaves, whatever the protocol.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Conduct {
+    pub delay_ms: u32,
+    pub jump_rounds: u32,
+}
+
+pub const SETTINGS: &[Setting] = &[
+    Setting {
+        name: "delay_ms",
+        meaning: "In a simulation: the one-way delay of the healed network, in milliseconds.",
+        domain: Domain::Count(0, 3_600_000),
+        core_only: true,
+    },
+    Setting {
+        name: "jump_rounds",
+        meaning: "In a simulation: the furthest that a clock jumps, in rounds.",
+        domain: Domain::Count(0, 1_000_000),
+        core_only: true,
+    },
+];
+
+impl Conduct {
+    /// A clock that was this many rounds ahead is given as long to recover, and a further one no longer.
+    pub const RECOVERY_ROUNDS: u32 = 30;
+
+    pub const fn with_delay(delay_ms: u32) -> Self {
+        Self { delay_ms, jump_rounds: Self::RECOVERY_ROUNDS }
+    }
+}
