@@ -65,7 +65,7 @@ fn describe(protocol: &dyn Protocol, printer: Printer) -> Result<()> {
         .iter()
         .for_each(|(name, meaning)| row(name, &format!("{meaning} [{}]", on_in(name).join(", "))));
     printer.line("\nSettings (--set KEY=VALUE)");
-    for setting in *settings {
+    for setting in settings {
         row(
             setting.name,
             &format!("{}{}", setting.meaning, if setting.core_only { " [core]" } else { "" }),
