@@ -1,5 +1,7 @@
 //! What a refinement monitor has found.
 
+use std::fmt;
+
 use quorate_spec::{Node, names};
 
 /// A departure from the rules, or from a property.
@@ -29,9 +31,18 @@ impl Breaches {
         }
     }
 
+    pub fn of(&self, property: &str) -> Option<&Breach> {
+        self.0.iter().find(|breach| breach.property == property)
+    }
+
     /// A sentence, if the node has broken the property.
     pub fn explain(&self, node: Node, property: &str) -> Option<String> {
-        let breach = self.0.iter().find(|breach| breach.property == property)?;
-        Some(format!("{} {} ({}).", names::node(node), breach.what, breach.rule))
+        self.of(property).map(|breach| format!("{} {breach}.", names::node(node)))
+    }
+}
+
+impl fmt::Display for Breach {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({})", self.what, self.rule)
     }
 }

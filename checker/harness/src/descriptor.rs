@@ -106,6 +106,7 @@ impl<D: Descriptor> Protocol for D {
 
     fn complete(&self, settings: &Values) -> Result<Values, SetupError> {
         let (mut own, mut conduct) = (settings.clone(), values(Conduct::with_delay(D::DELAY_MS)));
+        conduct.retain(|name, _| D::tables().settings.iter().any(|known| known.name == name));
         conduct
             .iter_mut()
             .for_each(|(name, value)| *value = own.remove(name).unwrap_or(value.take()));

@@ -6,10 +6,7 @@ use quorate_spec::{Domain, NodeSet, Setting, SettingError};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use crate::{
-    About, Protocol, Scenario, Stage,
-    network::{self, Conduct},
-};
+use crate::{About, Protocol, Scenario, Stage, network::Conduct};
 
 /// Settings by name.
 pub type Values = serde_json::Map<String, Value>;
@@ -235,7 +232,7 @@ impl Instance {
     /// The settings, as the protocol's own type.
     pub fn typed_settings<S: DeserializeOwned>(&self) -> Result<S, SetupError> {
         let mut own = self.plain_settings();
-        own.retain(|name, _| network::SETTINGS.iter().all(|shared| shared.name != name));
+        own.retain(|name, _| Conduct::names().all(|shared| shared != name));
         typed("settings", own)
     }
 

@@ -3,14 +3,16 @@
 use std::collections::BTreeSet;
 
 use quorate_core::{
+    Millis,
     bytes::Bytes,
     json::two_chain::{Input, Output, Verdict},
     two_chain::{self as machine, Message, Rules},
 };
 use quorate_harness::{
-    ReplayError, Stage, SymbolicKeys,
+    Configured, Descriptor, ReplayError, Stage, SymbolicKeys, Trace,
+    network::{Census, Conduct, Entry, Event, Fault, Network, Run, Spell, World as _},
     two_chain::{
-        BAD_PAYLOAD, Bounds, Cluster, Faults, Heard, Plan as Round, Testnet, Weather,
+        Bounds, Cluster, Faults, Plan as Round, Testnet, TwoChain, Validator, World, is_bad,
         scripts::{self, Script, Sign},
     },
 };
@@ -18,6 +20,8 @@ use quorate_spec::{
     Node, NodeSet, names,
     two_chain::property::{AGREEMENT, REFINEMENT},
 };
+use rand::SeedableRng;
+use rand_chacha::ChaCha8Rng;
 
 use super::{
     Case, Forge, Plan, Profile, TestKeys,
@@ -27,6 +31,8 @@ use crate::{
     Retelling,
     retelling::{other_outcome, refusal},
 };
+
+type Nodes = Network<Validator<TestKeys>>;
 
 /// Whole laps of four leaders and of seven, and nearly all of VIZ's unstick gap.
 const CUT: u32 = 56;
@@ -90,44 +96,67 @@ pub(crate) fn findings(plan: &Plan) -> Vec<Case> {
             let mut cluster = Cluster::recording(script.testnet(plan.keys, *rules), false);
             script.plans.iter().for_each(|round| _ = cluster.play(round));
             let id = format!("finding/{id}.{rule_set}");
-            cases.extend(
-                part(&plan.profile, &cluster, subject(&script, cluster.testnet.honest()), &id)
-                    .case(id, finding.fault, rule_set, false),
-            );
+            let subject = subject(&script, cluster.network.honest);
+            let tape = part(&plan.profile, &cluster.network, subject, MARGIN_MS);
+            cases.extend(tape.expect("an adapter can follow a script").case(
+                id,
+                finding.fault,
+                rule_set,
+                false,
+            ));
         }
     }
     cases
 }
 
+/// An adapter's signer and application answer at once, its clock only goes forward, and it crashes
+/// only between inputs.
+fn suits_an_adapter(spell: &mut Spell) -> bool {
+    if let Fault::Crash { after_outputs, .. } = &mut spell.fault {
+        *after_outputs = 0;
+    }
+    matches!(spell.fault, Fault::Link { .. } | Fault::Apart | Fault::Crash { .. } | Fault::Twins)
+}
+
 /// The rule sets take turns.
 pub(crate) fn random(plan: &Plan, count: u32) -> Vec<Case> {
     let run = |(index, (rule_set, rules)): (u32, &(String, Rules))| {
-        let seed = plan
-            .keys
-            .seed
-            .wrapping_mul(1 << 20)
-            .wrapping_add(plan.profile.first_run + u64::from(index));
-        let (mut weather, roles) = Weather::new(&plan.bounds, seed);
-        let mut cluster =
-            Cluster::recording(Testnet::new(plan.keys, plan.bounds, *rules, roles), false);
-        let honest: Vec<Node> = cluster.testnet.honest().into();
-        let (id, subject) = (format!("random/{index}"), honest[index as usize % honest.len()]);
-        for _ in 0..plan.bounds.rounds {
-            let mut round = weather.next(&cluster);
-            // A case names a rejected block before it arrives, which cannot be done for the
-            // node's own. A fast clock builds a round early.
-            round.faults.bad_payload &= cluster.testnet.leader(cluster.round + 1) != subject
-                && cluster.testnet.leader(cluster.round + 2) != subject;
-            cluster.play(&round);
-        }
-        part(&plan.profile, &cluster, subject, &id).case(
-            id,
-            "One node's part in a random run.",
-            rule_set,
-            false,
-        )
+        let seed = (plan.keys.seed << 20).wrapping_add(plan.profile.first_run + u64::from(index));
+        let Bounds { nodes, byzantine, crashed, rounds, .. } = plan.bounds;
+        let roles = Census { nodes, byzantine, crashed }.draw(&mut ChaCha8Rng::seed_from_u64(seed));
+        let conduct = Conduct { short_batches: false, ..Conduct::with_delay(TwoChain::DELAY_MS) };
+        let world = World::new(Testnet::new(plan.keys, plan.bounds, *rules, roles), conduct);
+        let run = Run::seeded(world, conduct, seed);
+        let mut run = run.with_spells(suits_an_adapter).recording();
+        (0..=rounds).for_each(|_| _ = run.play_round());
+        let honest: Vec<Node> = run.network().honest.into();
+        let tape = part(&plan.profile, run.network(), honest[index as usize % honest.len()], 0)?;
+        tape.case(format!("random/{index}"), "One node's part in a random run.", rule_set, false)
     };
     (0..count).zip(plan.rule_sets.iter().cycle()).filter_map(run).collect()
+}
+
+/// The trace with real keys and these rules, and whether it violates its property so.
+fn replay(trace: &Trace, keys: TestKeys, rules: Rules) -> Result<(Nodes, bool), ReplayError> {
+    let bounds: Bounds = trace.model.typed_settings()?;
+    if trace.version == Trace::OF_THE_NETWORK {
+        let model = Configured::<TwoChain>::new(&trace.model)?;
+        let world =
+            World::new(Testnet::new(keys, bounds, rules, model.roles_of(trace)?), model.conduct);
+        let run = Run::of_trace(world, trace)?.with_spells(suits_an_adapter).recording();
+        let mut run = run.judging(&model.judged()?, Some(&trace.property));
+        run.finish(&Default::default());
+        return Ok((run.network().clone(), run.violation.is_some()));
+    }
+    let twins = trace.model.stage == Stage::Core && bounds.whole_nodes;
+    let mut cluster =
+        Cluster::recording(Testnet::new(keys, bounds, rules, trace.typed_start()?), twins);
+    let mut is_violated = false;
+    for round in &trace.typed_actions::<Round>()? {
+        cluster.play(round);
+        is_violated |= cluster.explain(&trace.property).is_some();
+    }
+    Ok((cluster.network, is_violated))
 }
 
 /// Each honest node's part in a counterexample of whole nodes.
@@ -140,96 +169,85 @@ pub(crate) fn from_trace(retelling: &Retelling, profile: Profile) -> Result<Stri
             "its model has no whole nodes, as `simulate`, `twins` and the core level of `timeouts` have",
         ));
     }
-    let (bounds, rounds): (Bounds, Vec<Round>) =
-        (trace.model.typed_settings()?, trace.typed_actions()?);
-    let (twins, mut cases) = (trace.model.stage == Stage::Core && bounds.whole_nodes, Vec::new());
+    let margin = if trace.version == Trace::OF_A_MODEL { MARGIN_MS } else { 0 };
+    let mut cases = Vec::new();
     for (rule_set, rules) in &rule_sets {
-        let testnet =
-            Testnet::new(TestKeys::secp256k1(retelling.seed), bounds, *rules, trace.typed_start()?);
-        let (mut cluster, mut violated) = (Cluster::recording(testnet, twins), false);
-        let mut spoilers = NodeSet::EMPTY;
-        for round in &rounds {
-            // A case cannot name the node's own block as rejected. A fast clock builds a round early.
-            let leaders = [1, 2].map(|ahead| cluster.testnet.leader(cluster.round + ahead));
-            spoilers =
-                spoilers | leaders.into_iter().filter(|_| round.faults.bad_payload).collect();
-            cluster.play(round);
-            violated |= cluster.explain(&trace.property).is_some();
-        }
-        if !violated && *rule_set == rule_sets[0].0 {
+        let (network, is_violated) = replay(trace, TestKeys::secp256k1(retelling.seed), *rules)?;
+        if !is_violated && *rule_set == rule_sets[0].0 {
             return Err(other_outcome());
         }
-        for subject in (cluster.testnet.honest() - spoilers).iter() {
-            let node = names::node(subject);
+        for subject in network.honest.iter() {
+            let (node, tape) = (names::node(subject), part(&profile, &network, subject, margin));
             let id = format!("{}.{rule_set}", retelling.id(&node));
-            let tape = part(&profile, &cluster, subject, &id);
-            cases.extend(tape.case(id, &retelling.purpose(&node), rule_set, false));
+            cases.extend(
+                tape.and_then(|tape| tape.case(id, &retelling.purpose(&node), rule_set, false)),
+            );
         }
     }
     retelling.file(&rule_sets, cases)
 }
 
-/// Tells a fresh node all that one node of the run was told, a step for each moment.
+/// Tells a fresh node all that one node of the run was told from outside, `margin` later, with a step
+/// for each moment. `None` if it then acts otherwise than the one that the monitor watched, as it
+/// does if that one rejected its own block: its outputs must not become anyone's standard.
 ///
 /// # Panics
 ///
-/// If a node of the run does not refine the spec, or the fresh one acts otherwise than the one that
-/// was watched: its outputs must not become anyone's standard.
-fn part(profile: &Profile, cluster: &Cluster<TestKeys>, subject: Node, id: &str) -> Tape {
-    let breach = cluster.explain(REFINEMENT);
-    assert!(breach.is_none(), "{id} must pass the refinement check: {breach:?}");
-    let heard = cluster.heard.as_deref().unwrap_or_default();
-    let mut tape =
-        Tape::new(Forge(Testnet::clone(&cluster.testnet)), Some(subject), profile.prefix);
+/// If a node of the run does not refine the spec.
+fn part(profile: &Profile, network: &Nodes, subject: Node, margin: Millis) -> Option<Tape> {
+    assert_eq!(World::explain(network, REFINEMENT), None);
+    let forge = Forge(Testnet::clone(&network.world.testnet));
+    let mut tape = Tape::new(forge, Some(subject), profile.prefix);
     let (mut root, mut rejected, mut sent) = (None, BTreeSet::new(), BTreeSet::new());
-    let mut end_step = |tape: &mut Tape| {
-        let messages: Vec<_> =
-            tape.outputs().iter().filter_map(|output| tape.message(output)).collect();
-        let finalised = tape.outputs().iter().any(|output| matches!(output, Output::Final { .. }));
-        sent.extend(messages.iter().map(Message::encode));
-        tape.end_step(&(profile.covered_by)(&messages, finalised));
-    };
-    let own: Vec<_> = heard.iter().filter(|one| one.address == subject).collect();
+    let (own, mut watched_sent): (Vec<_>, _) = (network.part(subject).collect(), BTreeSet::new());
     for moment in own.chunk_by(|one, next| one.at == next.at) {
-        for &Heard { at, ref input, payload, .. } in moment.iter().copied() {
-            let Some(input) = input else {
-                tape.restart(Some(at + MARGIN_MS), false);
+        let at = tape.now().max(moment[0].at + margin);
+        let built = moment.iter().find_map(|entry| match &entry.event {
+            Event::Step { input: machine::Input::Built { payload, .. }, .. } => {
+                Some(Some(payload.root))
+            }
+            _ => None,
+        });
+        let is_asked = |entry: &&Entry<_>| {
+            entry.outputs().iter().any(|one| matches!(one, machine::Output::Build { .. }))
+        };
+        if let Some(wanted) = built.or(moment.iter().any(is_asked).then_some(None))
+            && std::mem::replace(&mut root, wanted) != wanted
+        {
+            tape.give(Input::Payload { root, bytes: Bytes::default() });
+        }
+        for entry in moment {
+            let Event::Step { input, outputs } = &entry.event else {
+                tape.restart(Some(at), false);
                 continue;
             };
-            if std::mem::replace(&mut root, payload) != payload {
-                tape.give(Input::Payload { root, bytes: Bytes::default() });
-            }
-            tape.advance_to(at + MARGIN_MS);
+            tape.advance_to(at);
             if let machine::Input::Message { from, message } = input {
                 let blocks = if let Message::Blocks(blocks) = message { &blocks[..] } else { &[] };
                 for block in
-                    blocks.iter().filter(|block| block.header().payload_root == BAD_PAYLOAD)
+                    blocks.iter().filter(|block| is_bad(block) && rejected.insert(block.id()))
                 {
-                    if rejected.insert(block.id()) {
-                        tape.give(Input::Approval { block: block.id(), verdict: Verdict::Reject });
-                    }
+                    tape.give(Input::Approval { block: block.id(), verdict: Verdict::Reject });
                 }
                 tape.hear(*from, message);
             }
+            let broadcast = |output: &_| {
+                if let machine::Output::Broadcast(one) = output { Some(one.encode()) } else { None }
+            };
+            watched_sent.extend(outputs.iter().filter_map(broadcast));
         }
         // A moment in which nothing happens joins the next.
-        if !tape.outputs().is_empty() {
-            end_step(&mut tape);
-        }
-    }
-    end_step(&mut tape);
-
-    for one in heard.iter().filter(|one| one.address != subject) {
-        if let Some(machine::Input::Message { from, message }) = &one.input
-            && *from == u32::from(subject)
-            && !matches!(message, Message::Blocks(blocks) if blocks.len() != 1)
+        if !tape.outputs().is_empty() || std::ptr::eq(moment[moment.len() - 1], own[own.len() - 1])
         {
-            assert!(sent.contains(&message.encode()), "{id}: the watched node sent {message:?}");
+            let messages: Vec<_> =
+                tape.outputs().iter().filter_map(|one| tape.message(one)).collect();
+            let has_finalised =
+                tape.outputs().iter().any(|one| matches!(one, Output::Final { .. }));
+            sent.extend(messages.iter().map(Message::encode));
+            tape.end_step(&(profile.covered_by)(&messages, has_finalised));
         }
     }
-    let watched = cluster.hosts[usize::from(subject)]
-        .as_ref()
-        .map(|host| (host.node.head(), host.node.last_final()));
-    assert_eq!(watched, Some((tape.driver.node().head(), tape.driver.node().last_final())), "{id}");
-    tape
+    let (watched, fresh) = (&network.member(subject)?.host.machine, tape.driver.node());
+    let is_alike = (watched.head(), watched.last_final()) == (fresh.head(), fresh.last_final());
+    (is_alike && watched_sent.is_subset(&sent)).then_some(tape)
 }

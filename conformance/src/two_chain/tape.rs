@@ -69,6 +69,10 @@ impl Tape {
         }
     }
 
+    pub(crate) fn now(&self) -> Millis {
+        self.now
+    }
+
     fn wait_until(&mut self, time: Millis) -> u32 {
         let wait = time - std::mem::replace(&mut self.now, time);
         wait.try_into().expect("no case lasts for weeks")

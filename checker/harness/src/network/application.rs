@@ -95,6 +95,12 @@ pub enum Event<A: Application> {
     Step { input: Input<A>, outputs: Vec<Output<A>> },
 }
 
+impl<A: Application> Entry<A> {
+    pub fn outputs(&self) -> &[Output<A>] {
+        if let Event::Step { outputs, .. } = &self.event { outputs } else { &[] }
+    }
+}
+
 /// What a node works with while one thing happens to it, and what comes of that.
 pub struct Context<'a, A: Application> {
     /// By the node's own clock.

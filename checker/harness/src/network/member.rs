@@ -86,20 +86,27 @@ impl<A: Application> Member<A> {
 
     /// Takes the inputs that the application has queued, and carries out their outputs in order.
     pub fn run(&mut self, cx: &mut Context<A>) {
-        while let Some(input) = cx.inputs.pop_front().filter(|_| !cx.has_crashed()) {
-            let outputs = self.host.machine.step(cx.now, input.clone());
-            let (disk, machine) = (&self.disk, &self.host.machine);
-            self.application.watch(Step { input: &input, outputs: &outputs, disk, machine }, cx);
-            cx.record(|| Event::Step { input, outputs: outputs.clone() });
-            cx.steps += 1;
-            for output in outputs {
-                if !cx.has_crashed() {
-                    self.carry_out(output, cx);
-                    cx.outputs_left = cx.outputs_left.map(|left| left - 1);
-                }
-            }
+        while let Some(input) = cx.inputs.pop_front() {
+            self.step(&input, cx);
         }
         self.work.append(&mut cx.work);
+    }
+
+    pub(super) fn step(&mut self, input: &Input<A>, cx: &mut Context<A>) {
+        if cx.has_crashed() {
+            return;
+        }
+        let outputs = self.host.machine.step(cx.now, input.clone());
+        let (disk, machine) = (&self.disk, &self.host.machine);
+        self.application.watch(Step { input, outputs: &outputs, disk, machine }, cx);
+        cx.record(|| Event::Step { input: input.clone(), outputs: outputs.clone() });
+        cx.steps += 1;
+        for output in outputs {
+            if !cx.has_crashed() {
+                self.carry_out(output, cx);
+                cx.outputs_left = cx.outputs_left.map(|left| left - 1);
+            }
+        }
     }
 
     fn carry_out(&mut self, output: Output<A>, cx: &mut Context<A>) {

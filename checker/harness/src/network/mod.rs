@@ -27,7 +27,7 @@ pub use application::{
 };
 pub use member::{Member, Work};
 pub use run::{BOUNDED_MEMORY, Run, Start};
-pub use settings::{Conduct, SETTINGS};
+pub use settings::{Conduct, SETTINGS, SHORT_BATCHES};
 pub(crate) use shrinking::shrink;
 pub use world::{Census, Outbox, Roles, Shape, World};
 

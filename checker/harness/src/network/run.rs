@@ -7,7 +7,7 @@ use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
 use sha2::Digest;
 
-use super::{Action, Conduct, Deed, Network, Roles, World, timeline::Timeline, weather};
+use super::{Action, Conduct, Deed, Network, Roles, Spell, World, timeline::Timeline, weather};
 use crate::{Instance, ReplayError, Seed, Simulated, Trace};
 
 /// The property that [`World::overgrowth`] judges.
@@ -50,9 +50,8 @@ impl<W: World> Run<W> {
         start: Start,
         mut actions: Vec<Action<W::Move>>,
     ) -> Self {
-        let mut timeline = Timeline::new(world, conduct, start.seed.0);
+        let timeline = Timeline::new(world, conduct, start.seed.0);
         actions.sort_by_key(|action| action.at_ms);
-        actions.iter().for_each(|action| timeline.add(action.clone()));
         let judged = Vec::new();
         Self {
             timeline,
@@ -108,6 +107,14 @@ impl<W: World> Run<W> {
         Self { judged: judged.collect(), ..self }
     }
 
+    /// Keeps only the spells that `suits`, which may also change them.
+    pub fn with_spells(mut self, suits: fn(&mut Spell) -> bool) -> Self {
+        self.actions.retain_mut(|action| {
+            if let Deed::Spell(spell) = &mut action.deed { suits(spell) } else { true }
+        });
+        self
+    }
+
     /// Keeps the network's transcript.
     pub fn recording(mut self) -> Self {
         self.timeline.network.transcript = Some(Vec::new());
@@ -133,7 +140,8 @@ impl<W: World> Run<W> {
 
     /// Says whether another round follows.
     pub fn play_round(&mut self) -> bool {
-        let Self { timeline, random, actions, .. } = self;
+        let Self { timeline, random, actions, round, .. } = self;
+        actions.iter().take_while(|_| *round == 0).for_each(|action| timeline.add(action.clone()));
         let (shape, now) = (timeline.shape, timeline.now);
         let moves =
             random.as_mut().map(|random| W::draw(&timeline.network, shape.start + now, random));

@@ -3,11 +3,11 @@
 use quorate_checker::Limits;
 use quorate_core::Millis;
 
-use super::{Action, Deed, Run, Spell, Start, World};
+use super::{Action, Deed, Run, Spell, Start, World, timeline::Timeline};
 
 /// How many steps of machines the trials may take in all. A limit of time would make the result
 /// depend on the computer.
-const MOST_STEPS: u64 = 12_000_000;
+const MOST_STEPS: u64 = 5_000_000;
 
 struct Shrinking<'a, W: World, F> {
     best: Run<W>,
@@ -26,11 +26,16 @@ pub(crate) fn shrink<W: World>(
 ) -> Run<W> {
     let mut shrinking =
         Shrinking { actions: failed.begun(), best: failed, start_run, steps: 0, limits };
+    shrinking.keep_one_end();
     loop {
         let before = (shrinking.best.round, shrinking.actions.len());
-        shrinking.drop_moves();
-        shrinking.cut_time();
-        shrinking.drop_actions();
+        // Coarse changes come first, as each that succeeds makes all later trials cheaper.
+        let most_parts = shrinking.actions.len().max(shrinking.laps() as usize);
+        for parts in (0..=(2 * most_parts).max(1).ilog2()).map(|halvings| 1 << halvings) {
+            shrinking.drop_actions(parts, |deed| matches!(deed, Deed::Move(_)));
+            shrinking.drop_actions(parts, |deed| matches!(deed, Deed::Spell(_)));
+            shrinking.cut_time(parts as u32);
+        }
         shrinking.narrow_spells();
         if before == (shrinking.best.round, shrinking.actions.len()) {
             return shrinking.best;
@@ -59,41 +64,49 @@ impl<W: World, F: Fn(Start, Vec<Action<W::Move>>) -> Run<W>> Shrinking<'_, W, F>
         fails
     }
 
-    /// Many failures need no Byzantine node, and moves are most of the actions.
-    fn drop_moves(&mut self) {
-        let spells = self.actions.iter().filter(|action| matches!(action.deed, Deed::Spell(_)));
-        self.attempt(spells.cloned().collect(), self.best.round);
+    /// The whole laps before the faults were over. A stall shows only long after that.
+    fn laps(&self) -> u32 {
+        let Timeline { shape, calm_from, now, .. } = self.best.timeline;
+        let is_stall = self.best.violation.as_ref().is_some_and(|one| W::PROGRESS.contains(&one.0));
+        (if is_stall && calm_from > 0 { calm_from } else { now } / shape.round) as u32 / shape.lap
     }
 
-    /// Takes out whole laps, the longest runs of them first, since that makes later trials cheap.
-    fn cut_time(&mut self) {
+    fn cut(&mut self, first_lap: u32, laps: u32) -> bool {
         let shape = self.best.timeline.shape;
-        let mut laps = self.best.round / shape.lap;
-        while laps > 0 && !self.is_spent() {
-            let (rounds, mut first) = (laps * shape.lap, 0);
-            while first + rounds <= self.best.round {
-                let [from, length] = [first, rounds].map(|count| Millis::from(count) * shape.round);
-                let actions =
-                    self.actions.iter().filter_map(|action| without(action, from, length));
-                if !self.attempt(actions.collect(), self.best.round - rounds) {
-                    first += rounds.div_ceil(2);
-                }
-            }
-            laps = if laps > 4 { laps * 2 / 3 } else { laps - 1 };
+        let [from, length] =
+            [first_lap, laps].map(|count| Millis::from(count * shape.lap) * shape.round);
+        let actions = self.actions.iter().filter_map(|action| without(action, from, length));
+        self.attempt(actions.collect(), self.best.round.saturating_sub(laps * shape.lap))
+    }
+
+    /// Tries short runs of only the last laps, or only the first.
+    fn keep_one_end(&mut self) {
+        let laps = self.laps();
+        let mut kept = (0..32).map(|doublings| 1 << doublings).take_while(|kept| *kept < laps / 2);
+        kept.any(|kept| self.cut(0, laps - kept) || self.cut(kept, laps - kept));
+    }
+
+    /// Tries to do without each of that many parts of the time.
+    fn cut_time(&mut self, parts: u32) {
+        let (laps, mut first) = (self.laps().div_ceil(parts), 0);
+        while parts < 2 * self.laps() && first + laps <= self.laps() && !self.is_spent() {
+            first += if self.cut(first, laps) { 0 } else { laps };
         }
     }
 
-    fn drop_actions(&mut self) {
-        let mut chunk = self.actions.len().div_ceil(2);
-        while chunk > 0 && !self.is_spent() {
-            let mut first = 0;
-            while first < self.actions.len() && !self.is_spent() {
-                let rest = self.actions.get(first + chunk..).unwrap_or_default();
-                if !self.attempt([&self.actions[..first], rest].concat(), self.best.round) {
-                    first += chunk;
-                }
+    /// Tries to do without each of that many parts of the actions of one sort.
+    fn drop_actions(&mut self, parts: usize, is_of_sort: fn(&Deed<W::Move>) -> bool) {
+        let count = |own: &Self| own.actions.iter().filter(|one| is_of_sort(&one.deed)).count();
+        let (total, mut first) = (count(self), 0);
+        while parts < 2 * total && first < count(self) && !self.is_spent() {
+            let (dropped, mut places) = (first..first + total.div_ceil(parts), 0..);
+            let mut rest = self.actions.clone();
+            rest.retain(|one| {
+                !is_of_sort(&one.deed) || places.next().is_some_and(|at| !dropped.contains(&at))
+            });
+            if !self.attempt(rest, self.best.round) {
+                first = dropped.end;
             }
-            chunk /= 2;
         }
     }
 

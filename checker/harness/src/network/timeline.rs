@@ -450,7 +450,7 @@ impl<W: World> Timeline<W> {
             self.act(address, |member, cx| {
                 if !member.application.receive(sender, bytes, cx) {
                     let decode = || member.host.machine.received(peer, bytes);
-                    cx.inputs.extend(decoded.get_or_init(decode).clone());
+                    decoded.get_or_init(decode).iter().for_each(|input| member.step(input, cx));
                 }
             })
         } else if is_puppet {

@@ -41,6 +41,8 @@ const SHORT_STRETCH: Millis = 12;
 const LONG_STRETCH: Millis = 400;
 /// The longest delay of a message or an answer, in rounds.
 const MOST_DELAY: Millis = 4;
+/// Twins may triple the messages, so in a long run they stop after this many rounds.
+const TWIN_ROUNDS: u32 = 150;
 /// Each block of a spell of large payloads stays in memory.
 const PAYLOAD_ROUNDS: Millis = 8;
 
@@ -119,7 +121,9 @@ impl<M> Weather<'_, M> {
     fn draw_traits(&mut self) {
         let Shape { roles, round, skew, frame, has_capacity, .. } = self.shape;
         if self.random.random_bool(0.4) {
-            self.add(0, None, roles.byzantine, Fault::Twins);
+            let for_ms =
+                (self.shape.rounds > TWIN_ROUNDS).then(|| Millis::from(TWIN_ROUNDS) * round);
+            self.add(0, for_ms, roles.byzantine, Fault::Twins);
             self.running = self.shape.addresses() - roles.crashed;
         }
         if skew > 0 && self.random.random() {

@@ -6,7 +6,7 @@ pub(crate) mod tests;
 
 use std::collections::BTreeMap;
 
-use crate::{About, Choice, Instance, Protocol, SetupError, Stage, network};
+use crate::{About, Choice, Instance, Protocol, SetupError, Stage, network::Conduct};
 
 /// Something that a command runs or makes.
 pub struct Reader {
@@ -23,10 +23,7 @@ impl About {
         let core_only = self.settings.iter().filter(|one| one.core_only).map(|one| one.name);
         match stage {
             Stage::Spec => core_only.collect(),
-            Stage::Core => {
-                let of_the_network = network::SETTINGS.iter().map(|one| one.name);
-                of_the_network.chain(self.spec_only.iter().copied()).collect()
-            }
+            Stage::Core => Conduct::names().chain(self.spec_only.iter().copied()).collect(),
             Stage::Simulation => [self.search_only, self.spec_only].concat(),
         }
     }

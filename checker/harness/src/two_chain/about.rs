@@ -11,11 +11,19 @@ use super::{FINALITY_IN_TIME, FINALITY_ONLY_GROWS};
 use crate::{
     About, Instance, Property, Scenario,
     Stage::{Core, Simulation, Spec},
+    network::{self, BOUNDED_MEMORY},
     readers::among,
 };
 
 const BOTH: &[Level] = &[Level::Spec, Level::Core];
 const CORE: &[Level] = &[Level::Core];
+
+const FOOTPRINT: Property = Property {
+    name: BOUNDED_MEMORY,
+    kind: Kind::Safety,
+    levels: &[],
+    meaning: "In a simulation, a node holds a bounded number of items while finality advances.",
+};
 
 /// The abstract model's, with room for a simulation, and those that only whole nodes have.
 static SETTINGS: LazyLock<Vec<Setting>> = LazyLock::new(|| {
@@ -56,11 +64,12 @@ pub(super) static TWO_CHAIN: LazyLock<About> = LazyLock::new(|| {
             &[],
             "In a simulation, finality advances soon after the network heals.",
         ),
+        FOOTPRINT,
     ];
     About {
         name: "two-chain",
         summary: "A block is final once it and its child in the next round are both certified.",
-        settings: SETTINGS.to_vec(),
+        settings: [&SETTINGS, network::SETTINGS, &[network::SHORT_BATCHES]].concat(),
         search_only: &["whole_nodes"],
         spec_only: &[],
         unread: unread_by_two_chain,
@@ -96,7 +105,7 @@ pub(super) static TWO_CHAIN: LazyLock<About> = LazyLock::new(|| {
             Scenario::new(
                 Simulation,
                 "mainnet",
-                "Equivocation, partitions, clock skew and restarts.",
+                "Whole nodes on the realistic network.",
                 json!({"nodes": 21, "byzantine": 6, "rounds": 500, "restarts": 50, "unstick_gap": 60}),
             ),
         ],
@@ -138,13 +147,13 @@ pub(super) static TIMEOUTS: LazyLock<About> = LazyLock::new(|| {
     About {
         name: "timeouts",
         summary: "Timeouts, QC re-gossip and fork choice carry a 2-chain through its stalls.",
-        settings: timeouts::SETTINGS.to_vec(),
+        settings: [timeouts::SETTINGS, network::SETTINGS, &[network::SHORT_BATCHES]].concat(),
         search_only: &[],
         spec_only: &["holders_produce", "rounds_in_blocks", "reshuffle"],
         unread: unread_by_timeouts,
         switches: About::switches_of::<Rules>(),
         rule_sets: About::rule_sets_of::<Rules>(),
-        properties: timeouts::PROPERTIES.iter().map(describe).collect(),
+        properties: timeouts::PROPERTIES.iter().map(describe).chain([FOOTPRINT]).collect(),
         scenarios: of_the_spec.chain(of_real_nodes).collect(),
         rules: timeouts::rules(),
     }

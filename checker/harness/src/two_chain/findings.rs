@@ -1,15 +1,18 @@
 //! What is known to fail in 2-chain finality and its timeouts, and what was suspected and does not.
 
-use quorate_core::two_chain::{Extension, Input, Message, Output, PayloadRoot, Rules, accept};
+use quorate_core::two_chain::{Extension, Rules, accept};
 use quorate_spec::{Level, timeouts::property::FINALITY_ADVANCES, two_chain::property::*};
 use serde_json::json;
 
 use super::{
-    Label, Pool,
-    host::{Host, Surroundings},
+    Label, Pool, Timeouts, World,
     scripts::{self, Script, set},
 };
-use crate::{Finding, MendIs, Method, SymbolicKeys, instance::values};
+use crate::{
+    Descriptor, Finding, MendIs, Method, Seed, SymbolicKeys,
+    instance::values,
+    network::{Action, Conduct, Deed, Fault, Run, Spell, Start},
+};
 
 type RuleSets = &'static [&'static str];
 
@@ -161,20 +164,19 @@ fn claim_passes_for_twin(rules: Rules) -> bool {
         .is_ok()
 }
 
-/// B leads round 1, and its host has another payload after the restart.
+/// B leads round 1, and restarts just after it has built its block.
 fn restarted_leader_signs_twice(rules: Rules) -> bool {
     let testnet = Script::new(4, &[], &[]).testnet(SymbolicKeys, rules);
-    let (mut pool, mut marks, mut host) = (Pool::new(&testnet), 0, Host::new(&testnet, 1));
-    let message = Message::Qc(testnet.qc(&testnet.common, set(&[1, 2, 3])));
-    host.clock = testnet.start_of(1);
-    [1, 2].into_iter().all(|payload| {
-        host.restart(&testnet, &mut marks);
-        let payload = Some(PayloadRoot([payload; 20]));
-        let around =
-            &mut Surroundings { testnet: &testnet, pool: &mut pool, marks: &mut marks, payload };
-        let outputs = host.give(Input::Message { from: 2, message: message.clone() }, around);
-        outputs.iter().any(|output| matches!(output, Output::Broadcast(Message::Blocks(_))))
-    })
+    let start = Start { roles: testnet.roles, seed: Seed(0), rounds: 2 };
+    let fault = Fault::Crash { after_outputs: 0, write_lands: false };
+    let crash = Action {
+        at_ms: 1_010,
+        deed: Deed::Spell(Spell { nodes: set(&[1]), fault, for_ms: Some(1) }),
+    };
+    let conduct = Conduct::with_delay(Timeouts::DELAY_MS);
+    let mut run = Run::scripted(World::new(testnet, conduct), conduct, start, vec![crash]);
+    run.finish(&Default::default());
+    run.network().world.pool.of_round(1).count() == 2
 }
 
 pub(super) fn of_timeouts() -> Vec<Finding> {

@@ -1,43 +1,46 @@
 //! 2-chain finality and its timeouts: two protocols that share one set of real machines.
 
 mod about;
-mod cluster;
+mod adversary;
+mod application;
 mod findings;
-mod host;
+mod fixture;
 mod kernels;
 mod monitor;
-mod plan;
-mod ploys;
+mod pacing;
 mod pool;
-mod schedules;
 pub mod scripts;
-mod simulation;
+mod search;
 mod story;
-mod testnet;
 mod timeouts;
+mod watcher;
+mod world;
 
 use std::sync::Arc;
 
-use quorate_checker::{Explorer, Limits, explore};
+use quorate_checker::{Explorer, explore};
 use quorate_spec::{
-    NodeSet,
-    two_chain::{Rules, Settings, System, property},
+    Level, NodeSet,
+    two_chain::{Rules, Settings, System, property::*},
 };
 
-pub use cluster::{Cluster, FINALITY_IN_TIME, Heard};
-pub use host::{BAD_PAYLOAD, FINALITY_ONLY_GROWS, Host, setup};
+pub use crate::network::Roles;
+pub use adversary::{Ago, Draft, Move, Trick};
+pub use application::Validator;
+pub use fixture::{BAD_PAYLOAD, Bounds, Keys, Testnet, is_bad, name};
 use kernels::Kernels;
-pub use plan::{Faults, Forged, Plan, Ploy};
+use monitor::{FINALISED, RESTARTED, TIMED_OUT, VOTED};
 pub use pool::{Known, Label, Pool};
-use schedules::{Menu, Schedules};
-pub use simulation::Weather;
-pub use testnet::{Bounds, Keys, Roles, Testnet, name};
+pub use search::{Cluster, Faults, Forged, Plan, Ploy};
+use search::{Menu, Schedules};
 pub use timeouts::Timeouts;
+pub use watcher::FINALITY_ONLY_GROWS;
+pub use world::{FINALITY_IN_TIME, World};
 
 use crate::{
-    About, CheckOptions, Claimed, Finding, Instance, Protocol, ReplayError, Search, SetupError,
-    Simulated, Stage, Story, SymbolicKeys, Trace, Values,
-    instance::{typed, values},
+    About, CheckOptions, Claimed, Configured, Descriptor, Finding, Instance, ReplayError, Search,
+    SetupError, Stage, Story, SymbolicKeys, Trace,
+    network::{BOUNDED_MEMORY, Census},
 };
 
 pub struct TwoChain;
@@ -109,25 +112,43 @@ fn search_schedules(
     options: &CheckOptions,
 ) -> Result<Search, SetupError> {
     let model = schedules(instance, menu)?;
-    Ok(Search::new(model, instance, options, |_, state| state.cluster.testnet.roles))
+    Ok(Search::new(model, instance, options, |_, state| state.cluster.testnet().roles))
 }
 
-fn simulate(
-    about: &About,
-    instance: &Instance,
-    seed: u64,
-    watched: Option<&str>,
-    limits: &Limits,
-) -> Result<Simulated, SetupError> {
-    let bounds: Bounds = instance.typed_settings()?;
-    let properties = about.properties.iter().map(|property| property.name);
-    let properties: Vec<_> =
-        properties.filter(|name| watched.is_none_or(|one| one == *name)).collect();
-    Ok(simulation::simulate(instance, bounds, instance.typed_rules()?, seed, &properties, limits))
+fn world(instance: &Instance, roles: Roles) -> Result<World<SymbolicKeys>, SetupError> {
+    let testnet =
+        Testnet::new(SymbolicKeys, instance.typed_settings()?, instance.typed_rules()?, roles);
+    Ok(World::new(testnet, instance.conduct()?))
+}
+
+/// The properties that whole nodes have.
+fn simulated_claims(about: &About, bounds: &Bounds) -> Vec<Claimed> {
+    let settings = spec_settings(bounds);
+    let restarted = (RESTARTED, bounds.restarts > 0);
+    let paced = (TIMED_OUT, about.name == "timeouts" && settings.quorum() > 1);
+    let claim = |name| {
+        let claim = match name {
+            FINALITY_IN_TIME | BOUNDED_MEMORY => {
+                return Claimed::new(name, [(FINALISED, true)]).progress(bounds.owe_progress());
+            }
+            ACCOUNTABILITY => {
+                let reason = "only the search `kernels` puts two QCs of one round together";
+                return Claimed::new(name, []).excluded(Some(reason));
+            }
+            AGREEMENT => Claimed::new(name, [(FINALISED, true), restarted]),
+            ONE_QC_PER_ROUND | NO_EQUIVOCATION => Claimed::new(name, [(VOTED, true), restarted]),
+            REFINEMENT => Claimed::new(name, [(VOTED, true), restarted, paced]),
+            _ => Claimed::new(name, [(FINALISED, true)]),
+        };
+        // A run goes on past `rounds` until a block is final, so they are never too few.
+        claim.excluded(Settings { rounds: u8::MAX, ..settings.clone() }.excludes(name))
+    };
+    let real = about.properties.iter().filter(|one| one.levels != [Level::Spec]);
+    real.map(|property| claim(property.name)).collect()
 }
 
 fn roles_of(trace: &Trace, bounds: &Bounds) -> Result<Roles, ReplayError> {
-    let roles = Some(trace.typed_start()?).filter(|roles| bounds.admits(roles));
+    let roles = Some(trace.typed_start()?).filter(|roles| bounds.census().admits(roles));
     roles.ok_or_else(|| ReplayError::Start("its roles do not fit the settings".into()))
 }
 
@@ -142,21 +163,25 @@ fn replay_whole_nodes(trace: &Trace, twins: bool) -> Result<Story, ReplayError> 
     Ok(story::tell(Cluster::new(testnet, twins), &trace.typed_actions()?, &trace.property))
 }
 
-impl Protocol for TwoChain {
-    fn about(&self) -> &'static About {
+impl Descriptor for TwoChain {
+    type Settings = Bounds;
+    type Rules = Rules;
+    type World = World<SymbolicKeys>;
+
+    const DELAY_MS: u32 = 50;
+    const SIGNING_PROPERTIES: &[&str] = &[AGREEMENT, ONE_QC_PER_ROUND];
+
+    fn tables() -> &'static About {
         &about::TWO_CHAIN
     }
 
-    fn complete(&self, settings: &Values) -> Result<Values, SetupError> {
-        let bounds: Bounds = typed("settings", settings.clone())?;
+    fn checked(bounds: Bounds) -> Result<Bounds, SetupError> {
         spec_settings(&bounds).check()?;
-        Ok(values(bounds))
+        Ok(bounds)
     }
 
-    fn too_large(&self, instance: &Instance, options: &CheckOptions) -> bool {
-        let (Ok(bounds), Ok(rules)) = (instance.typed_settings(), instance.typed_rules()) else {
-            return false;
-        };
+    fn is_too_large(model: &Configured<Self>, options: &CheckOptions) -> bool {
+        let Configured { instance, settings: bounds, rules, .. } = *model;
         let Bounds { nodes, byzantine, rounds, restarts, whole_nodes, .. } = bounds;
         let fits = if whole_nodes {
             (u32::from(nodes) + u32::from(byzantine) - 1) * rounds + 4 * restarts <= 16
@@ -169,12 +194,11 @@ impl Protocol for TwoChain {
         instance.stage == Stage::Core && !fits
     }
 
-    fn signing_properties(&self) -> &'static [&'static str] {
-        &[property::AGREEMENT, property::ONE_QC_PER_ROUND]
-    }
-
-    fn search(&self, instance: &Instance, options: &CheckOptions) -> Result<Search, SetupError> {
-        let (bounds, rules) = (search_bounds(instance)?, instance.typed_rules()?);
+    fn exhaustive(
+        &Configured { instance, rules, .. }: &Configured<Self>,
+        options: &CheckOptions,
+    ) -> Result<Search, SetupError> {
+        let bounds = search_bounds(instance)?;
         if instance.stage == Stage::Spec {
             let system = system(&bounds, rules, options.symmetry)?;
             return Ok(Search::new(system, instance, options, |_, _| ()));
@@ -192,8 +216,10 @@ impl Protocol for TwoChain {
         Ok(Search::new(kernels, instance, options, |_, state| state.roles))
     }
 
-    fn explore(&self, instance: &Instance) -> Result<Explorer, SetupError> {
-        let (bounds, rules) = (search_bounds(instance)?, instance.typed_rules()?);
+    fn explorer(
+        &Configured { instance, rules, .. }: &Configured<Self>,
+    ) -> Result<Explorer, SetupError> {
+        let bounds = search_bounds(instance)?;
         Ok(match instance.stage {
             Stage::Spec => explore(system(&bounds, rules, bounds.nodes > MAX_UNREDUCED)?),
             _ if bounds.whole_nodes => explore(schedules(instance, Menu::Twins)?),
@@ -206,23 +232,20 @@ impl Protocol for TwoChain {
         })
     }
 
-    fn simulated_claims(&self, instance: &Instance) -> Result<Vec<Claimed>, SetupError> {
-        Ok(simulation::claims(self.about(), &instance.typed_settings()?))
+    fn claims(model: &Configured<Self>) -> Result<Vec<Claimed>, SetupError> {
+        Ok(simulated_claims(Self::tables(), &model.settings))
     }
 
-    fn simulate(
-        &self,
-        instance: &Instance,
-        seed: u64,
-        property: Option<&str>,
-        limits: &Limits,
-    ) -> Result<Simulated, SetupError> {
-        simulate(self.about(), instance, seed, property, limits)
+    fn census(model: &Configured<Self>) -> Census {
+        model.settings.census()
     }
 
-    fn replay(&self, trace: &Trace) -> Result<Story, ReplayError> {
-        let (bounds, rules): (Bounds, _) =
-            (trace.model.typed_settings()?, trace.model.typed_rules()?);
+    fn world(model: &Configured<Self>, roles: Roles) -> Result<Self::World, SetupError> {
+        world(model.instance, roles)
+    }
+
+    fn retell(model: &Configured<Self>, trace: &Trace) -> Result<Story, ReplayError> {
+        let Configured { settings: bounds, rules, .. } = *model;
         match trace.model.stage {
             Stage::Spec => trace.tell_on(&system(&bounds, rules, bounds.nodes > MAX_UNREDUCED)?),
             Stage::Core if !bounds.whole_nodes => {
@@ -238,7 +261,7 @@ impl Protocol for TwoChain {
         }
     }
 
-    fn findings(&self) -> Vec<Finding> {
+    fn known_findings() -> Vec<Finding> {
         findings::of_two_chain()
     }
 }

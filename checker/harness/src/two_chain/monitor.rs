@@ -1,19 +1,10 @@
 //! The refinement monitor: the spec's guards, held against what one honest node signs.
 
 use quorate_checker::{Marks, Witness};
-use quorate_core::two_chain::{Block, BlockId, Record, Rules, Statement};
+use quorate_core::two_chain::{Block, BlockId, Judge, Record, Rules, Statement};
 use quorate_spec::two_chain::{guards, property::*};
 
-use super::{Keys, Pool, Testnet};
-
-/// A departure from the rules, or from a property.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Breach {
-    pub property: &'static str,
-    pub rule: &'static str,
-    /// What the node did, as a predicate.
-    pub what: &'static str,
-}
+use crate::Breaches;
 
 pub(super) const VOTED: Witness = Witness::new(0, "a node votes");
 pub(super) const TIMED_OUT: Witness = Witness::new(1, "a node times out");
@@ -39,18 +30,17 @@ pub(super) struct Monitor {
     pub(super) lock: u32,
     /// With `one_proposal`: the round of the last block that it signed.
     proposed: u32,
-    /// The first breach of each property.
-    pub(super) breaches: Vec<Breach>,
+    pub(super) breaches: Breaches,
 }
 
 /// Whether the spec's guards allow the block's shape. Signatures are for the caller to judge.
-pub(super) fn is_valid(testnet: &Testnet<impl Keys>, block: &Block, parent: &Block) -> bool {
-    let absolute = |block| testnet.absolute(testnet.round_of(block));
+pub(super) fn is_valid(terms: &Judge, block: &Block, parent: &Block) -> bool {
+    let absolute = |block: &Block| terms.chain.round_of(block.header().timestamp);
     let (round, parent_round, header) = (absolute(block), absolute(parent), block.header());
     let tc = header.tcs().next();
     let Some(qc) = header.qc() else {
         return tc.is_none()
-            && guards::may_unstick(testnet.rules, round, parent_round, testnet.bounds.unstick_gap);
+            && guards::may_unstick(terms.rules, round, parent_round, terms.chain.unstick_seconds);
     };
     let carried = parent
         .header()
@@ -77,9 +67,7 @@ impl Monitor {
         rule: &'static str,
         what: &'static str,
     ) {
-        if !holds && self.breaches.iter().all(|earlier| earlier.property != property) {
-            self.breaches.push(Breach { property, rule, what });
-        }
+        self.breaches.require(holds, property, rule, what);
     }
 
     /// TC-14.
@@ -91,32 +79,25 @@ impl Monitor {
         self.signed.0 >= round
     }
 
-    /// `parent` is that of the block voted for.
+    /// `certified` is the round of the block's newest certified ancestor.
     pub(super) fn judge_vote(
         &mut self,
-        testnet: &Testnet<impl Keys>,
-        pool: &Pool,
+        terms: &Judge,
         disk: &Record,
         block: &Block,
         parent: &Block,
+        certified: Option<u32>,
     ) -> Marks {
-        let (rules, header) = (testnet.rules, block.header());
-        let round = testnet.absolute(testnet.round_of(block));
+        let (rules, header) = (terms.rules, block.header());
+        let round = terms.chain.round_of(header.timestamp);
         let (qc, tc) = (header.qc().map(|qc| qc.round), header.tcs().next().map(|tc| tc.round));
-        let older =
-            [parent.id(), parent.header().previous].into_iter().flat_map(|id| pool.ancestry(id));
-        let newest_certified = older
-            .filter(|known| known.certified)
-            .map(|known| testnet.absolute(known.label.round))
-            .next();
         let in_order = self.may_sign(round, block.id());
         let (last_round, last_block) =
             std::mem::replace(&mut self.signed, (round, Some(block.id())));
         let second = last_round == round && last_block.is_some_and(|last| last != block.id());
 
         let justified = qc.is_none_or(|qc| guards::is_justified(rules, round, qc, tc));
-        let unlocked =
-            guards::respects_lock(rules, self.lock, qc.or(newest_certified).unwrap_or(0), tc);
+        let unlocked = guards::respects_lock(rules, self.lock, qc.or(certified).unwrap_or(0), tc);
         self.lock = guards::lock_after(rules, self.lock, qc);
         let durable =
             disk.round() >= round && disk.lock().map_or(0, |lock| lock.round) >= self.lock;
@@ -125,7 +106,7 @@ impl Monitor {
         self.require(in_order, REFINEMENT, "TC-14", "votes in a round that it has passed");
         self.require(durable, REFINEMENT, "TC-14", "votes before its record and lock are durable");
         self.require(
-            is_valid(testnet, block, parent),
+            is_valid(terms, block, parent),
             REFINEMENT,
             "TC-10",
             "votes for an invalid block",
@@ -173,10 +154,5 @@ impl Monitor {
         );
         self.require(claim.round >= self.lock, REFINEMENT, "TC-17", "claims less than its lock");
         TIMED_OUT.mark
-    }
-
-    pub(super) fn explain(&self, name: &str, property: &str) -> Option<String> {
-        let breach = self.breaches.iter().find(|breach| breach.property == property)?;
-        Some(format!("{name} {} ({}).", breach.what, breach.rule))
     }
 }

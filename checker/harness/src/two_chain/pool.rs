@@ -3,7 +3,7 @@
 
 use std::{collections::BTreeMap, fmt, sync::Arc};
 
-use quorate_checker::{self as checker, Standing};
+use quorate_checker::{self as checker, Facts, Sighting, Standing};
 use quorate_core::two_chain::{Block, BlockId, Claim, Qc, Tc};
 use quorate_spec::{Node, NodeSet, names, two_chain::guards};
 use serde::{Deserialize, Serialize};
@@ -46,6 +46,8 @@ pub struct Pool {
     labels: BTreeMap<Label, BlockId>,
     /// Honest nodes' claims, by the round that they timed out.
     claims: BTreeMap<u32, Vec<(Node, Claim)>>,
+    /// By height.
+    final_at: Facts<u32, Label, ()>,
     /// The highest block that a 2-chain makes final.
     pub last_final: Label,
     /// A block that one makes final too, on another branch.
@@ -63,6 +65,7 @@ impl Pool {
     pub(super) fn new(testnet: &Testnet<impl Keys>) -> Self {
         let (label, block) = (Label::first(0), Arc::clone(&testnet.common));
         let labels = [(label, block.id())].into();
+        let final_at = [(block.id().height(), label, ())].into_iter().collect();
         let blocks =
             [(block.id(), Known { label, block, voters: testnet.honest(), certified: true })]
                 .into();
@@ -70,6 +73,7 @@ impl Pool {
             blocks,
             labels,
             claims: BTreeMap::new(),
+            final_at,
             last_final: label,
             conflicting: None,
             certified_twice: None,
@@ -100,17 +104,43 @@ impl Pool {
         std::iter::successors(self.get(id), |known| self.get(known.block.header().previous))
     }
 
-    pub(super) fn add(&mut self, testnet: &Testnet<impl Keys>, block: &Arc<Block>) {
-        if self.get(block.id()).is_none() {
-            let round = testnet.round_of(block);
-            let label = Label { round, twin: self.of_round(round).count() as u8 };
-            self.labels.insert(label, block.id());
-            self.blocks.insert(
-                block.id(),
-                Known { label, block: Arc::clone(block), voters: NodeSet::EMPTY, certified: false },
-            );
-            self.add_votes(testnet, block.id(), NodeSet::EMPTY);
+    /// The blocks above that height up to the tip, oldest first.
+    pub(super) fn branch(&self, tip: BlockId, above: u32) -> Vec<Arc<Block>> {
+        let newer = self.ancestry(tip).take_while(|known| known.block.id().height() > above);
+        let mut blocks: Vec<_> = newer.map(|known| Arc::clone(&known.block)).collect();
+        blocks.reverse();
+        blocks
+    }
+
+    /// The chain's own number for the round of the newest certified block up to this one.
+    pub(super) fn newest_certified(
+        &self,
+        testnet: &Testnet<impl Keys>,
+        from: &Block,
+    ) -> Option<u32> {
+        let mut older =
+            [from.id(), from.header().previous].into_iter().flat_map(|id| self.ancestry(id));
+        older.find(|known| known.certified).map(|known| testnet.absolute(known.label.round))
+    }
+
+    pub(super) fn name(&self, id: BlockId) -> String {
+        self.get(id).map_or("an uncertified block".into(), |known| known.label.to_string())
+    }
+
+    /// Says whether the block is known now, as it is unless its round has run out of labels.
+    pub(super) fn add(&mut self, testnet: &Testnet<impl Keys>, block: &Arc<Block>) -> bool {
+        let round = testnet.round_of(block);
+        if self.get(block.id()).is_none()
+            && let Ok(twin) = self.of_round(round).count().try_into()
+            && twin < u8::MAX
+        {
+            let (label, block, id) = (Label { round, twin }, Arc::clone(block), block.id());
+            self.labels.insert(label, id);
+            self.blocks
+                .insert(id, Known { label, block, voters: NodeSet::EMPTY, certified: false });
+            self.add_votes(testnet, id, NodeSet::EMPTY);
         }
+        self.get(block.id()).is_some()
     }
 
     pub(super) fn add_votes(&mut self, testnet: &Testnet<impl Keys>, id: BlockId, voters: NodeSet) {
@@ -124,14 +154,24 @@ impl Pool {
             self.certified_twice = Some(self.certified_twice.map_or(round, |one| one.min(round)));
         }
         if let Some(parent) = newly.then(|| self.finalised_by(id)).flatten() {
-            let (low, high) = (parent.min(self.last_final), parent.max(self.last_final));
-            let meets = self.ancestry(self.labels[&high]).find(|known| known.label <= low);
-            if meets.is_some_and(|known| known.label == low) {
-                self.last_final = high;
-            } else {
-                self.conflicting.get_or_insert(parent);
+            self.finalise(parent);
+        }
+    }
+
+    /// Its ancestors are final with it.
+    fn finalise(&mut self, label: Label) {
+        let mut next = self.labels[&label];
+        while let Some(known) = self.blocks.get(&next) {
+            match self.final_at.add(next.height(), known.label, ()) {
+                Sighting::First => next = known.block.header().previous,
+                Sighting::Again => break,
+                Sighting::Conflict(_) => {
+                    self.conflicting.get_or_insert(label);
+                    return;
+                }
             }
         }
+        self.last_final = self.last_final.max(label);
     }
 
     /// The parent, if this block and it are a 2-chain.
@@ -269,9 +309,7 @@ impl Pool {
 
     /// "b4 on b2, with its QC and a TC for round 3".
     pub(super) fn describe(&self, testnet: &Testnet<impl Keys>, block: &Block) -> String {
-        let label = |id| {
-            self.get(id).map_or("an uncertified block".into(), |known| known.label.to_string())
-        };
+        let label = |id| self.name(id);
         let header = block.header();
         let qc = match header.qc() {
             None => "no QC".into(),

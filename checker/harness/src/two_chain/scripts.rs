@@ -108,7 +108,7 @@ impl Sign {
     pub fn shows(self, cluster: &Cluster<impl Keys>) -> bool {
         match self {
             Self::Breaks(property) => cluster.explain(property).is_some(),
-            Self::NothingFinalFrom(round) => cluster.final_everywhere() < round,
+            Self::NothingFinalFrom(round) => !cluster.is_final_after(round - 1),
         }
     }
 }

@@ -6,10 +6,10 @@ use quorate_spec::{NodeSet, names};
 use serde_json::{Value, json};
 
 use super::{
-    Cluster, Keys, Known, Label, Plan, Testnet,
-    schedules::{Schedules, State},
+    Cluster, Keys, Known, Label, Plan, Testnet, Validator, World,
+    search::{Schedules, State},
 };
-use crate::Story;
+use crate::{Story, network::Network};
 
 pub(super) fn introduce(testnet: &Testnet<impl Keys>) -> String {
     let (nodes, quorum, roles) = (testnet.bounds.nodes, testnet.bounds.quorum(), testnet.roles);
@@ -25,12 +25,13 @@ pub(super) fn introduce(testnet: &Testnet<impl Keys>) -> String {
 }
 
 fn opening(cluster: &Cluster<impl Keys>) -> String {
-    let twins = cluster.hosts.iter().zip(0..).skip(cluster.testnet.bounds.nodes.into());
+    let twins = cluster.network.members.iter().zip(0..).skip(cluster.testnet().bounds.nodes.into());
     let twins = twins.filter_map(|(twin, address)| {
-        let (twin, validator) = (names::node(address), names::node(twin.as_ref()?.validator));
+        let (twin, validator) =
+            (names::node(address), names::node(twin.as_ref()?.application.node));
         Some(format!(" {twin} is a twin of {validator}, with its key."))
     });
-    introduce(&cluster.testnet) + &twins.collect::<String>()
+    introduce(cluster.testnet()) + &twins.collect::<String>()
 }
 
 /// What a round is compared with.
@@ -41,17 +42,28 @@ struct Before {
 
 /// Older blocks are seldom certified now, and looking at all would make long runs slow.
 fn recent(cluster: &Cluster<impl Keys>, round: u32) -> Vec<Known> {
-    cluster.pool.newest().take_while(|known| known.label.round + 8 >= round).cloned().collect()
+    cluster
+        .network
+        .world
+        .pool
+        .newest()
+        .take_while(|known| known.label.round + 8 >= round)
+        .cloned()
+        .collect()
 }
 
 impl Before {
     fn of(cluster: &Cluster<impl Keys>) -> Self {
-        Self { last_final: cluster.pool.last_final, recent: recent(cluster, cluster.round + 1) }
+        Self {
+            last_final: cluster.network.world.pool.last_final,
+            recent: recent(cluster, cluster.round + 1),
+        }
     }
 
     /// The round that has just been played, as a sentence and as moves.
     fn round(&self, plan: &Plan, cluster: &Cluster<impl Keys>) -> (String, Vec<Move>) {
-        let (Cluster { testnet, pool, round, .. }, mut clauses) = (cluster, plan.faults.describe());
+        let (World { testnet, pool, .. }, round) = (&cluster.network.world, &cluster.round);
+        let mut clauses = plan.faults.describe();
         let mut moves = notes(plan.faults.restart, "restarts");
         moves.extend(notes(plan.faults.apart, "cut off"));
         for known in recent(cluster, *round).iter().rev() {
@@ -83,24 +95,25 @@ pub(super) fn notes(nodes: NodeSet, label: &str) -> Vec<Move> {
     nodes.iter().map(|node| Move::note(names::node(node), label)).collect()
 }
 
-fn show(cluster: &Cluster<impl Keys>) -> Value {
-    let label = |block: &Block| names::all(cluster.pool.get(block.id()).map(|known| known.label));
-    let hosts = cluster.hosts.iter().zip(0..).filter_map(|(host, address)| {
-        let node = &host.as_ref()?.node;
-        Some((
-            names::node(address),
-            json!({"head": label(node.head()), "final": label(node.last_final())}),
-        ))
+pub(super) fn show(network: &Network<Validator<impl Keys>>) -> Value {
+    let pool = &network.world.pool;
+    let label = |block: &Block| names::all(pool.get(block.id()).map(|known| known.label));
+    // Every state has the same keys, also before a node has started.
+    let nodes = network.members.iter().zip(0..).map(|(member, address)| {
+        let node = member.as_ref().map(|member| &member.host.machine);
+        let (head, last_final) =
+            node.map(|node| (label(node.head()), label(node.last_final()))).unwrap_or_default();
+        (names::node(address), json!({"head": head, "final": last_final}))
     });
-    json!({"round": cluster.round, "final": cluster.pool.finals(), "nodes": hosts.collect::<Value>()})
+    json!({"final": pool.finals(), "nodes": nodes.collect::<Value>()})
 }
 
 /// A sentence for each round. What is wrong is told as it first shows.
 pub(super) fn tell(mut cluster: Cluster<impl Keys>, plans: &[Plan], property: &str) -> Story {
     let frame = |cluster: &Cluster<_>, moves| Frame {
         moves,
-        variables: show(cluster),
-        blocks: cluster.pool.tree(),
+        variables: show(&cluster.network),
+        blocks: cluster.network.world.pool.tree(),
     };
     let mut story = Story::new(opening(&cluster), frame(&cluster, Vec::new()));
     story.violation = cluster.explain(property);
@@ -128,6 +141,6 @@ impl Narrated for Schedules {
     }
 
     fn show(&self, state: &State) -> Value {
-        show(&state.cluster)
+        show(&state.cluster.network)
     }
 }

@@ -1,16 +1,17 @@
 //! The `timeouts` protocol: progress of the same whole nodes.
 
-use quorate_checker::Limits;
-use quorate_spec::timeouts::{Settings, System};
+use quorate_spec::{
+    timeouts::{Settings, System},
+    two_chain::Rules,
+};
 
 use super::{
-    Bounds, about, findings, replay_whole_nodes, schedules::Menu, search_schedules, simulate,
-    simulation,
+    Roles, TwoChain, World, about, findings, replay_whole_nodes, search::Menu, search_schedules,
+    simulated_claims, world,
 };
 use crate::{
-    About, CheckOptions, Claimed, Finding, Instance, Protocol, ReplayError, Search, SetupError,
-    Simulated, Stage, Story, Trace, Values,
-    instance::{typed, values},
+    About, CheckOptions, Claimed, Configured, Descriptor, Finding, ReplayError, Search, SetupError,
+    Stage, Story, SymbolicKeys, Trace, network::Census,
 };
 
 pub struct Timeouts;
@@ -30,68 +31,63 @@ fn require_few_holders(system: &System) -> Result<(), SetupError> {
     Err(SetupError::new("nodes", message))
 }
 
-impl Protocol for Timeouts {
-    fn about(&self) -> &'static About {
+impl Descriptor for Timeouts {
+    type Settings = Settings;
+    type Rules = Rules;
+    type World = World<SymbolicKeys>;
+
+    const DELAY_MS: u32 = TwoChain::DELAY_MS;
+
+    fn tables() -> &'static About {
         &about::TIMEOUTS
     }
 
-    fn complete(&self, settings: &Values) -> Result<Values, SetupError> {
-        let settings: Settings = typed("settings", settings.clone())?;
+    fn checked(settings: Settings) -> Result<Settings, SetupError> {
         settings.check()?;
-        Ok(values(settings))
+        Ok(settings)
     }
 
-    fn too_large(&self, instance: &Instance, _: &CheckOptions) -> bool {
-        instance.stage == Stage::Core
-            && instance.typed_settings().is_ok_and(
-                |Bounds { nodes, byzantine, rounds, restarts, .. }| {
-                    nodes > 4
-                        || byzantine > 1
-                        || rounds + u32::from(byzantine) + restarts.min(1) > 2
-                },
-            )
+    fn is_too_large(model: &Configured<Self>, _: &CheckOptions) -> bool {
+        let Settings { nodes, byzantine, rounds, restarts, .. } = model.settings;
+        model.instance.stage == Stage::Core
+            && (nodes > 4 || byzantine > 1 || rounds + u32::from(byzantine) + restarts.min(1) > 2)
     }
 
-    fn search(&self, instance: &Instance, options: &CheckOptions) -> Result<Search, SetupError> {
-        if instance.stage != Stage::Spec {
-            return search_schedules(instance, Menu::Healing, options);
+    fn exhaustive(model: &Configured<Self>, options: &CheckOptions) -> Result<Search, SetupError> {
+        if model.instance.stage != Stage::Spec {
+            return search_schedules(model.instance, Menu::Healing, options);
         }
-        let system =
-            System::new(instance.typed_settings()?, instance.typed_rules()?, options.symmetry)?;
+        let system = System::new(model.settings.clone(), model.rules, options.symmetry)?;
         require_few_holders(&system)?;
-        Ok(Search::new(system, instance, options, |_, state| System::start_of(state)))
+        Ok(Search::new(system, model.instance, options, |_, state| System::start_of(state)))
     }
 
-    fn simulated_claims(&self, instance: &Instance) -> Result<Vec<Claimed>, SetupError> {
-        Ok(simulation::claims(self.about(), &instance.typed_settings()?))
+    fn claims(model: &Configured<Self>) -> Result<Vec<Claimed>, SetupError> {
+        Ok(simulated_claims(Self::tables(), &model.instance.typed_settings()?))
     }
 
-    fn simulate(
-        &self,
-        instance: &Instance,
-        seed: u64,
-        property: Option<&str>,
-        limits: &Limits,
-    ) -> Result<Simulated, SetupError> {
-        simulate(self.about(), instance, seed, property, limits)
+    fn census(model: &Configured<Self>) -> Census {
+        let Settings { nodes, byzantine, crashed, .. } = model.settings;
+        Census { nodes, byzantine, crashed }
     }
 
-    fn replay(&self, trace: &Trace) -> Result<Story, ReplayError> {
+    fn world(model: &Configured<Self>, roles: Roles) -> Result<Self::World, SetupError> {
+        world(model.instance, roles)
+    }
+
+    fn retell(model: &Configured<Self>, trace: &Trace) -> Result<Story, ReplayError> {
         if trace.model.stage != Stage::Spec {
             return replay_whole_nodes(trace, false);
         }
-        let system = System::starting_from(
-            trace.model.typed_settings()?,
-            trace.model.typed_rules()?,
-            trace.typed_start()?,
-        );
+        let system =
+            System::starting_from(model.settings.clone(), model.rules, trace.typed_start()?);
         let system =
             system.ok_or_else(|| ReplayError::Start("its roles do not fit the settings".into()))?;
         require_few_holders(&system)?;
         trace.tell_on(&system)
     }
 
-    fn findings(&self) -> Vec<Finding> {
+    fn known_findings() -> Vec<Finding> {
         findings::of_timeouts()
     }
 }

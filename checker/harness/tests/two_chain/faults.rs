@@ -76,8 +76,8 @@ fn nodes_split_between_twins_converge() {
     for rules in CURRENT {
         let cluster = script.play(SymbolicKeys, rules);
         assert!(
-            cluster.pool.labelled(Label { round: 7, twin: 1 }).is_some()
-                && cluster.final_everywhere() > 7
+            cluster.network.world.pool.labelled(Label { round: 7, twin: 1 }).is_some()
+                && cluster.is_final_after(7)
         );
     }
 }

@@ -1,5 +1,6 @@
 mod faults;
 mod models;
+mod network;
 mod node;
 
 use std::{collections::VecDeque, sync::Arc};
@@ -14,7 +15,7 @@ use quorate_core::{
 };
 use quorate_harness::{
     SymbolicKeys,
-    two_chain::{Keys, Testnet, scripts::Script, setup},
+    two_chain::{Keys, Testnet, scripts::Script},
 };
 
 /// Validator 1 of 4, alone. It leads rounds 1, 5, 9 and so on.
@@ -34,7 +35,7 @@ impl Lone {
 
     fn on(net: Testnet<SymbolicKeys>) -> Self {
         let node =
-            Node::new(setup(&net, 1), SymbolicKeys, Record::default(), Arc::clone(&net.common))
+            Node::new(net.setup(1), SymbolicKeys, Record::default(), Arc::clone(&net.common))
                 .unwrap();
         let mut lone =
             Self { now: net.start_of(0), net, node, disk: Record::default(), builds: false };
@@ -48,7 +49,7 @@ impl Lone {
 
     fn restart(&mut self) {
         self.node =
-            Node::new(setup(&self.net, 1), SymbolicKeys, self.disk.clone(), self.common()).unwrap();
+            Node::new(self.net.setup(1), SymbolicKeys, self.disk.clone(), self.common()).unwrap();
     }
 
     /// Runs until idle, and returns what it broadcasts.

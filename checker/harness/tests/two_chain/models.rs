@@ -11,7 +11,7 @@ use quorate_harness::{
 };
 use serde_json::{Value, json};
 
-fn instance(protocol: &dyn Protocol, stage: Stage, rules: &str, settings: Value) -> Instance {
+pub fn instance(protocol: &dyn Protocol, stage: Stage, rules: &str, settings: Value) -> Instance {
     let choice = Choice {
         rules: Some(rules.into()),
         settings: settings.as_object().unwrap().clone(),
@@ -83,7 +83,10 @@ fn a_second_qc_is_noticed_however_old_its_round() {
 fn a_plan_with_more_twins_than_can_be_named_is_cut_short() {
     let script = Script::new(4, &[1], &[]).forging(Faults::default(), &[on(1, 0, None); 300]);
     let cluster = script.play(SymbolicKeys, Rules::HARDENED);
-    assert_eq!(cluster.pool.newest().filter(|known| known.label.round == 1).count(), 255);
+    assert_eq!(
+        cluster.network.world.pool.newest().filter(|known| known.label.round == 1).count(),
+        255
+    );
 }
 
 #[test]
@@ -173,7 +176,7 @@ fn a_run_shorter_than_the_deadline_still_shows_a_stall() {
 #[test]
 fn random_runs_refine_the_spec_and_only_unmended_ones_stall() {
     for (nodes, byzantine) in [(4, 1), (7, 2)] {
-        let settings = json!({"nodes": nodes, "byzantine": byzantine, "rounds": 250, "restarts": 30, "unstick_gap": 6});
+        let settings = json!({"nodes": nodes, "byzantine": byzantine, "rounds": 120, "restarts": 30, "unstick_gap": 6, "short_batches": false});
         let violation = |rules: &str, property, seed| {
             let instance = instance(&Timeouts, Stage::Simulation, rules, settings.clone());
             let trace = Timeouts

@@ -20,9 +20,9 @@ fn a_rejected_payload_is_never_final() {
         .faulty(3, Faults { bad_payload: true, ..Faults::default() });
     let cluster =
         script.forging(Faults::default(), &[late]).smooth(16).play(SymbolicKeys, Rules::HARDENED);
-    let block = |round| cluster.pool.labelled(Label::first(round)).unwrap();
+    let block = |round| cluster.network.world.pool.labelled(Label::first(round)).unwrap();
     assert_eq!(block(3).block.header().payload_root, BAD_PAYLOAD);
-    assert!(!block(3).certified && !block(4).certified && cluster.final_everywhere() > 8);
+    assert!(!block(3).certified && !block(4).certified && cluster.is_final_after(8));
 }
 
 #[test]
@@ -30,7 +30,7 @@ fn a_node_that_was_away_catches_up_in_order() {
     let away = Faults { apart: set(&[3]), ..Faults::default() };
     let cluster =
         Script::new(4, &[], &[]).faulty(200, away).smooth(205).play(SymbolicKeys, Rules::HARDENED);
-    assert!(cluster.final_everywhere() > 200);
+    assert!(cluster.is_final_after(200));
     assert_eq!(cluster.explain("finality_only_grows"), None);
 }
 
@@ -41,13 +41,14 @@ fn memory_stays_flat_over_100_000_rounds() {
     let mut largest_in = |rounds| {
         let size = |_| {
             cluster.play(&Plan::default());
-            let held = cluster.honest_hosts().map(|host| host.node.footprint());
+            let held =
+                cluster.network.honest_members().map(|(_, one)| one.host.machine.footprint());
             held.map(|held| held.blocks + held.qcs + held.votes + held.timeouts).max()
         };
         (0..rounds).filter_map(size).max()
     };
     assert_eq!(largest_in(100), largest_in(99_900));
-    assert!(cluster.final_everywhere() > 99_990);
+    assert!(cluster.is_final_after(99_990));
 }
 
 #[test]

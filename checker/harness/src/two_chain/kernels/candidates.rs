@@ -96,7 +96,7 @@ pub(super) fn judge(testnet: &Testnet<SymbolicKeys>, pool: &Pool, round: u32) ->
                     let block = build(qc.cloned(), tc.clone(), twin);
                     let verdict = accept(&testnet.judge(), &block, parent);
                     monitor.require(
-                        verdict.is_ok() == is_valid(testnet, &block, parent),
+                        verdict.is_ok() == is_valid(&testnet.judge(), &block, parent),
                         REFINEMENT,
                         "TC-10",
                         "accepts or rejects a block against the rules",

@@ -7,7 +7,7 @@ use std::{
 
 use quorate_checker::Marks;
 use quorate_core::two_chain::{Claim, Kernel, KernelInput, Statement};
-use quorate_spec::{Node, NodeSet, names, two_chain::property::*};
+use quorate_spec::{Node, NodeSet, two_chain::property::*};
 
 use super::{
     candidates::{self, Acceptance, Candidate, Proposal},
@@ -105,14 +105,13 @@ impl State {
             AGREEMENT => self.pool.explain_conflict(),
             ONE_QC_PER_ROUND => self.pool.explain_two_qcs(),
             _ => {
-                let own = self.signers.iter().filter(|one| !one.monitor.breaches.is_empty());
-                own.filter_map(|one| one.monitor.explain(&names::node(one.node), property))
-                    .next()
-                    .or_else(|| {
-                        [&self.shared, &self.acceptance().monitor]
-                            .iter()
-                            .find_map(|one| one.explain("The real code", property))
-                    })
+                let own = |one: &Arc<Signer>| one.monitor.breaches.explain(one.node, property);
+                let shared =
+                    |one: &Monitor| Some(format!("The real code {}.", one.breaches.of(property)?));
+                let explained = self.signers.iter().find_map(own);
+                explained
+                    .or_else(|| shared(&self.shared))
+                    .or_else(|| shared(&self.acceptance().monitor))
             }
         }
     }

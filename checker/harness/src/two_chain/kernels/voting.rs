@@ -39,13 +39,10 @@ impl State {
                         "TC-14",
                         "signs something other than the vote",
                     );
-                    self.marks.0 |= signer.monitor.judge_vote(
-                        &testnet,
-                        &self.pool,
-                        &signer.disk,
-                        block,
-                        &candidate.parent,
-                    );
+                    let (terms, parent) = (testnet.judge(), &candidate.parent);
+                    let certified = self.pool.newest_certified(&testnet, parent);
+                    self.marks.0 |=
+                        signer.monitor.judge_vote(&terms, &signer.disk, block, parent, certified);
                     voters = voters.with(signer.node);
                 }
                 Err(why) => self.marks.0 |= REFUSED.mark | LOCKED.when(why == Some(Unsafe::Locked)),

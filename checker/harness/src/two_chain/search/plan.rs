@@ -1,9 +1,9 @@
-//! What the adversary does in one round. Traces of whole nodes store these.
+//! What the adversary does in one round. Traces of version 1 store these.
 
 use quorate_spec::{NodeSet, names};
 use serde::{Deserialize, Serialize};
 
-use super::Label;
+use crate::two_chain::{Ago, Draft, Label};
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
@@ -83,9 +83,27 @@ pub struct Forged {
     pub votes_to: NodeSet,
 }
 
+impl Forged {
+    /// The same block, counted from this round.
+    pub(in crate::two_chain) fn draft(self, now: u32, variant: u8) -> Draft {
+        let ago = |round| Ago::of(Label::first(round), now).0;
+        Draft {
+            round: ago(self.round),
+            parent: Ago::of(self.parent, now),
+            qc: self.qc.map(|label| Ago::of(label, now)),
+            tc: self.tc.map(ago),
+            variant,
+            more: 0,
+            is_bad: false,
+            fills_frame: false,
+            votes_to: self.votes_to,
+        }
+    }
+}
+
 impl Faults {
     /// A clause for each fault.
-    pub(super) fn describe(&self) -> Vec<String> {
+    pub(in crate::two_chain) fn describe(&self) -> Vec<String> {
         let sets = [
             (self.restart, "{} restart"),
             (self.apart, "{} are cut off from the rest"),

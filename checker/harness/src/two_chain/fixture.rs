@@ -6,14 +6,24 @@ use quorate_core::{
     Millis,
     bytes::{Bytes, Hash},
     two_chain::{
-        Block, BlockId, Chain, Claim, Extension, Header, Judge, Name, PayloadRoot, Qc, Rules,
-        Scheme, Statement, Timeout, Validator, Vote,
+        Block, BlockId, Chain, Claim, Extension, Header, Judge, Name, PayloadRoot, Qc, Roots,
+        Rules, Scheme, Setup, Statement, Timeout, Validator, Vote,
     },
 };
 use quorate_spec::{Node, NodeSet};
 use serde::{Deserialize, Serialize};
 
-use crate::SymbolicKeys;
+use crate::{
+    SymbolicKeys,
+    network::{Census, Roles},
+};
+
+/// A payload root that every host rejects, as it does any with this first byte.
+pub const BAD_PAYLOAD: PayloadRoot = PayloadRoot([0xbd; 20]);
+
+pub fn is_bad(block: &Block) -> bool {
+    block.header().payload_root.0[0] == BAD_PAYLOAD.0[0]
+}
 
 /// Every node's key pair. As in VIZ, a signature's first byte less 4 spells it a second way.
 pub trait Keys: Scheme + Copy + Debug + Eq + StdHash + Send + Sync + 'static {
@@ -82,14 +92,6 @@ impl Default for Bounds {
     }
 }
 
-/// Who is faulty. The place in the schedule matters, so no two nodes are alike.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Roles {
-    pub byzantine: NodeSet,
-    pub crashed: NodeSet,
-}
-
 impl Bounds {
     pub fn everyone(&self) -> NodeSet {
         NodeSet::first(self.nodes)
@@ -115,11 +117,13 @@ impl Bounds {
         })
     }
 
-    pub(super) fn admits(&self, roles: &Roles) -> bool {
-        let faulty = roles.byzantine | roles.crashed;
-        let counts = [self.byzantine, self.crashed, self.byzantine + self.crashed].map(usize::from);
-        faulty.is_subset(self.everyone())
-            && [roles.byzantine.len(), roles.crashed.len(), faulty.len()] == counts
+    pub(super) fn census(&self) -> Census {
+        Census { nodes: self.nodes, byzantine: self.byzantine, crashed: self.crashed }
+    }
+
+    /// How many calm rounds may pass without finality: every backoff once, and two laps more.
+    pub(super) fn deadline(&self) -> u32 {
+        (self.backoff_cap.ilog2() + 3) * u32::from(self.nodes) + 2
     }
 }
 
@@ -171,6 +175,16 @@ impl<K: Keys> Testnet<K> {
         Judge { chain: &self.chain, rules: self.rules, scheme: &self.keys }
     }
 
+    pub fn setup(&self, validator: Node) -> Setup {
+        Setup {
+            chain: Arc::clone(&self.chain),
+            rules: self.rules,
+            name: Some(name(validator)),
+            roots: Roots::CheckedByHost,
+            backoff_cap: self.bounds.backoff_cap,
+        }
+    }
+
     pub fn honest(&self) -> NodeSet {
         self.bounds.everyone() - self.roles.byzantine - self.roles.crashed
     }
@@ -191,6 +205,11 @@ impl<K: Keys> Testnet<K> {
 
     pub fn start_of(&self, round: u32) -> Millis {
         Millis::from(self.chain.start_of(self.absolute(round))) * 1_000
+    }
+
+    /// By the chain's own numbers.
+    pub(super) fn round_at(&self, time: Millis) -> u32 {
+        self.chain.round_of((time / 1_000).try_into().unwrap_or(u32::MAX))
     }
 
     pub fn round_of(&self, block: &Block) -> u32 {
@@ -228,6 +247,16 @@ impl<K: Keys> Testnet<K> {
         Timeout { round, bound, claim, voter, signature }
     }
 
+    /// What a timeout says of the block's QC.
+    pub fn claim(&self, block: &Block) -> Claim {
+        Claim { round: self.absolute(self.round_of(block)), block: block.id() }
+    }
+
+    /// The QC of the common block.
+    pub(super) fn first_qc(&self) -> Qc {
+        self.qc(&self.common, self.bounds.everyone())
+    }
+
     pub fn qc(&self, block: &Block, signers: NodeSet) -> Qc {
         let mut signatures: Vec<_> = signers
             .iter()
@@ -251,16 +280,30 @@ impl<K: Keys> Testnet<K> {
         extensions: Vec<Extension>,
         variant: u8,
     ) -> Arc<Block> {
-        let (leader, timestamp) = (self.leader(round), self.chain.start_of(self.absolute(round)));
-        let header = Header {
-            previous: parent,
+        self.signed(self.header(round, parent, extensions, variant))
+    }
+
+    pub(super) fn header(
+        &self,
+        round: u32,
+        previous: BlockId,
+        extensions: Vec<Extension>,
+        variant: u8,
+    ) -> Header {
+        let (producer, timestamp) =
+            (name(self.leader(round)), self.chain.start_of(self.absolute(round)));
+        Header {
+            previous,
             timestamp,
-            producer: name(leader),
+            producer,
             payload_root: PayloadRoot([variant; 20]),
             extensions,
         }
-        .normalised();
-        let signature = self.keys.sign_digest(leader, &header.digest());
+        .normalised()
+    }
+
+    pub(super) fn signed(&self, header: Header) -> Arc<Block> {
+        let signature = self.keys.sign_digest(self.node(header.producer), &header.digest());
         Arc::new(Block::new(header, signature, Bytes::default()))
     }
 }

@@ -1,14 +1,17 @@
 //! The blocks that a Byzantine leader can build, enumerated from what a header can hold.
 
-use quorate_core::two_chain::Claim;
 use quorate_spec::NodeSet;
 
-use super::{Cluster, Forged, Keys, Label};
+use crate::two_chain::{Forged, Keys, Label, World};
 
 /// Its valid blocks for this round on the `depth` newest parents and on the newest certified one,
 /// addressed to nobody. A TC for the round before is tried blind, as its timeouts are yet to come.
-pub(super) fn blocks(cluster: &Cluster<impl Keys>, round: u32, depth: usize) -> Vec<Forged> {
-    let Cluster { testnet, pool, .. } = cluster;
+pub(in crate::two_chain) fn blocks(
+    world: &World<impl Keys>,
+    round: u32,
+    depth: usize,
+) -> Vec<Forged> {
+    let World { testnet, pool, .. } = world;
     if !testnet.roles.byzantine.contains(testnet.leader(round)) {
         return Vec::new();
     }
@@ -32,7 +35,7 @@ pub(super) fn blocks(cluster: &Cluster<impl Keys>, round: u32, depth: usize) -> 
             })
         };
         if parent.certified {
-            let claim = Claim { round: testnet.absolute(label.round), block: parent.block.id() };
+            let claim = testnet.claim(&parent.block);
             let skipped = (label.round + 1..round).rev();
             let newest_tc =
                 skipped.clone().take(40).find(|&one| pool.usable_tc(testnet, one, claim).is_some());

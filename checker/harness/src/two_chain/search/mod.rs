@@ -1,5 +1,8 @@
 //! Whole nodes, searched over every schedule from a menu of plans for each round.
 
+mod lockstep;
+mod plan;
+
 use std::sync::Arc;
 
 use quorate_checker::{
@@ -8,11 +11,12 @@ use quorate_checker::{
 use quorate_core::two_chain::Rules;
 use quorate_spec::{NodeSet, two_chain::property::*};
 
+pub use lockstep::Cluster;
+pub use plan::{Faults, Forged, Plan, Ploy};
+
 use super::{
-    Bounds, Cluster, FINALITY_IN_TIME, FINALITY_ONLY_GROWS, Faults, Forged, Plan, Ploy, Roles,
-    Testnet,
+    Bounds, FINALITY_IN_TIME, FINALITY_ONLY_GROWS, Roles, Testnet, adversary,
     monitor::{CERTIFIED, FINALISED, RESTARTED, TIMED_OUT, VOTED},
-    ploys,
 };
 use crate::SymbolicKeys;
 
@@ -52,7 +56,7 @@ fn extremes(set: NodeSet) -> impl Iterator<Item = NodeSet> + Clone {
 
 impl Schedules {
     fn faults(&self, state: &State) -> Vec<Faults> {
-        let (everyone, honest) = (state.cluster.addresses(), state.cluster.testnet.honest());
+        let (everyone, honest) = (state.cluster.addresses(), state.cluster.testnet().honest());
         let mut faults: Vec<Faults> = match self.menu {
             Menu::Twins => {
                 let others = everyone.iter().skip(1).collect();
@@ -88,25 +92,33 @@ impl Schedules {
     /// Silence; a block of their own for any audience; one for the next round, sent early; and a
     /// withheld QC shown to one node.
     fn ploys(&self, cluster: &Cluster<SymbolicKeys>) -> Vec<Ploy> {
-        let (honest, round) = (cluster.testnet.honest(), cluster.round + 1);
+        let (honest, round) = (cluster.testnet().honest(), cluster.round + 1);
         let mut ploys = vec![Ploy::default()];
         if self.menu == Menu::Twins || self.bounds.byzantine == 0 {
             return ploys;
         }
         let send = |forged, to| Ploy { forged: vec![Forged { to, ..forged }], ..Ploy::default() };
-        for forged in ploys::blocks(cluster, round, 1) {
+        for forged in adversary::blocks(&cluster.network.world, round, 1) {
             ploys.extend(subsets(honest).skip(1).map(|to| send(forged, to)));
         }
         ploys.extend(
-            ploys::blocks(cluster, round + 1, 1).into_iter().map(|forged| send(forged, honest)),
+            adversary::blocks(&cluster.network.world, round + 1, 1)
+                .into_iter()
+                .map(|forged| send(forged, honest)),
         );
         let held = |known: &super::Known| {
             cluster
-                .honest_hosts()
-                .any(|host| host.node.qcs().any(|qc| qc.block == known.block.id()))
+                .network
+                .honest_members()
+                .any(|(_, one)| one.host.machine.qcs().any(|qc| qc.block == known.block.id()))
         };
-        if let Some(withheld) =
-            cluster.pool.newest().find(|known| known.certified).filter(|known| !held(known))
+        if let Some(withheld) = cluster
+            .network
+            .world
+            .pool
+            .newest()
+            .find(|known| known.certified)
+            .filter(|known| !held(known))
         {
             ploys.extend(honest.iter().map(|node| Ploy {
                 show_qcs: vec![(withheld.label, NodeSet::EMPTY.with(node))],
@@ -139,7 +151,7 @@ impl Model for Schedules {
         let faults = if cluster.round < self.bounds.rounds {
             self.faults(state)
         } else if self.menu == Menu::Healing
-            && cluster.final_everywhere() <= self.bounds.rounds
+            && !cluster.is_final_after(self.bounds.rounds)
             && cluster.explain(FINALITY_IN_TIME).is_none()
             && self.bounds.owe_progress()
         {
@@ -231,7 +243,8 @@ impl Checkable for Schedules {
     }
 
     fn witnessed(&self, _: &State, _: &Plan, to: &State) -> Marks {
-        let certified = to.cluster.pool.of_round(to.cluster.round).any(|known| known.certified);
+        let certified =
+            to.cluster.network.world.pool.of_round(to.cluster.round).any(|known| known.certified);
         to.marks | CERTIFIED.when(certified)
     }
 

@@ -1,0 +1,89 @@
+//! The Byzantine nodes' choices.
+
+mod blocks;
+mod moves;
+
+use quorate_core::Millis;
+use quorate_spec::NodeSet;
+use rand::{RngExt, seq::IndexedRandom};
+use rand_chacha::ChaCha8Rng;
+
+pub(super) use blocks::blocks;
+pub use moves::{Ago, Draft, Move, Trick};
+
+use super::{Keys, World};
+
+/// A round's moves, each after its time within the round.
+pub(super) fn draw(
+    world: &World<impl Keys>,
+    now: Millis,
+    random: &mut ChaCha8Rng,
+) -> Vec<(Millis, Move)> {
+    let (testnet, mut moves) = (&world.testnet, Vec::new());
+    let round = testnet.relative(testnet.round_at(now));
+    if testnet.roles.byzantine.is_empty() {
+        return moves;
+    }
+    let some = |random: &mut ChaCha8Rng| -> NodeSet {
+        let share = [0.0, 0.2, 0.5, 0.8, 1.0, 1.0][random.random_range(0..6)];
+        testnet.honest().iter().filter(|_| random.random_bool(share)).collect()
+    };
+    // Their own blocks go out once the timeouts of the round before have come, or later.
+    let soon = (Millis::from(world.conduct.delay_ms) + 10).min(999);
+    let any_time = |random: &mut ChaCha8Rng| {
+        if random.random_bool(0.7) { soon } else { random.random_range(0..1_000) }
+    };
+
+    let (early, late) =
+        (round + random.random_range(1..6), round.saturating_sub(random.random_range(1..12)));
+    let (is_early, is_late) = (random.random_bool(0.2), random.random_bool(0.1));
+    for (led, most) in [(round, 2), (early, usize::from(is_early)), (late, usize::from(is_late))] {
+        let choices = if most > 0 { blocks(world, led, 5) } else { Vec::new() };
+        for variant in 1..=random.random_range(0..=2 * most).min(most) as u8 {
+            let Some(&forged) = choices.choose(random) else { break };
+            let more = if random.random_bool(0.05) { random.random_range(3..8) } else { 0 };
+            let draft = Draft {
+                more,
+                is_bad: random.random_bool(if more > 0 { 0.5 } else { 0.03 }),
+                fills_frame: random.random_bool(0.002) && world.conduct.short_batches,
+                votes_to: some(random),
+                ..forged.draft(round, 16 * variant)
+            };
+            moves.push((any_time(random), Move { send: Trick::NewBlock(draft), to: some(random) }));
+        }
+    }
+
+    let recent: Vec<_> =
+        world.pool.newest().take(6).map(|known| Ago::of(known.label, round)).collect();
+    let [one, other] = [(); 2].map(|()| *recent.choose(random).expect("there is the common block"));
+    let (present, claim) = (Ago(0, 0), random.random_bool(0.2).then_some(one));
+    let tricks = [
+        (1.0, soon, Trick::Votes(present)),
+        (0.5, 410, Trick::Votes(present)),
+        (0.1, any_time(random), Trick::Votes(other)),
+        (1.0, 0, Trick::Timeouts { round: 1, more: 0, claim }),
+        (0.3, any_time(random), Trick::Branch(one, random.random_range(0..8_u8).saturating_sub(4))),
+        (0.3, any_time(random), Trick::Qc(other)),
+        (0.05, 2, Trick::Respelled(present)),
+    ];
+    for (chance, at, send) in tricks {
+        let to = some(random);
+        moves.extend(
+            (!to.is_empty() && random.random_bool(chance)).then_some((at, Move { send, to })),
+        );
+    }
+    // Each goes past a cap of the node's.
+    let floods = [
+        Trick::Timeouts { round: -80, more: 100, claim },
+        Trick::EmptyVotes(140),
+        Trick::Requests(one, 8),
+    ];
+    if random.random_bool(0.02) {
+        let to = Vec::from(testnet.honest()).choose(random).into_iter().copied().collect();
+        moves.push((
+            any_time(random),
+            Move { send: floods[random.random_range(0..floods.len())], to },
+        ));
+    }
+    moves
+}

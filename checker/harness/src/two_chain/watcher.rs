@@ -1,0 +1,151 @@
+//! Shows a whole node's steps to its monitors, and adds what it signs to what the world knows.
+
+use quorate_checker::Marks;
+use quorate_core::two_chain::{
+    Block, BlockId, FinalityProof, Message, Output, Record, Signing, Statement,
+};
+use quorate_spec::{Node, two_chain::property::*};
+
+use super::{
+    Keys, Testnet, Validator, World,
+    monitor::{FINALISED, Monitor, RESTARTED},
+    pacing::Pacing,
+};
+use crate::network::{Context, Step};
+
+/// What the `finality_only_grows` property is called.
+pub const FINALITY_ONLY_GROWS: &str = "finality_only_grows";
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Watcher {
+    pub(super) monitor: Monitor,
+    pacing: Pacing,
+    last_final: BlockId,
+}
+
+impl Watcher {
+    pub(super) fn new(last_final: &Block) -> Self {
+        Self { monitor: Monitor::default(), pacing: Pacing::default(), last_final: last_final.id() }
+    }
+
+    pub(super) fn boot(
+        &mut self,
+        testnet: &Testnet<impl Keys>,
+        record: &Record,
+        last_final: &Block,
+    ) -> Marks {
+        self.last_final = last_final.id();
+        self.pacing = Pacing::new(testnet, record, last_final, &self.monitor);
+        RESTARTED.when(record.round() > 0)
+    }
+
+    pub(super) fn watch<K: Keys>(
+        &mut self,
+        node: Node,
+        step: &Step<Validator<K>>,
+        cx: &mut Context<Validator<K>>,
+    ) {
+        self.pacing.watch(&cx.world.testnet, node, cx.now, step, &mut self.monitor);
+        let mut last_proof = None;
+        for output in step.outputs {
+            let World { testnet, pool, .. } = &mut *cx.world;
+            match output {
+                Output::Sign { signing, .. } => self.judge_signing(node, *signing, step.disk, cx),
+                Output::Broadcast(Message::Blocks(blocks)) => {
+                    pool.add(testnet, &blocks[0]);
+                    cx.note(|world| {
+                        format!("built {}", world.pool.describe(&world.testnet, &blocks[0]))
+                    });
+                }
+                Output::Final { block, proof } => {
+                    let is_new = last_proof.replace(proof) != Some(proof);
+                    self.judge_final(block, proof, is_new, cx.world);
+                    cx.marks |= FINALISED.mark;
+                    if proof
+                        .blocks
+                        .last()
+                        .is_some_and(|child| child.header().previous == block.id())
+                    {
+                        cx.note(|world| format!("finalised {}", world.pool.name(block.id())));
+                    }
+                }
+                Output::Equivocated(proof) => {
+                    let is_guilty = testnet.roles.byzantine.contains(testnet.node(proof.voter));
+                    let is_just = is_guilty && proof.is_valid(&testnet.judge());
+                    self.monitor.require(is_just, REFINEMENT, "TC-20", "accuses without cause");
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn judge_signing<K: Keys>(
+        &mut self,
+        node: Node,
+        signing: Signing,
+        disk: &Record,
+        cx: &mut Context<Validator<K>>,
+    ) {
+        let (World { testnet, pool, votes, .. }, monitor) = (&mut *cx.world, &mut self.monitor);
+        let is_honest = testnet.honest().contains(node);
+        match signing {
+            Signing::Statement(Statement::Vote { round, block }) => {
+                let branch: Vec<_> = pool.ancestry(block).take(2).collect();
+                let [child, parent] = branch[..] else {
+                    return monitor.require(false, REFINEMENT, "TC-14", "votes for no known block");
+                };
+                let certified = pool.newest_certified(testnet, &parent.block);
+                cx.marks |= monitor.judge_vote(
+                    &testnet.judge(),
+                    disk,
+                    &child.block,
+                    &parent.block,
+                    certified,
+                );
+                if is_honest {
+                    votes.add((node, testnet.relative(round)), child.label, ());
+                }
+                pool.add_votes(testnet, block, [node].into_iter().collect());
+                cx.note(|world| format!("voted for {}", world.pool.name(block)));
+            }
+            Signing::Statement(statement @ Statement::Timeout { round, claim, .. }) => {
+                cx.marks |= monitor.judge_timeout(disk, statement);
+                let [round, claimed] = [round, claim.round].map(|one| testnet.relative(one));
+                if is_honest {
+                    pool.add_timeout(node, round, claim);
+                }
+                cx.note(|_| format!("timed out round {round} with the QC of round {claimed}"));
+            }
+            Signing::Header { round } => {
+                let is_own = round == testnet.round_at(cx.now)
+                    && testnet.leader(testnet.relative(round)) == node;
+                monitor.judge_header(testnet.rules, disk, round, is_own);
+            }
+        }
+    }
+
+    /// One proof may cover many blocks, and is verified with the first.
+    fn judge_final(
+        &mut self,
+        block: &Block,
+        proof: &FinalityProof,
+        is_new: bool,
+        world: &World<impl Keys>,
+    ) {
+        let (child, covered) = proof.blocks.split_last().unzip();
+        let is_proven = covered
+            .is_some_and(|covered| covered.iter().any(|one| one.id() == block.id()))
+            && (!is_new || proof.verify(&world.testnet.judge()).is_ok());
+        let is_two_chain = child.is_some_and(|child| world.pool.finalised_by(child.id()).is_some());
+        self.monitor.require(
+            is_proven && is_two_chain,
+            TWO_CHAINS_ONLY,
+            "TC-25",
+            "finalises a block without a 2-chain",
+        );
+        let is_next =
+            block.header().previous == std::mem::replace(&mut self.last_final, block.id());
+        let what = "finalises a block that does not follow its last final one";
+        self.monitor.require(is_next, FINALITY_ONLY_GROWS, "TC-26", what);
+    }
+}

@@ -1,0 +1,160 @@
+//! What whole nodes share, and how their runs are judged.
+
+use std::sync::Arc;
+
+use quorate_checker::{Facts, Frame};
+use quorate_core::{Millis, Peer};
+use quorate_spec::{Node, NodeSet, names, two_chain::property::*};
+use rand_chacha::ChaCha8Rng;
+
+use super::{Keys, Label, Move, Pool, Testnet, Validator, adversary, story};
+use crate::network::{self, Conduct, Network, Outbox, Shape};
+
+/// What the progress property of whole nodes is called.
+pub const FINALITY_IN_TIME: &str = "finality_in_time";
+/// The shell's limit on the length of a message.
+pub(super) const FRAME: usize = 4 << 20;
+/// A block and its votes must both arrive within one round of a second.
+const DELAY_AND_SKEW: Millis = 400;
+const MOST_SKEW: Millis = 300;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct World<K> {
+    pub testnet: Arc<Testnet<K>>,
+    pub pool: Pool,
+    /// Those of honest nodes, by voter and round.
+    pub(super) votes: Facts<(Node, u32), Label, ()>,
+    pub(super) conduct: Conduct,
+}
+
+impl<K: Keys> World<K> {
+    pub fn new(testnet: Testnet<K>, conduct: Conduct) -> Self {
+        let (pool, votes) = (Pool::new(&testnet), Facts::default());
+        Self { testnet: Arc::new(testnet), pool, votes, conduct }
+    }
+}
+
+/// The honest nodes that have finalised no block of this round or a later one.
+pub(super) fn lacking(network: &Network<Validator<impl Keys>>, round: u32) -> NodeSet {
+    let last_final = |node| Some(network.member(node)?.host.machine.last_final());
+    let lacks = |&node: &Node| {
+        last_final(node).is_none_or(|block| network.world.testnet.round_of(block) < round)
+    };
+    network.honest.iter().filter(lacks).collect()
+}
+
+impl<K: Keys> network::World for World<K> {
+    type Application = Validator<K>;
+    type Move = Move;
+
+    const PROGRESS: &[&str] = &[FINALITY_IN_TIME];
+    const KINDS: &[&str] = &["votes", "timeouts", "QCs", "blocks"];
+
+    fn shape(&self) -> Shape {
+        let Testnet { bounds, roles, .. } = *self.testnet;
+        Shape {
+            nodes: bounds.nodes,
+            roles,
+            start: self.testnet.start_of(0),
+            round: 1_000,
+            rounds: bounds.rounds,
+            lap: bounds.nodes.into(),
+            // A joiner may have the whole chain to fetch, a batch in each round.
+            patience: bounds.deadline() + bounds.rounds / 64,
+            restarts: bounds.restarts,
+            skew: MOST_SKEW.min(DELAY_AND_SKEW.saturating_sub(self.conduct.delay_ms.into())),
+            pulse: None,
+            frame: FRAME,
+            has_capacity: self.conduct.short_batches,
+        }
+    }
+
+    fn peer(&self, node: Node) -> Peer {
+        Peer { number: node.into(), key: [node; 32] }
+    }
+
+    fn application(&self, address: Node, node: Node) -> Option<Validator<K>> {
+        Some(Validator::new(self, address, node))
+    }
+
+    /// By the type number that a message begins with. Requests go the way of blocks.
+    fn kind(bytes: &[u8]) -> &'static str {
+        match bytes.first_chunk().copied().map(u32::from_be_bytes) {
+            Some(5117) => "votes",
+            Some(5118 | 5120) => "timeouts",
+            Some(5119) => "QCs",
+            _ => "blocks",
+        }
+    }
+
+    fn draw(
+        network: &Network<Validator<K>>,
+        now: Millis,
+        random: &mut ChaCha8Rng,
+    ) -> Vec<(Millis, Move)> {
+        adversary::draw(&network.world, now, random)
+    }
+
+    fn play(&mut self, played: &Move, outbox: &mut Outbox) -> Option<String> {
+        let round = self.testnet.relative(self.testnet.round_at(outbox.now));
+        let from = self.testnet.roles.byzantine.iter().next()?;
+        let (messages, clause) = played.realise(self, round)?;
+        messages.into_iter().for_each(|(to, message)| outbox.send(from, to, message.to_bytes()));
+        Some(clause)
+    }
+
+    fn explain(network: &Network<Validator<K>>, property: &str) -> Option<String> {
+        let Self { pool, votes, .. } = &network.world;
+        match (property, votes.conflict()) {
+            (AGREEMENT, _) => pool.explain_conflict(),
+            (ONE_QC_PER_ROUND, _) => pool.explain_two_qcs(),
+            (NO_EQUIVOCATION, Some((&(node, _), [(one, ()), (other, ())]))) => {
+                Some(format!("{} votes for both {one} and {other} (TC-14).", names::node(node)))
+            }
+            _ => network.honest_members().find_map(|(node, member)| {
+                member.application.watcher.monitor.breaches.explain(node, property)
+            }),
+        }
+    }
+
+    fn stall(network: &Network<Validator<K>>, _: &str, since: Millis) -> Option<String> {
+        let testnet = &network.world.testnet;
+        let lacking = lacking(network, testnet.relative(testnet.round_at(since)) + 1);
+        (!lacking.is_empty())
+            .then(|| format!("{} had finalised none of their blocks", names::nodes(lacking)))
+    }
+
+    fn overgrowth(network: &Network<Validator<K>>) -> Option<String> {
+        let testnet = &network.world.testnet;
+        // Each validator may have two votes and a timeout in each of the 64 rounds ahead, and a few behind.
+        let most = 3 * 80 * usize::from(testnet.bounds.nodes);
+        network.honest_members().find_map(|(node, member)| {
+            let held = member.host.machine.footprint();
+            let count = held.blocks + held.qcs + held.votes + held.timeouts;
+            (count > most).then(|| {
+                format!(
+                    "{} holds {count} items while finality advances: {held:?}.",
+                    names::node(node)
+                )
+            })
+        })
+    }
+
+    fn completions(network: &Network<Validator<K>>) -> u64 {
+        let heights =
+            network.honest_members().map(|(_, one)| one.host.machine.last_final().id().height());
+        heights.map(|height| u64::from(height - 1)).sum()
+    }
+
+    fn introduce(&self) -> String {
+        story::introduce(&self.testnet)
+    }
+
+    fn frame(network: &Network<Validator<K>>) -> Frame {
+        Frame {
+            moves: Vec::new(),
+            variables: story::show(network),
+            blocks: network.world.pool.tree(),
+        }
+    }
+}
