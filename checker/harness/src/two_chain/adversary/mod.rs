@@ -13,6 +13,8 @@ pub use moves::{Ago, Draft, Move, Trick};
 
 use super::{Keys, World};
 
+const MOOD_ROUNDS: u32 = 50;
+
 /// A round's moves, each after its time within the round.
 pub(super) fn draw(
     world: &World<impl Keys>,
@@ -21,7 +23,11 @@ pub(super) fn draw(
 ) -> Vec<(Millis, Move)> {
     let (testnet, mut moves) = (&world.testnet, Vec::new());
     let round = testnet.relative(testnet.round_at(now));
-    if testnet.roles.byzantine.is_empty() {
+    // Many stalls need the Byzantine nodes to keep their signatures, or all, to themselves for long.
+    let mood =
+        random.get_seed()[(round.min(testnet.bounds.rounds) / MOOD_ROUNDS % 32) as usize] % 4;
+    let (is_silent, signs) = (mood == 0, f64::from(mood > 1));
+    if is_silent || testnet.roles.byzantine.is_empty() {
         return moves;
     }
     let some = |random: &mut ChaCha8Rng| -> NodeSet {
@@ -58,10 +64,10 @@ pub(super) fn draw(
     let [one, other] = [(); 2].map(|()| *recent.choose(random).expect("there is the common block"));
     let (present, claim) = (Ago(0, 0), random.random_bool(0.2).then_some(one));
     let tricks = [
-        (1.0, soon, Trick::Votes(present)),
-        (0.5, 410, Trick::Votes(present)),
-        (0.1, any_time(random), Trick::Votes(other)),
-        (1.0, 0, Trick::Timeouts { round: 1, more: 0, claim }),
+        (signs, soon, Trick::Votes(present)),
+        (0.5 * signs, 410, Trick::Votes(present)),
+        (0.1 * signs, any_time(random), Trick::Votes(other)),
+        (signs, 0, Trick::Timeouts { round: 1, more: 0, claim }),
         (0.3, any_time(random), Trick::Branch(one, random.random_range(0..8_u8).saturating_sub(4))),
         (0.3, any_time(random), Trick::Qc(other)),
         (0.05, 2, Trick::Respelled(present)),
