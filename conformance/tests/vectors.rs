@@ -120,7 +120,7 @@ fn every_kind_of_transition_and_refusal_is_covered() {
                     .into_iter()
                     .map(|step| serde_json::from_value(step.inputs.into()).unwrap())
                     .collect();
-                seen |= script.play(*rules).marks.iter().fold(0, |all, marks| all | marks);
+                seen |= script.play(*rules).all_marks();
             }
         }
         let unmended =

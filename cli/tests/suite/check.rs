@@ -187,7 +187,7 @@ fn a_smaller_simulation_has_no_more_byzantine_nodes_than_it_tolerates() {
 }
 
 #[test]
-fn a_simulated_stall_is_confirmed_only_by_its_whole_run() {
+fn a_simulated_stall_is_confirmed_by_running_it_again() {
     let desk = Desk::new();
     let report = desk
         .run("simulate signature-session --json --set nodes=7 --set heights=2 --set retries=false")
@@ -197,8 +197,8 @@ fn a_simulated_stall_is_confirmed_only_by_its_whole_run() {
     desk.run_with("replay", &[path]).exits(1);
     let mut trace: serde_json::Value =
         serde_json::from_slice(&std::fs::read(desk.path(path)).unwrap()).unwrap();
-    trace["actions"].as_array_mut().unwrap().truncate(30);
-    desk.write("cut.json", trace.to_string()).run("replay cut.json").exits(3);
+    trace["model"]["settings"]["retries"] = true.into();
+    desk.write("healthy.json", trace.to_string()).run("replay healthy.json").exits(3);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use wait4::Wait4;
 
-use crate::Desk;
+use crate::{Desk, pinned};
 
 /// One step of this model lists every subset of 127 nodes.
 const ONE_ENDLESS_STEP: &str = "check two-chain --level core --only kernels --set nodes=128";
@@ -47,10 +47,11 @@ fn vectors_are_made_within_the_limits_or_not_at_all() {
 #[test]
 fn a_long_trace_gets_its_report_within_the_limit() {
     let desk = Desk::new();
-    let stall = "simulate signature-session --set nodes=30 --set retries=false --set heights=20";
-    let report = desk.run(&format!("{stall} --json")).exits(1).json();
-    let trace = report["results"][0]["properties"][0]["trace"].as_str().unwrap();
+    let mut long = pinned::json("traces/signature-session-simulation.json");
+    let garbage = |index| serde_json::json!({"action": "Garbage", "node": index % 13, "from": 13});
+    long["actions"].as_array_mut().unwrap().splice(..0, (0..50_000).map(garbage));
+    let (desk, trace) = (desk.write("long.json", format!("{long:#}")), "long.json");
     assert!(desk.path(trace).metadata().unwrap().len() > 3_000_000);
-    stays_within(200, &desk, &format!("replay {trace} --out out"), 1);
+    stays_within(200, desk, &format!("replay {trace} --out out"), 1);
     assert!(desk.path("out/replay.html").exists());
 }

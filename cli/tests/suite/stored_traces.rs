@@ -10,6 +10,7 @@ const SPEC: &str = "signature-session-spec.json";
 const CORE: &str = "signature-session-core.json";
 const LOOP: &str = "signature-session-core-loop.json";
 const SIMULATION: &str = "signature-session-simulation.json";
+const STALL: &str = "signature-session-simulation-completion.json";
 
 fn stored(name: &str) -> Value {
     pinned::json(&format!("traces/{name}"))
@@ -83,6 +84,13 @@ fn a_trace_is_executed_not_believed() {
     }
     replay_changed(LOOP, |trace| trace["model"]["settings"]["retries"] = true.into()).exits(3);
     replay_changed(LOOP, |trace| trace["loop_from"] = 0.into()).exits(2).says("does not return");
+}
+
+#[test]
+fn a_wait_that_would_end_is_no_stall() {
+    replay_changed(STALL, |trace| trace["model"]["settings"]["retries"] = true.into()).exits(3);
+    // By then three nodes hold the block, and the requests of those that wait are still open.
+    replay_changed(STALL, |trace| trace["actions"].as_array_mut().unwrap().truncate(18)).exits(3);
 }
 
 #[test]

@@ -3,27 +3,21 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use ahash::HashSet;
-use quorate_checker::{Limits, Model, shrink};
-use quorate_core::{
-    json::signature_session::{Input, StorageMode, VerificationMode},
-    signature_session::{Config, Rules},
-};
+use quorate_checker::{Limits, Model};
 use quorate_harness::{
-    Choice, Keys, Method, Protocol, RealKeys, SetupError, Spelling, Stage,
-    signature_session::{
-        Event, GARBAGE, Network, Played, Script, SignatureSession, Step, committee, findings,
-        fixture, search_config,
-    },
+    Choice, Method, Protocol, SetupError, Spelling, Stage,
+    signature_session::{CoreModel, Event, Script, SignatureSession, Step, committee, findings},
 };
 use quorate_spec::{
-    Node, NodeSet, names,
+    NodeSet, names,
     signature_session::{Committee, Roles},
 };
 
 use super::{
     Plan,
     from_trace::parts,
-    sequence::{Determinism, MARGIN_MS, Sequence, is_determined},
+    sequence::{Determinism, Sequence, is_determined},
+    staging::{advanced, staged},
 };
 
 /// How many transitions a search of one scenario looks at, times the square of its nodes. It is
@@ -48,8 +42,8 @@ pub(super) fn transitions(plan: &Plan) -> Vec<Sequence> {
         .filter(|default| plan.scenarios.iter().all(|own| own.settings != default.settings));
     let scenarios: Vec<_> = plan.scenarios.iter().cloned().chain(defaults).collect();
     let mut found = Vec::new();
-    for (_, rules) in &plan.rule_sets {
-        let mut staged = BTreeSet::new();
+    for (rule_set, rules) in &plan.rule_sets {
+        let mut covered = BTreeSet::new();
         for scenario in &scenarios {
             let mut committee = scenario.clone();
             committee.rules = *rules;
@@ -58,12 +52,13 @@ pub(super) fn transitions(plan: &Plan) -> Vec<Sequence> {
                 committee.settings.permits.max(committee.settings.nodes - 1);
             for (kind, runs) in shortest_runs(&committee) {
                 let event = Event::ALL[usize::from(kind.1)];
-                let stage = |run: &Vec<Step>| stage_event(plan.keys, &committee, run, event);
+                let stage =
+                    |run: &Vec<Step>| staged(plan.keys, &committee, 0, run, |one| one.saw(event));
                 if let Some(script) =
-                    runs.iter().filter(|_| !staged.contains(&kind)).find_map(stage)
+                    runs.iter().filter(|_| !covered.contains(&kind)).find_map(stage)
                 {
-                    staged.insert(kind.clone());
-                    found.push((kind, *rules, script, committee.clone()));
+                    covered.insert(kind.clone());
+                    found.push((kind, rule_set, script, committee.clone()));
                 }
             }
         }
@@ -73,9 +68,9 @@ pub(super) fn transitions(plan: &Plan) -> Vec<Sequence> {
     found.sort_by_key(|(_, _, script, _)| std::cmp::Reverse(script.steps.len()));
     let mut chosen: Vec<(Script, Sequence)> = Vec::new();
     let mut names = BTreeMap::<String, u32>::new();
-    for ((step, event), rules, script, committee) in found {
+    for ((step, event), rule_set, script, committee) in found {
         let contains = |(longer, _): &(Script, Sequence)| {
-            longer.steps.starts_with(&script.steps) && is_determined(longer, rules, false)
+            longer.steps.starts_with(&script.steps) && is_determined(longer, committee.rules, false)
         };
         if !chosen.iter().any(contains) {
             let event = Event::ALL[usize::from(event)];
@@ -83,8 +78,6 @@ pub(super) fn transitions(plan: &Plan) -> Vec<Sequence> {
             let count = names.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
             let id =
                 if *count == 1 { format!("model/{name}") } else { format!("model/{name}-{count}") };
-            let rule_set =
-                plan.rule_sets.iter().find(|(_, one)| *one == rules).map_or("", |(name, _)| name);
             let purpose = format!(
                 "A shortest run in which, under {rule_set}, {}; then probes.",
                 event.meaning()
@@ -115,9 +108,9 @@ fn shortest_runs(committee: &Committee) -> BTreeMap<Kind, Vec<Vec<Step>>> {
         observers: NodeSet::first(1),
         focus: None,
     };
-    let network = Network::starting_from(committee.clone(), vec![roles], true);
+    let model = CoreModel::starting_from(committee.clone(), vec![roles], true);
     let mut queue: VecDeque<_> =
-        network.init_states().into_iter().map(|state| (state, Vec::new())).collect();
+        model.init_states().into_iter().map(|state| (state, Vec::new())).collect();
     let (mut seen, mut kinds_seen) = (HashSet::default(), HashSet::default());
     let mut runs = BTreeMap::<Kind, Vec<Vec<Step>>>::new();
     let blocks = usize::from(settings.heights) * usize::from(settings.sessions)
@@ -126,13 +119,13 @@ fn shortest_runs(committee: &Committee) -> BTreeMap<Kind, Vec<Vec<Step>>> {
     let mut effort = budget;
     while let Some((state, run)) = queue.pop_front().filter(|_| effort > 0) {
         let mut actions = Vec::new();
-        network.actions(&state, &mut actions);
+        model.actions(&state, &mut actions);
         for action in actions.into_iter().take(budget) {
-            let Some(next) = network.next_state(&state, action) else { continue };
+            let Some(next) = model.next_state(&state, action) else { continue };
             effort = effort.saturating_sub(1);
-            let own = network.resolve(&state, &action).filter(|_| action.node == 0);
+            let own = model.resolve(&state, &action).filter(|_| action.node == 0);
             let run = || run.iter().copied().chain(own).collect::<Vec<Step>>();
-            let marks = network.marks(&state, &action);
+            let marks = model.marks(&state, &action);
             // Runs that differ in what else happens in their last step are the likeliest to differ
             // in whether they can be staged.
             if let Some(step) =
@@ -153,114 +146,6 @@ fn shortest_runs(committee: &Committee) -> BTreeMap<Kind, Vec<Vec<Step>>> {
     runs
 }
 
-fn stage_event(
-    keys: RealKeys,
-    committee: &Committee,
-    run: &[Step],
-    event: Event,
-) -> Option<Script> {
-    let script = from_outside(keys, committee, 0, run)?;
-    let reaches = |played: &Played| played.saw(event);
-    simplified(script, committee.rules, reaches)
-}
-
-/// The script without the holds that it does not need, if it `reaches` its outcome at all.
-pub(super) fn simplified(
-    script: Script,
-    rules: Rules,
-    reaches: impl Fn(&Played) -> bool,
-) -> Option<Script> {
-    let is_hold = |index: &usize| {
-        matches!(script.steps[*index][..], [Input::Storage { .. } | Input::Verification { .. }])
-    };
-    let holds: Vec<usize> = (0..script.steps.len()).filter(is_hold).collect();
-    let with = |kept: &[usize]| {
-        let mut trimmed = script.clone();
-        let steps = script
-            .steps
-            .iter()
-            .enumerate()
-            .filter(|(index, _)| kept.contains(index) || !holds.contains(index));
-        trimmed.steps = steps.map(|(_, step)| step.clone()).collect();
-        trimmed
-    };
-    let works = |kept: &[usize]| {
-        is_determined(&with(kept), rules, false) && reaches(&with(kept).play(rules))
-    };
-    let kept =
-        if works(&[]) { Vec::new() } else { shrink(holds.clone(), &Limits::default(), works) };
-    works(&kept).then(|| with(&kept))
-}
-
-/// One node's steps as inputs from outside. Writes and verification are held, and let go where
-/// the run ends them; signing cannot be held, so the result has to be checked.
-pub(super) fn from_outside(
-    keys: RealKeys,
-    committee: &Committee,
-    node: Node,
-    run: &[Step],
-) -> Option<Script> {
-    let settings = &committee.settings;
-    let config = Config {
-        permits: settings.permits.max(settings.nodes - 1).into(),
-        ..search_config(committee)
-    };
-    let boot = |script: Script| {
-        let open = |script: Script, session| {
-            script.open(session, settings.first_height(session).into(), &settings.weights)
-        };
-        settings
-            .session_range()
-            .fold(script, open)
-            .storage(StorageMode::Hold)
-            .verification(VerificationMode::Hold)
-    };
-    let mut script = boot(Script::new(keys, node, config));
-    for &step in run {
-        script = match step {
-            Step::Request { from, at, signature } => {
-                script.request(from, signature.request(&keys, at))
-            }
-            Step::Garbage { from } => script.request(from, GARBAGE.into()),
-            Step::Validate { at, candidate } => {
-                script.session(at.session).validate(at.height.into(), candidate)
-            }
-            Step::Cancel { session, height } => script.cancel(height.into(), session),
-            Step::Restart { write_lands } => boot(script.input(Input::Restart { write_lands })),
-            Step::Persist { durable } => script
-                .storage(if durable { StorageMode::Work } else { StorageMode::Fail })
-                .storage(StorageMode::Hold),
-            Step::Verify { .. } => {
-                script.verification(VerificationMode::Work).verification(VerificationMode::Hold)
-            }
-            Step::Respond { at, peer, answer } => {
-                script.session(at.session).respond(peer, at.height.into(), answer.bytes(&keys))
-            }
-            Step::Timer { at, peer } => {
-                let poll =
-                    fixture::call(at.session, at.height.into(), 1).poll(keys.public_key(peer));
-                let node = followed(&script, committee.rules);
-                let (_, wait) = node.driver.timers().find(|(running, _)| *running == poll)?;
-                advanced(script, &node, wait as u32)
-            }
-            Step::Sign { .. } | Step::Deliver { .. } => script,
-        };
-    }
-    Some(script)
-}
-
-fn followed(script: &Script, rules: Rules) -> Determinism {
-    let mut node = Determinism::new(script, rules, false);
-    script.steps.iter().flatten().for_each(|input| _ = node.admits(input));
-    node
-}
-
-/// Lets a little more than `wait` pass, to a moment that is clear of timers.
-fn advanced(script: Script, node: &Determinism, wait: u32) -> Script {
-    let mut clear = (1..20).map(|margins| wait + margins * 2 * MARGIN_MS);
-    script.advance(clear.find(|&ms| node.clone().admits(&Input::Advance { ms })).unwrap_or(wait))
-}
-
 /// Adds inputs whose outputs reveal the node's state: a bad signature tells a slot, an open
 /// record, a closed one and no place apart, and passing time shows which tasks still run.
 fn probed(script: Script, committee: &Committee) -> Script {
@@ -277,7 +162,7 @@ fn probed(script: Script, committee: &Committee) -> Script {
             Spelling::Broken,
         );
     }
-    let node = followed(&probed, committee.rules);
+    let node = Determinism::after(&probed, committee.rules);
     let config = script.node.config;
     let probed = advanced(probed, &node, config.timeout_ms + config.backoff_max_ms);
     if is_determined(&probed, committee.rules, false) { probed } else { script }

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use quorate_checker::Marks;
 use quorate_harness::{
     RealKeys, ReplayError, Stage, Trace,
-    signature_session::{Block, Event, Network, Played, Script, Signed, Step, committee, fixture},
+    signature_session::{
+        Block, CoreModel, Event, Played, Script, Signed, Step, committee, fixture,
+    },
 };
 use quorate_spec::{
     Node, names,
@@ -13,12 +15,11 @@ use quorate_spec::{
 };
 
 use super::{
-    from_models::{from_outside, simplified},
-    sequence::Sequence,
+    sequence::{Sequence, cases},
+    staging::staged,
 };
 use crate::{
     Retelling,
-    format::add_variants,
     retelling::{other_outcome, refusal},
 };
 
@@ -34,16 +35,13 @@ struct Part {
 type Parts = BTreeMap<Node, Part>;
 
 pub(super) fn vectors(retelling: &Retelling) -> Result<String, ReplayError> {
-    let (rule_sets, mut cases) = (retelling.rule_sets()?, Vec::new());
-    for (node, script) in parts(RealKeys(retelling.seed), retelling.trace)? {
+    let sequence = |(node, script)| {
         let node = names::node(node);
-        let sequence = Sequence::new(retelling.id(&node), retelling.purpose(&node), script);
-        add_variants(
-            &mut cases,
-            rule_sets.iter().filter_map(|(name, rules)| sequence.case(name, *rules)),
-        );
-    }
-    retelling.file(&rule_sets, cases)
+        Sequence::new(retelling.id(&node), retelling.purpose(&node), script)
+    };
+    let sequences = parts(RealKeys(retelling.seed), retelling.trace)?.into_iter().map(sequence);
+    let rule_sets = retelling.rule_sets()?;
+    retelling.file(&rule_sets, cases(sequences, &rule_sets))
 }
 
 /// With real keys, each node must sign and break just what it does in the trace.
@@ -52,7 +50,11 @@ pub(super) fn parts(keys: RealKeys, trace: &Trace) -> Result<Vec<(Node, Script)>
     let (parts, last) = match trace.model.stage {
         Stage::Spec => (of_spec(trace, &committee)?, None),
         Stage::Core => of_core(trace, &committee)?,
-        Stage::Simulation => return Err(refusal("a simulation's actions hold no times")),
+        Stage::Simulation => {
+            return Err(refusal(
+                "a simulation's timers leave none of the margins that a vector needs",
+            ));
+        }
     };
     let offender = last.filter(|_| trace.property != AGREEMENT && trace.loop_from.is_none());
     let script = |(node, part): (Node, Part)| {
@@ -61,13 +63,12 @@ pub(super) fn parts(keys: RealKeys, trace: &Trace) -> Result<Vec<(Node, Script)>
             let has_signed = |one: &Signed| {
                 played.signed.contains(&fixture::block(one.height.into(), one.candidate))
             };
-            played.marks.iter().fold(0, |all, marks| all | marks) & part.marks == part.marks
+            played.all_marks() & part.marks == part.marks
                 && part.signs.iter().all(has_signed)
                 && (played.completed() || !part.completes)
                 && (breaks || offender != Some(node))
         };
-        let script = from_outside(keys, &committee, node, &part.steps);
-        let script = script.and_then(|script| simplified(script, committee.rules, same_outcome));
+        let script = staged(keys, &committee, node, &part.steps, same_outcome);
         Ok((node, script.ok_or_else(other_outcome)?))
     };
     parts.into_iter().map(script).collect()
@@ -75,13 +76,13 @@ pub(super) fn parts(keys: RealKeys, trace: &Trace) -> Result<Vec<(Node, Script)>
 
 /// Also says who acts last.
 fn of_core(trace: &Trace, committee: &Committee) -> Result<(Parts, Option<Node>), ReplayError> {
-    let network = Network::starting_from(committee.clone(), vec![trace.typed_start()?], false);
-    let (run, mut parts) = (trace.run_on(&network)?, Parts::new());
-    for (state, action) in run.states(&network)?.iter().zip(&run.actions) {
+    let model = CoreModel::starting_from(committee.clone(), vec![trace.typed_start()?], false);
+    let (run, mut parts) = (trace.run_on(&model)?, Parts::new());
+    for (state, action) in run.states(&model)?.iter().zip(&run.actions) {
         let part = parts.entry(action.node).or_default();
-        part.steps.extend(network.resolve(state, action));
+        part.steps.extend(model.resolve(state, action));
         // A vector gives its node a permit for every peer.
-        part.marks |= network.marks(state, action) & !Event::AwaitedPermit.mark();
+        part.marks |= model.marks(state, action) & !Event::AwaitedPermit.mark();
     }
     Ok((parts, run.actions.last().map(|action| action.node)))
 }

@@ -6,6 +6,7 @@ mod from_trace;
 mod functions;
 mod random;
 mod sequence;
+mod staging;
 mod verification;
 
 use quorate_core::{
@@ -21,7 +22,6 @@ use quorate_spec::signature_session::Committee;
 use crate::{
     File, Recipe, Suite,
     authoring::{self, RuleSets, without_mends},
-    format::add_variants,
 };
 
 type Test = crate::Test<Function, Answer, NodeConfig, Input, Output>;
@@ -95,13 +95,7 @@ fn generate(recipe: &Recipe) -> Result<Vec<File>, SetupError> {
         boundaries::sequences(&plan),
         (0..recipe.random).map(|index| random::sequence(&plan, index)).collect(),
     ];
-    let mut steps = Vec::new();
-    for sequence in sequences.iter().flatten() {
-        add_variants(
-            &mut steps,
-            plan.rule_sets.iter().filter_map(|(name, rules)| sequence.case(name, *rules)),
-        );
-    }
+    let steps = sequence::cases(sequences.into_iter().flatten(), &plan.rule_sets);
     let calls =
         |calls, test| authoring::call_cases(calls, &plan.rule_sets, "SS", Function::call, test);
     let functions = calls(functions::calls(&plan), |call, expect| Test::Function { call, expect });

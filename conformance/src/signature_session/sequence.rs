@@ -2,17 +2,14 @@
 
 use quorate_checker::Marks;
 use quorate_core::{
-    json::signature_session::{Driver, Input, Output, VerificationMode},
+    json::signature_session::{Input, Output, VerificationMode},
     signature_session::Rules,
 };
-use quorate_harness::{
-    RealKeys,
-    signature_session::{Event, Played, Script, Watched},
-};
+use quorate_harness::signature_session::{Event, Played, Player, Script};
 use quorate_spec::signature_session::property::REFINEMENT;
 
 use super::{Case, Test, rule_ids, without_mends};
-use crate::{Basis, Step};
+use crate::{Basis, Step, authoring::RuleSets, format::add_variants};
 
 /// No timer is due this near to the end of an `advance`, so rounding cannot move an output.
 pub(super) const MARGIN_MS: u32 = 10;
@@ -27,6 +24,21 @@ pub(super) struct Sequence {
     pub(super) any_order: bool,
 }
 
+/// Each sequence under each rule set that fixes its outputs.
+pub(super) fn cases(
+    sequences: impl Iterator<Item = Sequence>,
+    rule_sets: &RuleSets<Rules>,
+) -> Vec<Case> {
+    let mut cases = Vec::new();
+    for sequence in sequences {
+        add_variants(
+            &mut cases,
+            rule_sets.iter().filter_map(|(name, rules)| sequence.case(name, *rules)),
+        );
+    }
+    cases
+}
+
 impl Sequence {
     pub(super) fn new(id: String, purpose: impl Into<String>, script: Script) -> Self {
         Self { id, purpose: purpose.into(), script, basis: Basis::Source, any_order: false }
@@ -35,7 +47,7 @@ impl Sequence {
     /// # Panics
     ///
     /// If the machine does not refine the spec: its outputs must not become anyone's standard.
-    pub(super) fn case(&self, rule_set: &str, rules: Rules) -> Option<Case> {
+    fn case(&self, rule_set: &str, rules: Rules) -> Option<Case> {
         let played = self.script.play(rules);
         let breach = played.breaches.iter().find(|breach| breach.property == REFINEMENT);
         assert_eq!(breach, None, "{} under {rule_set} must pass the refinement check", self.id);
@@ -51,7 +63,7 @@ impl Sequence {
         Some(Case {
             id: self.id.clone(),
             purpose: self.purpose.clone(),
-            covers: covers(played.marks.iter().fold(0, |all, marks| all | marks), storage),
+            covers: covers(played.all_marks(), storage),
             rule_sets: vec![rule_set.into()],
             needs: needs
                 .iter()
@@ -94,33 +106,33 @@ pub(super) fn is_determined(script: &Script, rules: Rules, any_order: bool) -> b
 /// Follows a node, and says of each input whether its outputs are fixed by the rules.
 #[derive(Clone)]
 pub(super) struct Determinism {
-    pub(super) driver: Driver<Watched<RealKeys>>,
+    pub(super) player: Player,
     any_order: bool,
-    verification_held: bool,
 }
 
 impl Determinism {
     pub(super) fn new(script: &Script, rules: Rules, any_order: bool) -> Self {
-        Self { driver: script.driver(rules), any_order, verification_held: false }
+        Self { player: Player::new(script, rules), any_order }
+    }
+
+    /// At the end of the script.
+    pub(super) fn after(script: &Script, rules: Rules) -> Self {
+        let mut node = Self::new(script, rules, false);
+        script.steps.iter().flatten().for_each(|input| _ = node.player.apply(input));
+        node
     }
 
     pub(super) fn admits(&mut self, input: &Input) -> bool {
         let mut clear_of_timers = true;
-        match *input {
-            Input::Advance { ms } => {
-                let mut earlier = self.driver.clone();
-                earlier.apply(Input::Advance { ms: ms.saturating_sub(MARGIN_MS) });
-                clear_of_timers = earlier.timers().all(|(_, wait)| wait > 2 * u64::from(MARGIN_MS));
-            }
-            Input::Verification { mode } => self.verification_held = mode == VerificationMode::Hold,
-            Input::Restart { .. } => self.verification_held = false,
-            _ => {}
+        if let Input::Advance { ms } = input {
+            let mut earlier = self.player.clone();
+            earlier.apply(&Input::Advance { ms: ms.saturating_sub(MARGIN_MS) });
+            clear_of_timers = earlier.timers().all(|(_, wait)| wait > 2 * u64::from(MARGIN_MS));
         }
-        self.driver.apply(input.clone());
-        let marks = self.driver.machine().take_marks();
+        let (_, marks) = self.player.apply(input);
         let saw = |events: &[Event]| events.iter().any(|event| marks & event.mark() != 0);
         // SS-20 lets a node skip the verification of an empty slot, or wait for it.
-        let skipped_a_hold = self.verification_held
+        let skipped_a_hold = self.player.verification == VerificationMode::Hold
             && saw(&[Event::Signed])
             && saw(&[Event::Asked, Event::Completed, Event::Exhausted, Event::SkippedAfterStart]);
         clear_of_timers

@@ -7,12 +7,12 @@ use quorate_spec::{
 };
 use serde_json::json;
 
-use crate::{About, Instance, Property, Scenario, Stage, readers::among};
+use crate::{About, Instance, Property, Scenario, Stage, network, readers::among};
 
 pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| About {
     name: "signature-session",
     summary: "Validators exchange signatures of a block until their weight passes two thirds.",
-    settings: spec::SETTINGS.to_vec(),
+    settings: [spec::SETTINGS, network::SETTINGS].concat(),
     search_only: &["cancels", "observers", "cached", "polling"],
     spec_only: &[],
     unread,

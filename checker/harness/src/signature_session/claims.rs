@@ -5,8 +5,7 @@ use quorate_spec::signature_session::{Committee, property::*};
 
 use super::{
     Event::{self, *},
-    action::{Action, Step},
-    network::{Network, State},
+    search::{Action, CoreModel, State, Step},
 };
 use crate::Claimed;
 
@@ -82,7 +81,7 @@ pub(super) fn of_simulation(mut committee: Committee) -> Vec<Claimed> {
     ]
 }
 
-impl Checkable for Network {
+impl Checkable for CoreModel {
     fn trusts_fingerprints(&self) -> bool {
         true
     }
@@ -124,14 +123,16 @@ impl Checkable for Network {
         let again = [Restarted, SignedAgain, SignedAnother];
         let mut agreement = claim(
             AGREEMENT,
-            Test::Always(|model: &Self, state| model.overview(state).conflict().is_none()),
+            Test::Always(|model: &Self, state| {
+                model.overview(state).certified().conflict().is_none()
+            }),
             &again,
         );
         agreement.witnesses.push(CERTIFIED);
         agreement.witnesses.extend((settings.honest() > 1).then_some(CONTESTED));
         let completion = Test::LeadsTo {
-            premise: |model: &Self, state| model.overview(state).due().is_some(),
-            goal: |model, state| model.overview(state).due().is_none(),
+            premise: |model: &Self, state| model.overview(state).due().next().is_some(),
+            goal: |model, state| model.overview(state).due().next().is_none(),
         };
         vec![
             agreement,
@@ -154,9 +155,9 @@ impl Checkable for Network {
         let mut marks = self.marks(from, action);
         if marks & Signed.mark() != 0 {
             let (overview, settings) = (self.overview(to), &self.committee().settings);
+            marks |= overview.certified().last().map_or(0, |_| CERTIFIED.mark);
             for height in settings.height_range() {
                 let signed = settings.candidate_range().map(|one| overview.signed(height, one));
-                marks |= overview.certified(height).next().map_or(0, |_| CERTIFIED.mark);
                 marks |=
                     signed.filter(|nodes| !nodes.is_empty()).nth(1).map_or(0, |_| CONTESTED.mark);
             }

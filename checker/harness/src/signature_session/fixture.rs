@@ -4,14 +4,18 @@ use quorate_core::{
     bytes::Hash,
     ed25519::Signature,
     signature_session::{
-        BlockId, Call, Opening, SessionId, Shard, Validator, Zerostate,
+        BlockId, Call, Cancellation, Config, Input, Opening, SessionId, Setup, Shard, Validator,
+        Zerostate,
         wire::{overlay_id, signing_buffer},
     },
 };
-use quorate_spec::{Node, signature_session::Candidate};
+use quorate_spec::{
+    Node,
+    signature_session::{Candidate, Committee, Settings},
+};
 use sha2::{Digest, Sha256};
 
-use crate::{Keys, Spelling};
+use crate::{Keys, Spelling, SymbolicKeys};
 
 fn hash(label: u8, seqno: u32, candidate: Candidate) -> Hash {
     let digest = Sha256::new().chain_update([label, candidate]).chain_update(seqno.to_le_bytes());
@@ -56,6 +60,29 @@ pub fn validators(keys: &impl Keys, weights: &[u64]) -> Vec<Validator> {
 pub fn opening(keys: &impl Keys, session: u8, first_seqno: u32, weights: &[u64]) -> Opening {
     let validators = validators(keys, weights);
     Opening { shard: Shard::MASTERCHAIN, session: session_id(session), first_seqno, validators }
+}
+
+pub fn cancellation(seqno: u32, session: Option<u8>) -> Cancellation {
+    Cancellation { shard: Shard::MASTERCHAIN, seqno, session: session.map(session_id) }
+}
+
+/// The default pacing, with the settings' window, retention and permits.
+pub fn config(settings: &Settings) -> Config {
+    let [permits, cache_slots, keep] =
+        [settings.permits, settings.cache_slots, settings.keep].map(u32::from);
+    Config { permits, cache_slots, keep, ..Config::default() }
+}
+
+pub(super) fn setup(committee: &Committee, node: Node) -> Setup {
+    let (public_key, config) = (SymbolicKeys.public_key(node), config(&committee.settings));
+    Setup { public_key, zerostate: zerostate(), config, rules: committee.rules }
+}
+
+/// What a host gives its node at every start.
+pub(super) fn openings(settings: &Settings) -> impl Iterator<Item = Input> {
+    let open =
+        |one| opening(&SymbolicKeys, one, settings.first_height(one).into(), &settings.weights);
+    settings.session_range().map(open).map(Input::Open)
 }
 
 pub fn signature(keys: &impl Keys, signer: Node, block: &BlockId, spelling: Spelling) -> Signature {

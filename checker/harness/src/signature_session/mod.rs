@@ -1,35 +1,33 @@
 //! Signature sessions.
 
 mod about;
-mod action;
 mod adversary;
+mod application;
 mod claims;
+mod collator;
 pub mod findings;
 pub mod fixture;
 mod monitor;
-mod network;
 mod overview;
-mod script;
-mod simulation;
-mod size;
-mod station;
+mod scripts;
+mod search;
 mod story;
 mod world;
 
-use quorate_checker::Limits;
-use quorate_spec::signature_session::{Committee, InTurns, Roles, Settings, System, property};
+use quorate_spec::signature_session::{
+    Committee, InTurns, Roles, Rules, Settings, System, property,
+};
 
-pub use action::{Action, Answer, Block, GARBAGE, Signed, Step};
-pub use monitor::{Breach, Event, Watched};
-pub use network::{Network, search_config};
-pub use script::{Played, Script};
-use world::World;
+pub use monitor::{Event, Monitor, Seen};
+pub use scripts::{Played, Player, Script};
+pub use search::{Action, Answer, Block, CoreModel, GARBAGE, Signed, Step, search_config};
+use search::{size, v1};
+use world::Chain;
 
 use crate::{
-    About, CheckOptions, Claimed, Finding, Instance, Protocol, ReplayError, Search, SetupError,
-    Simulated, Stage, Story, Trace, Values,
-    instance::{typed, values},
-    trace::Seed,
+    About, CheckOptions, Claimed, Configured, Descriptor, Finding, Instance, ReplayError, Search,
+    SetupError, Stage, Story, Trace,
+    network::{self, Census},
 };
 
 pub struct SignatureSession;
@@ -39,37 +37,39 @@ pub fn committee(instance: &Instance) -> Result<Committee, SetupError> {
     Ok(Committee::new(instance.typed_settings()?, instance.typed_rules()?)?)
 }
 
-impl Protocol for SignatureSession {
-    fn about(&self) -> &'static About {
+impl Descriptor for SignatureSession {
+    type Settings = Settings;
+    type Rules = Rules;
+    type World = Chain;
+
+    const DELAY_MS: u32 = 30;
+    const SIGNING_PROPERTIES: &[&str] = &[property::AGREEMENT, property::SINGLE_CANDIDATE];
+
+    fn tables() -> &'static About {
         &about::ABOUT
     }
 
-    fn complete(&self, settings: &Values) -> Result<Values, SetupError> {
-        let settings: Settings = typed("settings", settings.clone())?;
-        Committee::new(settings.clone(), Default::default())?;
-        Ok(values(settings))
+    fn checked(settings: Settings) -> Result<Settings, SetupError> {
+        Committee::new(settings.clone(), Rules::default())?;
+        Ok(settings)
     }
 
-    fn too_large(&self, instance: &Instance, options: &CheckOptions) -> bool {
-        instance.stage == Stage::Core
-            && committee(instance)
+    fn is_too_large(model: &Configured<Self>, options: &CheckOptions) -> bool {
+        model.instance.stage == Stage::Core
+            && committee(model.instance)
                 .is_ok_and(|one| size::estimate(&one, options.symmetry) > size::LIMIT)
     }
 
-    fn signing_properties(&self) -> &'static [&'static str] {
-        &[property::AGREEMENT, property::SINGLE_CANDIDATE]
-    }
-
-    fn search(&self, instance: &Instance, options: &CheckOptions) -> Result<Search, SetupError> {
-        let committee = committee(instance)?;
+    fn exhaustive(model: &Configured<Self>, options: &CheckOptions) -> Result<Search, SetupError> {
+        let (instance, committee) = (model.instance, committee(model.instance)?);
         if instance.stage != Stage::Spec {
             size::refuse_if_hopeless(&committee, options.symmetry)?;
-            let network = Network::new(committee, options.symmetry)?;
-            return Ok(Search::new(network, instance, options, |model, at| *model.roles(at)));
+            let core = CoreModel::new(committee, options.symmetry)?;
+            return Ok(Search::new(core, instance, options, |model, at| *model.roles(at)));
         } else if !options.symmetry {
             return Ok(Search::new(System::new(committee)?, instance, options, |_, at| at.roles));
         }
-        let signing_only = self.signing_properties();
+        let signing_only = Self::SIGNING_PROPERTIES;
         let observed = options.property.as_deref().is_none_or(|name| !signing_only.contains(&name));
         let turns = InTurns::new(committee.clone(), observed)?;
         let safety = Search::new(turns, instance, options, |_, turn| turn.as_ref().roles);
@@ -82,50 +82,32 @@ impl Protocol for SignatureSession {
         Ok(safety.and(Search::new(focused, instance, &options, |_, at| at.roles)))
     }
 
-    fn simulated_claims(&self, instance: &Instance) -> Result<Vec<Claimed>, SetupError> {
-        Ok(claims::of_simulation(committee(instance)?))
-    }
-
-    fn simulate(
-        &self,
-        instance: &Instance,
-        seed: u64,
-        property: Option<&str>,
-        limits: &Limits,
-    ) -> Result<Simulated, SetupError> {
-        Ok(simulation::simulate(instance, &committee(instance)?, seed, property, limits))
-    }
-
-    fn replay(&self, trace: &Trace) -> Result<Story, ReplayError> {
-        let committee = committee(&trace.model)?;
-        let roles: Roles = trace.typed_start()?;
+    fn retell(model: &Configured<Self>, trace: &Trace) -> Result<Story, ReplayError> {
+        let (committee, roles) = (committee(model.instance)?, trace.typed_start::<Roles>()?);
         if !committee.admits(&roles) {
             return Err(ReplayError::Start("its roles do not fit the settings".into()));
         }
-        match trace.model.stage {
-            Stage::Spec => return trace.tell_on(&System::starting_from(committee, vec![roles])),
-            Stage::Core => {
-                return trace.tell_on(&Network::starting_from(committee, vec![roles], false));
-            }
-            Stage::Simulation => {}
+        match model.instance.stage {
+            Stage::Spec => trace.tell_on(&System::starting_from(committee, vec![roles])),
+            Stage::Core => trace.tell_on(&CoreModel::starting_from(committee, vec![roles], false)),
+            Stage::Simulation => v1::retell(&committee, roles, trace),
         }
-        let world = World::new(&committee, station::config(&committee.settings), roles);
-        let story = story::tell(world, &trace.typed_actions()?, &trace.property)?;
-        // Actions hold no times, so only the run itself can show that a wait was a stall.
-        let is_stall = |Seed(seed)| {
-            let (property, limits) = (Some(trace.property.as_str()), Limits::default());
-            let again = simulation::simulate(&trace.model, &committee, seed, property, &limits);
-            again.violation.is_some_and(|again| again.actions == trace.actions)
-        };
-        let violated = trace.property != property::COMPLETION || trace.seed.is_some_and(is_stall);
-        Ok(Story {
-            loop_from: trace.loop_from,
-            violation: story.violation.filter(|_| violated),
-            ..story
-        })
     }
 
-    fn findings(&self) -> Vec<Finding> {
+    fn claims(model: &Configured<Self>) -> Result<Vec<Claimed>, SetupError> {
+        Ok(claims::of_simulation(committee(model.instance)?))
+    }
+
+    fn census(model: &Configured<Self>) -> Census {
+        let Settings { nodes, byzantine, crashed, .. } = model.settings;
+        Census { nodes, byzantine, crashed }
+    }
+
+    fn world(model: &Configured<Self>, roles: network::Roles) -> Result<Chain, SetupError> {
+        Ok(Chain::new(committee(model.instance)?, roles))
+    }
+
+    fn known_findings() -> Vec<Finding> {
         findings::all()
     }
 }

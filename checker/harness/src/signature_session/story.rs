@@ -1,6 +1,6 @@
 //! Runs of real machines, in the protocol's words.
 
-use quorate_checker::{self as checker, Frame, Move, Narrated, RunError};
+use quorate_checker::{self as checker, Move, Narrated};
 use quorate_core::signature_session::{Outcome, Output, wire::Response};
 use quorate_spec::{
     Node, NodeSet,
@@ -9,44 +9,19 @@ use quorate_spec::{
 };
 
 use super::{
-    Network,
-    action::{Action, Answer, Block, Signed, Step},
     fixture,
-    network::State,
-    station::{block_of, key_of},
-    world::World,
+    search::{Action, Answer, Block, CoreModel, Signed, State, Step},
 };
-use crate::{Spelling, Story, SymbolicKeys};
+use crate::{Spelling, SymbolicKeys};
 
-/// Plays the actions, and says what is wrong at the end.
-pub(super) fn tell(
-    mut world: World,
-    actions: &[Action],
-    property: &str,
-) -> Result<Story, RunError> {
-    let frame =
-        |world: &World, moves| Frame { moves, variables: world.show(), blocks: world.blocks() };
-    let mut story = Story::new(world.committee.introduce(&world.roles), frame(&world, Vec::new()));
-    for (index, action) in actions.iter().enumerate() {
-        let (step, outputs) = world.apply(0, action).ok_or(RunError::NotEnabled(index))?;
-        let (committee, action) = (world.committee, Action { step, ..*action });
-        story.push(sentence(committee, action, &outputs), actions.len() - index - 1, || {
-            frame(&world, moves(committee, action, &outputs))
-        });
-    }
-    Ok(Story { violation: world.explain(property), ..story })
-}
-
-impl Network {
+impl CoreModel {
     /// The action as it turns out, with its outputs.
     fn play(&self, from: &State, action: &Action) -> (Action, Vec<Output>) {
-        let played = self.world(from).apply(0, action);
-        played
-            .map_or((*action, Vec::new()), |(step, outputs)| (Action { step, ..*action }, outputs))
+        self.in_place(from).apply(action).unwrap_or((*action, Vec::new()))
     }
 }
 
-impl Narrated for Network {
+impl Narrated for CoreModel {
     fn introduce(&self, start: &State) -> String {
         self.committee().introduce(self.roles(start))
     }
@@ -57,7 +32,7 @@ impl Narrated for Network {
     }
 
     fn explain(&self, state: &State, property: &str) -> Option<String> {
-        self.world(state).explain(property)
+        self.in_place(state).explain(property)
     }
 
     fn moves(&self, from: &State, action: &Action, _: &State) -> Vec<Move> {
@@ -66,15 +41,15 @@ impl Narrated for Network {
     }
 
     fn show(&self, state: &State) -> serde_json::Value {
-        self.world(state).show()
+        self.in_place(state).frame().variables
     }
 
     fn blocks(&self, state: &State) -> Vec<checker::Block> {
-        self.world(state).blocks()
+        self.overview(state).frame().blocks
     }
 }
 
-fn sentence(committee: &Committee, action: Action, outputs: &[Output]) -> String {
+pub(super) fn sentence(committee: &Committee, action: Action, outputs: &[Output]) -> String {
     let (cause, effects) = (cause(committee, action), effects(committee, outputs));
     match effects.is_empty() {
         true => format!("{cause}."),
@@ -86,7 +61,7 @@ fn sender(committee: &Committee, from: Node) -> String {
     if from < committee.settings.nodes { node(from) } else { "A stranger".into() }
 }
 
-fn moves(
+pub(super) fn moves(
     committee: &Committee,
     Action { node: actor, step }: Action,
     outputs: &[Output],
@@ -117,11 +92,12 @@ fn moves(
     };
     let effect = |output: &Output| match output {
         Output::Sign { call, .. } => {
-            let signed = committee.label(block_of(call).height, fixture::candidate_of(&call.block));
+            let signed =
+                committee.label(Block::of(call).height, fixture::candidate_of(&call.block));
             Some(note(&format!("signs {signed}")))
         }
         Output::Send { poll, .. } => {
-            Some(Move::arrow(node(actor), node(key_of(poll).1), "request"))
+            Some(Move::arrow(node(actor), node(Block::polled(poll).1), "request"))
         }
         Output::Finished { outcome: Outcome::Complete(_), .. } => Some(note("completes")),
         _ => None,
@@ -129,13 +105,18 @@ fn moves(
     [cause].into_iter().chain(outputs.iter().filter_map(effect)).collect()
 }
 
-fn signature(Signed { signer, height, candidate: signed, spelling }: Signed, at: Block) -> String {
-    let spelling = match spelling {
+/// What goes before the word "signature".
+pub(super) fn adjective(spelling: Spelling) -> &'static str {
+    match spelling {
         Spelling::Plain => "",
         Spelling::Other => "second ",
         Spelling::Weak => "weak ",
         Spelling::Broken => "broken ",
-    };
+    }
+}
+
+fn signature(Signed { signer, height, candidate: signed, spelling }: Signed, at: Block) -> String {
+    let spelling = adjective(spelling);
     let elsewhere =
         if height == at.height { String::new() } else { format!(" of height {height}") };
     format!("{}'s {spelling}signature of {}{elsewhere}", node(signer), candidate(signed))
@@ -190,7 +171,7 @@ fn cause(committee: &Committee, Action { node: actor, step }: Action) -> String 
 
 fn effects(committee: &Committee, outputs: &[Output]) -> Vec<String> {
     let asked = outputs.iter().filter_map(|output| match output {
-        Output::Send { poll, .. } => Some(key_of(poll).1),
+        Output::Send { poll, .. } => Some(Block::polled(poll).1),
         _ => None,
     });
     let asked: NodeSet = asked.collect();
@@ -206,7 +187,7 @@ fn effects(committee: &Committee, outputs: &[Output]) -> Vec<String> {
         Output::Reply(Ok(_)) => Some("answers with its own".into()),
         Output::Reply(Err(refusal)) => Some(format!("stays silent, as {refusal}")),
         Output::Finished { call, outcome } => {
-            let Block { session, height } = block_of(call);
+            let Block { session, height } = Block::of(call);
             let block = committee.block(session, height);
             Some(match outcome {
                 Outcome::Complete(certificate) => {

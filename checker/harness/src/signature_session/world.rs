@@ -1,151 +1,207 @@
-//! Real machines that change in place: for simulation, and for telling what a trace does.
+//! What the validators of a simulation share, and what they owe.
 
-use quorate_checker::Marks;
+use quorate_checker::Frame;
 use quorate_core::{
-    Millis,
-    signature_session::{Config, Output},
+    Millis, Peer,
+    signature_session::{
+        Config,
+        proof::Subset,
+        wire::{Request, Response},
+    },
 };
 use quorate_spec::{
-    Node, NodeSet, names,
-    signature_session::{Candidate, Committee, Height, Roles, property},
+    Node, names,
+    signature_session::{self as spec, Candidate, Committee, Height, Session, property::*},
 };
-use serde_json::{Value, json};
+use rand_chacha::ChaCha8Rng;
 
 use super::{
-    action::{Action, Block, Signed, Step},
+    Block,
+    adversary::{self, Adversary, Move},
+    collator::{CATCH_UP_PAUSE, Collator},
     fixture,
-    overview::Overview,
-    station::Station,
+    overview::{Overview, Summary},
 };
-use crate::Spelling;
+use crate::{
+    Keys, SymbolicKeys,
+    network::{Member, Network, Outbox, Roles, Shape, World},
+};
 
-#[derive(Clone)]
-pub(super) struct World<'a> {
-    pub(super) committee: &'a Committee,
-    pub(super) roles: Roles,
-    /// By node. Those of faulty nodes never move.
-    stations: Vec<Station>,
-    restarts: u8,
+/// The time between two blocks.
+pub(super) const ROUND: Millis = 1_500;
+/// Late enough that no clock is set back past zero.
+const START: Millis = 1 << 32;
+const PULSE: Millis = 100;
+/// The shell's limit.
+const FRAME: usize = 4 << 20;
+
+pub struct Chain {
+    pub(super) committee: Committee,
+    pub(super) roles: spec::Roles,
+    pub(super) subset: Subset,
+    pub(super) adversary: Adversary,
 }
 
-impl<'a> World<'a> {
-    pub(super) fn new(committee: &'a Committee, config: Config, roles: Roles) -> Self {
-        let station = |node| Station::new(committee, config, node, roles.observers.contains(node));
+impl Chain {
+    pub(super) fn new(committee: Committee, Roles { byzantine, crashed }: Roles) -> Self {
+        let observers = committee.everyone() - byzantine - crashed;
+        let validators = fixture::validators(&SymbolicKeys, &committee.settings.weights);
         Self {
             committee,
-            roles,
-            stations: committee.everyone().iter().map(station).collect(),
-            restarts: 0,
+            roles: spec::Roles { byzantine, crashed, observers, focus: None },
+            subset: Subset { validators, nonce: 0 },
+            adversary: Adversary::default(),
         }
     }
 
-    /// The machines of one state of a search.
-    pub(super) fn of(
-        committee: &'a Committee,
-        roles: Roles,
-        stations: Vec<Station>,
-        restarts: u8,
-    ) -> Self {
-        Self { committee, roles, stations, restarts }
+    /// The number of rounds that have begun by then.
+    pub(super) fn rounds(now: Millis) -> u64 {
+        (now + ROUND).saturating_sub(START) / ROUND
     }
 
-    /// Who has signed each candidate.
-    fn signed(&self) -> impl Fn(Height, Candidate) -> NodeSet {
-        let summaries: Vec<_> = self.stations.iter().map(Station::summary).collect();
-        move |height, candidate| {
-            let signers = summaries
-                .iter()
-                .zip(0..)
-                .filter(|(own, _)| own.signed.contains(&(height, candidate)));
-            signers.map(|(_, node)| node).collect()
+    /// The highest height that is built by then.
+    pub(super) fn height(&self, now: Millis) -> Height {
+        Self::rounds(now).min(self.committee.settings.heights.into()) as Height
+    }
+
+    /// The newest session that has begun at this height.
+    pub(super) fn session(&self, height: Height) -> Session {
+        let settings = &self.committee.settings;
+        settings.session_range().rfind(|&one| settings.first_height(one) <= height).unwrap_or(1)
+    }
+
+    pub(super) fn is_certified(&self, height: Height, candidate: Candidate) -> bool {
+        self.committee.is_quorum(self.adversary.signers(height, candidate) | self.roles.byzantine)
+    }
+}
+
+fn overview<T>(network: &Network<Collator>, judge: impl FnOnce(&Overview) -> T) -> T {
+    let Chain { committee, roles, .. } = &network.world;
+    let summary = |node| network.member(node).map(|member| member.application.passive.summary());
+    let summaries: Vec<Summary> =
+        committee.everyone().iter().map(|node| summary(node).unwrap_or_default()).collect();
+    judge(&Overview::of(committee, roles, &summaries))
+}
+
+impl World for Chain {
+    type Application = Collator;
+    type Move = Move;
+
+    const PROGRESS: &[&str] = &[COMPLETION];
+    const KINDS: &[&str] = &["requests", "answers", "proofs"];
+
+    fn shape(&self) -> Shape {
+        let (settings, config) = (&self.committee.settings, Config::default());
+        let turns = u32::from(settings.nodes.div_ceil(settings.permits));
+        let each_peer_asked = config.backoff_max_ms + turns * config.timeout_ms;
+        let completed = config.long_pause_ms + 3 * each_peer_asked;
+        let caught_up = Millis::from(settings.nodes) * (CATCH_UP_PAUSE + PULSE);
+        Shape {
+            nodes: settings.nodes,
+            roles: Roles { byzantine: self.roles.byzantine, crashed: self.roles.crashed },
+            start: START,
+            round: ROUND,
+            rounds: u32::from(settings.heights) + 2,
+            lap: 1,
+            patience: (Millis::from(completed) + caught_up).div_ceil(ROUND) as u32,
+            restarts: settings.restarts.into(),
+            skew: ROUND / 3,
+            pulse: Some(PULSE),
+            frame: FRAME,
+            has_capacity: true,
         }
     }
 
-    pub(super) fn show(&self) -> Value {
-        let (committee, honest) = (self.committee, self.committee.honest(&self.roles));
-        let held = |node| {
-            let label = |(at, candidate, waiting): (Block, _, bool)| {
-                committee.label(at.height, candidate) + if waiting { " (collecting)" } else { "" }
-            };
-            (
-                names::node(node),
-                names::all(self.station(node).summary().held.into_iter().map(label)),
-            )
-        };
-        json!({
-            "signed": committee.show_signed(self.signed()),
-            "records": honest.iter().map(held).collect::<Value>(),
-            "restarts": self.restarts,
+    fn peer(&self, node: Node) -> Peer {
+        Peer { number: node.into(), key: SymbolicKeys.public_key(node).0 }
+    }
+
+    fn application(&self, address: Node, node: Node) -> Option<Collator> {
+        Some(Collator::new(self, address, node))
+    }
+
+    fn kind(bytes: &[u8]) -> &'static str {
+        match bytes {
+            [b'{', ..] => "proofs",
+            _ if bytes.is_empty() || Response::decode(bytes).is_some() => "answers",
+            _ => "requests",
+        }
+    }
+
+    fn draw(
+        network: &Network<Collator>,
+        now: Millis,
+        random: &mut ChaCha8Rng,
+    ) -> Vec<(Millis, Move)> {
+        adversary::draw(&network.world, now, random)
+    }
+
+    fn play(&mut self, played: &Move, outbox: &mut Outbox) -> Option<String> {
+        self.make(*played, outbox)
+    }
+
+    fn overhear(&mut self, from: Node, to: Node, bytes: &[u8], _: &mut Outbox) -> Option<Vec<u8>> {
+        self.answer(from, to, Request::decode(bytes)?.seqno)
+    }
+
+    fn explain(network: &Network<Collator>, property: &str) -> Option<String> {
+        if property == AGREEMENT {
+            return overview(network, |all| all.explain_conflict());
+        }
+        network.honest_members().find_map(|(node, Member { application, .. })| {
+            let own = application.breaches.explain(node, property);
+            application.passive.monitor.breaches().explain(node, property).or(own)
         })
     }
 
-    pub(super) fn blocks(&self) -> Vec<quorate_checker::Block> {
-        self.committee.blocks(&self.roles, self.signed())
-    }
-
-    /// What the monitors have seen since this was last asked.
-    pub(super) fn take_marks(&mut self) -> Marks {
-        self.stations.iter_mut().fold(0, |marks, station| marks | station.watched.take_marks())
-    }
-
-    pub(super) fn station(&self, node: Node) -> &Station {
-        &self.stations[usize::from(node)]
-    }
-
-    /// Whether the action can happen now. An honest node's signature cannot be forged.
-    fn permits(&self, &Action { node, step }: &Action) -> bool {
-        let settings = &self.committee.settings;
-        let honest = self.committee.honest(&self.roles);
-        let exists = |Signed { signer, height, candidate, spelling }| {
-            let block = fixture::block(height.into(), candidate);
-            let released = || {
-                spelling == Spelling::Plain
-                    && self.station(signer).watched.signed().contains(&block)
-            };
-            !self.roles.crashed.contains(signer) && (!honest.contains(signer) || released())
+    /// Up to the height of that time, each call has its record, each call that enough nodes hold
+    /// has ended, and each node has every block that any honest node has applied.
+    fn stall(network: &Network<Collator>, _: &str, since: Millis) -> Option<String> {
+        let (chain, owed) = (&network.world, network.world.height(since));
+        let applied = |node| network.member(node).map_or(0, |one| one.application.finals.len());
+        let best = network.honest.iter().map(applied).max()?.min(owed.into());
+        let behind = network.honest.iter().find(|&node| applied(node) < best).map(|node| {
+            let (name, next) = (names::node(node), applied(node) + 1);
+            format!("{name} still lacks height {next}, which another honest node has applied")
+        });
+        let unstarted = |(node, member): (Node, &Member<Collator>)| {
+            let passive = &member.application.passive;
+            let mut calls = passive.waiting.iter().filter(|call| call.block.seqno <= owed.into());
+            let call = calls.find(|call| passive.monitor.held().all(|held| held != **call))?;
+            let Block { session, height } = Block::of(call);
+            let block = chain.committee.block(session, height);
+            Some(format!("{} has not begun to collect for {block}", names::node(node)))
         };
-        let within_settings = match step {
-            Step::Restart { .. } => self.restarts < settings.restarts,
-            Step::Validate { at, candidate } => {
-                settings.height_range().contains(&at.height)
-                    && settings.candidate_range().contains(&candidate)
-            }
-            Step::Deliver { peer, .. } => honest.contains(peer),
-            _ => step.signature().is_none_or(exists),
-        };
-        honest.contains(node) && within_settings && self.station(node).awaits(settings, &step)
+        let due =
+            |all: &Overview| all.due().find(|due| due.at.height <= owed).map(|due| all.wait(due));
+        overview(network, due).or_else(|| network.honest_members().find_map(unstarted)).or(behind)
     }
 
-    /// Takes the action if it can happen. Returns the step that it came to, and its outputs.
-    pub(super) fn apply(&mut self, now: Millis, action: &Action) -> Option<(Step, Vec<Output>)> {
-        let settings = &self.committee.settings;
-        let step = match self.permits(action).then_some(action.step)? {
-            Step::Deliver { at, peer } => {
-                let signature = self.station(action.node).own_signature(at)?;
-                let answer = self.station(peer).would_answer(settings, action.node, at, signature);
-                Step::Respond { at, peer, answer }
-            }
-            step => step,
-        };
-        self.restarts += u8::from(matches!(step, Step::Restart { .. }));
-        Some((step, self.stations[usize::from(action.node)].apply(settings, now, step)))
+    /// The monitor bounds what the machine holds, at every step. This bounds what its host holds for it.
+    fn overgrowth(network: &Network<Collator>) -> Option<String> {
+        let peers = usize::from(network.world.committee.settings.nodes) - 1;
+        network.honest_members().find_map(|(node, Member { host, application, .. })| {
+            let (timers, calls) = (host.timers().len(), application.passive.waiting.len());
+            let name = names::node(node);
+            (timers > calls * peers)
+                .then(|| format!("{name} has {timers} timers for {calls} calls."))
+        })
     }
 
-    /// What is wrong now, if the property is broken or its promise is open.
-    pub(super) fn explain(&self, name: &str) -> Option<String> {
-        if name != property::AGREEMENT && name != property::COMPLETION {
-            return self.stations.iter().find_map(|station| {
-                let breach = station.watched.breaches().iter().find(|one| one.property == name)?;
-                Some(format!("{} {} (SS-{}).", names::node(station.node), breach.what, breach.rule))
-            });
-        }
-        let summaries: Vec<_> = self.stations.iter().map(Station::summary).collect();
-        let summary = |node| &summaries[usize::from(node)];
-        let overview = Overview { committee: self.committee, roles: &self.roles, summary };
-        if name == property::AGREEMENT {
-            overview.explain_conflict()
-        } else {
-            overview.explain_stall()
-        }
+    fn completions(network: &Network<Collator>) -> u64 {
+        network.honest_members().map(|(_, member)| member.application.completions).sum()
+    }
+
+    fn introduce(&self) -> String {
+        self.committee.introduce(&self.roles)
+    }
+
+    fn frame(network: &Network<Collator>) -> Frame {
+        let mut frame = overview(network, |all| all.frame());
+        let applied = |(node, member): (_, &Member<Collator>)| {
+            (names::node(node), member.application.finals.len())
+        };
+        frame.variables["applied"] = network.honest_members().map(applied).collect();
+        frame
     }
 }

@@ -115,7 +115,7 @@ fn arbitrary_inputs_refine_the_spec() {
             extended(script, session, base + seqno, step)
         });
         let played = script.play(rules);
-        seen.set(played.marks.iter().fold(seen.get(), |all, marks| all | marks));
+        seen.set(seen.get() | played.all_marks());
         let always = ["refinement", "valid_result", "verified_only", "always_a_place"];
         let mut forbidden = played
             .breaches

@@ -11,7 +11,7 @@ use quorate_core::{
 };
 use quorate_harness::{
     Keys, RealKeys, Spelling,
-    signature_session::{Script, fixture},
+    signature_session::{Player, Script, fixture},
 };
 
 use crate::{FOUR, every_rule_set, kinds, last, play};
@@ -156,15 +156,15 @@ fn a_key_block_is_checked_with_its_own_sessions_nonce() {
 
 #[test]
 fn the_backoff_stays_at_its_ceiling() {
-    let mut driver = Script::default().driver(Rules::HARDENED);
+    let mut player = Player::new(&Script::default(), Rules::HARDENED);
     for input in Script::default().open(1, 1, &[1, 1]).validate(1, 1).steps.concat() {
-        driver.apply(input);
+        player.apply(&input);
     }
     let failure = Script::default().respond(1, 1, None).steps.concat().remove(0);
     let pause = |_| {
-        driver.apply(failure.clone());
-        let (_, pause) = driver.timers().next().unwrap();
-        assert_eq!(kinds(&driver.apply(Input::Advance { ms: pause as u32 })), ["send"]);
+        player.apply(&failure);
+        let (_, pause) = player.timers().next().unwrap();
+        assert_eq!(kinds(&player.apply(&Input::Advance { ms: pause as u32 }).0), ["send"]);
         pause
     };
     let pauses: Vec<_> = (0..100).map(pause).collect();

@@ -1,7 +1,9 @@
 mod arbitrary_inputs;
 mod faults;
 mod models;
+mod monitor;
 mod rules;
+mod simulation;
 
 use quorate_core::{RuleSet, json::signature_session::Output, signature_session::Rules};
 use quorate_harness::signature_session::{Played, Script};

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use quorate_checker::{Checkable, Kind, Limits, Verdict, check, count_by_equality};
 use quorate_harness::{
     CheckOptions, Checked, Choice, Instance, Protocol, Stage, Values,
-    signature_session::{Event, Network, SignatureSession, committee},
+    signature_session::{CoreModel, Event, SignatureSession, committee},
 };
 use quorate_spec::signature_session::{InTurns, System};
 use rand::{RngExt, SeedableRng};
@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 
 const RULE_SETS: [&str; 3] = ["hardened", "documented", "deployed"];
 
-fn instance(stage: Stage, rules: &str, settings: &Value) -> Instance {
+pub(crate) fn instance(stage: Stage, rules: &str, settings: &Value) -> Instance {
     let choice = Choice {
         rules: Some(rules.into()),
         settings: settings.as_object().unwrap().clone(),
@@ -55,7 +55,7 @@ fn every_model_counts_its_states_as_equality_does() {
     agree(&System::focused(spec.clone(), true).unwrap());
     agree(&InTurns::new(spec, true).unwrap());
     agree(
-        &Network::new(
+        &CoreModel::new(
             committee(&instance(Stage::Core, "hardened", &json!({"restarts": 1}))).unwrap(),
             true,
         )
@@ -186,7 +186,7 @@ fn the_default_scenarios_together_owe_every_guard() {
     let mut owed = 0;
     for instance in &instances {
         assert!(!SignatureSession.too_large(instance, &CheckOptions::default()), "{instance:?}");
-        let claims = Network::new(committee(instance).unwrap(), true).unwrap().claims();
+        let claims = CoreModel::new(committee(instance).unwrap(), true).unwrap().claims();
         let refinement = claims.iter().find(|claim| claim.name == "refinement").unwrap();
         owed |= refinement.witnesses.iter().fold(0, |marks, witness| marks | witness.mark);
     }
@@ -221,28 +221,4 @@ fn without_retries_a_call_stalls_and_the_story_says_how() {
             "only real machines go on"
         );
     }
-}
-
-#[test]
-fn simulation_finds_a_second_signature_and_a_stall() {
-    let violation = |rules, settings: Value| {
-        let instance = instance(Stage::Simulation, rules, &settings);
-        let mut runs = (0..20).map(|seed| {
-            SignatureSession.simulate(&instance, seed, None, &Limits::default()).unwrap()
-        });
-        let trace = runs.find_map(|run| run.violation)?;
-        assert!(SignatureSession.replay(&trace).unwrap().violation.is_some());
-        Some((trace.property, trace.actions.len()))
-    };
-    let restarting = json!({"nodes": 7, "byzantine": 0, "heights": 4, "restarts": 12});
-    assert_eq!(violation("hardened", restarting.clone()), None);
-    assert_eq!(violation("documented", restarting), Some(("single_candidate".into(), 3)));
-    assert_eq!(
-        violation("hardened", json!({"nodes": 7, "heights": 3, "retries": false})).unwrap().0,
-        "completion"
-    );
-    assert_eq!(
-        violation("hardened", json!({"nodes": 7, "heights": 5, "byzantine": 4})).unwrap().0,
-        "agreement"
-    );
 }

@@ -249,7 +249,7 @@ impl SessionView {
 }
 
 impl BlockView {
-    fn task(&self, peer: usize) -> Task {
+    pub(super) fn task(&self, peer: usize) -> Task {
         self.tasks.as_ref().map_or(Task::Done, |tasks| tasks[peer])
     }
 

@@ -2,56 +2,53 @@
 //!
 //! It reads each input, works out with the spec's guards what the rules then require, and holds
 //! the machine's outputs against that. It shares only codecs and plain types with the machine.
+//! It needs no machine, so it can judge any node's log.
 
 mod blocks;
 mod event;
 mod host;
+mod inspection;
 mod outputs;
 mod view;
 
-use quorate_checker::Marks;
+use quorate_checker::{Facts, Marks};
 use quorate_core::{
-    Driven, Effect, Machine, Millis,
+    Millis,
     bytes::Hash,
     ed25519::{PublicKey, Signature, Verifier},
-    json::Restart,
     signature_session::{
-        BlockId, Call, Input, Node, Output, Poll, Setup, SignedBlocks, wire::signing_buffer,
+        BlockId, Call, Input, Output, Poll, Setup, Shard, SignedBlocks, wire::signing_buffer,
     },
 };
+use quorate_spec::signature_session::property::REFINEMENT;
 
 pub use event::Event;
 use view::{Ledger, Places, SessionView, Task};
 
-/// A departure from the rules, or from a property.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Breach {
-    pub property: &'static str,
-    /// The number of the rule concerned.
-    pub rule: u8,
-    /// What the node did, as a predicate: "signs before its record is durable".
-    pub what: &'static str,
-}
+use super::about::ABOUT;
+use crate::Breaches;
 
-/// A real machine with its monitor.
+/// Follows one node through all its lives. Call [`start`](Self::start) at each, the first too, and
+/// [`step`](Self::step) for every step.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Watched<V> {
-    node: Node<V>,
-    monitor: Monitor<V>,
-    /// The events since they were last taken.
-    marks: Marks,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-struct Monitor<V> {
+pub struct Monitor<V> {
     setup: Setup,
     verifier: V,
-    /// Everything that the node has ever signed, sorted.
-    signed: Vec<BlockId>,
-    /// The first breach of each property.
-    breaches: Vec<Breach>,
+    /// Everything that the node has been seen to sign.
+    signed: Facts<(Shard, u32), BlockId, ()>,
+    breaches: Breaches,
+    has_started: bool,
     durable: Ledger,
     volatile: Volatile,
+}
+
+/// What the monitor saw in one step.
+#[derive(Clone, Copy, Debug)]
+pub struct Seen {
+    /// Those of its [`Event`]s.
+    pub marks: Marks,
+    /// The block whose record the step may have changed.
+    touched: Option<Call>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -98,48 +95,92 @@ impl<V: Verifier> Step<'_, V> {
     }
 }
 
-impl<V: Verifier + Clone> Watched<V> {
-    /// # Panics
-    ///
-    /// If the configuration is not valid.
+impl<V: Verifier + Clone> Monitor<V> {
     pub fn new(setup: Setup, verifier: V) -> Self {
-        let node = Node::new(setup, SignedBlocks::default(), verifier.clone());
-        let monitor = Monitor {
+        Self {
             setup,
             verifier,
-            signed: Vec::new(),
-            breaches: Vec::new(),
+            signed: Facts::default(),
+            breaches: Breaches::default(),
+            has_started: false,
             durable: Ledger::default(),
             volatile: Volatile::default(),
+        }
+    }
+
+    /// The node starts from this record. It may hold more than the monitor has seen written.
+    pub fn start(&mut self, record: &SignedBlocks) -> Marks {
+        let found = Ledger::of(record);
+        let what = "starts from a record that lacks a confirmed write";
+        self.require(found.covers(&self.durable), REFINEMENT, 32, what);
+        self.volatile = Volatile { ledger: found.clone(), ..Volatile::default() };
+        self.durable = found;
+        if std::mem::replace(&mut self.has_started, true) { Event::Restarted.mark() } else { 0 }
+    }
+
+    /// The node is given the input at this time, and answers with the outputs.
+    pub fn step(&mut self, now: Millis, input: &Input, outputs: &[Output]) -> Seen {
+        let verifier = self.verifier.clone();
+        let step = &mut Step {
+            now,
+            setup: self.setup,
+            verifier: &verifier,
+            expected: Vec::new(),
+            expected_check: None,
+            touched: None,
+            needs_place: false,
+            marks: 0,
         };
-        Self { node: node.expect("the harness makes valid configurations"), monitor, marks: 0 }
+        let volatile = &mut self.volatile;
+        match input {
+            Input::Open(opening) => volatile.on_open(opening, step),
+            Input::Validate(call) => volatile.on_validate(call, step),
+            Input::Cancel(cancellation) => volatile.on_cancel(cancellation, step),
+            Input::Request { from, bytes } => volatile.on_request(from, bytes, step),
+            Input::Response { poll, bytes } => volatile.on_response(poll, bytes.as_deref(), step),
+            Input::Timer(poll) => volatile.on_timer(poll, step),
+            Input::Signed { call, signature } => volatile.on_signed(call, *signature, step),
+            Input::Verified(checked) => volatile.on_verified(&checked.call(), step),
+            Input::Persisted { durable } => {
+                if let Some(written) = volatile.writing.take().filter(|_| *durable) {
+                    step.saw(Event::Persisted);
+                    self.durable = written;
+                }
+            }
+        }
+        self.judge(outputs, *input == Input::Persisted { durable: false }, step);
+        Seen { marks: step.marks, touched: step.touched }
+    }
+}
+
+impl<V> Monitor<V> {
+    pub fn breaches(&self) -> &Breaches {
+        &self.breaches
     }
 
-    pub fn node(&self) -> &Node<V> {
-        &self.node
+    /// `rule` is the number of an `SS` rule.
+    fn require(&mut self, holds: bool, property: &'static str, rule: u8, what: &'static str) {
+        if !holds {
+            self.breaches.require(false, property, ABOUT.rules[usize::from(rule) - 1].id, what);
+        }
     }
 
-    pub fn breaches(&self) -> &[Breach] {
-        &self.monitor.breaches
-    }
-
-    pub fn signed(&self) -> &[BlockId] {
-        &self.monitor.signed
-    }
-
-    pub fn take_marks(&mut self) -> Marks {
-        std::mem::take(&mut self.marks)
+    /// Whether the poll has an open request.
+    pub(super) fn is_asking(&self, poll: &Poll) -> bool {
+        self.volatile.find_poll(poll).is_some_and(|(session, block, peer)| {
+            matches!(self.volatile.sessions[session].blocks[block].task(peer), Task::Asking(_))
+        })
     }
 
     /// The records that the rules say the node has.
-    pub fn held(&self) -> impl Iterator<Item = Call> {
-        let blocks = self.monitor.volatile.sessions.iter().flat_map(|session| &session.blocks);
+    pub(super) fn held(&self) -> impl Iterator<Item = Call> {
+        let blocks = self.volatile.sessions.iter().flat_map(|session| &session.blocks);
         blocks.filter(|block| block.places.is_some()).map(|block| block.call)
     }
 
     /// Whether the peer has an entry in the seqno's slot, if there is such a slot.
-    pub fn cached(&self, overlay: &Hash, seqno: u32, peer: &PublicKey) -> Option<bool> {
-        let mut sessions = self.monitor.volatile.sessions.iter();
+    pub(super) fn cached(&self, overlay: &Hash, seqno: u32, peer: &PublicKey) -> Option<bool> {
+        let mut sessions = self.volatile.sessions.iter();
         let session = sessions.find(|session| session.fixed.overlay == *overlay)?;
         Some(session.slots[session.slot(seqno).ok()?].1[session.fixed.peer(peer)?].is_some())
     }
@@ -159,77 +200,5 @@ impl Volatile {
     fn find_call(&self, call: &Call) -> Option<(usize, usize)> {
         let session = self.sessions.iter().position(|session| session.holds(call))?;
         Some((session, self.sessions[session].blocks.iter().position(|block| block.call == *call)?))
-    }
-}
-
-impl<V: Verifier + Clone> Machine for Watched<V> {
-    type Input = Input;
-    type Output = Output;
-
-    fn step(&mut self, now: Millis, input: Input) -> Vec<Output> {
-        let monitor = &mut self.monitor;
-        let verifier = monitor.verifier.clone();
-        let step = &mut Step {
-            now,
-            setup: monitor.setup,
-            verifier: &verifier,
-            expected: Vec::new(),
-            expected_check: None,
-            touched: None,
-            needs_place: false,
-            marks: 0,
-        };
-        let volatile = &mut monitor.volatile;
-        match &input {
-            Input::Open(opening) => volatile.on_open(opening, step),
-            Input::Validate(call) => volatile.on_validate(call, step),
-            Input::Cancel(cancellation) => volatile.on_cancel(cancellation, step),
-            Input::Request { from, bytes } => volatile.on_request(from, bytes, step),
-            Input::Response { poll, bytes } => volatile.on_response(poll, bytes.as_deref(), step),
-            Input::Timer(poll) => volatile.on_timer(poll, step),
-            Input::Signed { call, signature } => volatile.on_signed(call, *signature, step),
-            Input::Verified(checked) => volatile.on_verified(&checked.call(), step),
-            Input::Persisted { durable } => {
-                if let Some(written) = volatile.writing.take().filter(|_| *durable) {
-                    step.saw(Event::Persisted);
-                    monitor.durable = written;
-                }
-            }
-        }
-        let write_failed = input == Input::Persisted { durable: false };
-        let outputs = self.node.step(now, input);
-        monitor.judge(&self.node, &outputs, write_failed, step);
-        self.marks |= step.marks;
-        outputs
-    }
-}
-
-impl<V: Verifier + Clone> Driven for Watched<V> {
-    type Record = SignedBlocks;
-    type Timer = Poll;
-
-    fn sort(output: Output) -> Effect<Self> {
-        output.into()
-    }
-
-    fn due(poll: Poll) -> Option<Input> {
-        Node::<V>::due(poll)
-    }
-
-    fn persisted(durable: bool) -> Option<Input> {
-        Node::<V>::persisted(durable)
-    }
-}
-
-impl<V: Verifier + Clone> Restart for Watched<V> {
-    fn restart(&mut self, record: SignedBlocks) {
-        let monitor = &mut self.monitor;
-        let writing = std::mem::take(&mut monitor.volatile).writing;
-        if let Some(landed) = writing.filter(|writing| writing.is_written_as(&record)) {
-            monitor.durable = landed;
-        }
-        monitor.volatile.ledger = monitor.durable.clone();
-        self.node.restart(record);
-        self.marks |= Event::Restarted.mark();
     }
 }

@@ -1,35 +1,25 @@
 //! Holds a step's outputs against the rules and the properties.
 
+use quorate_checker::Sighting;
 use quorate_core::{
     ed25519::Verifier,
     signature_session::{
-        Call, CallError, Certificate, Node, Outcome, Output, Poll, Refusal, SignedBlocks,
+        Call, CallError, Certificate, Outcome, Output, Poll, Refusal, SignedBlocks,
         wire::{Request, SigningBuffer, signing_buffer},
     },
 };
 use quorate_spec::signature_session::{guards, property::*};
 
 use super::{
-    Breach, Event, Monitor, Step, Task,
-    view::{SessionView, are_rivals, insert_sorted},
+    Event, Monitor, Step, Task,
+    view::{Ledger, SessionView},
 };
 
 const OVERDUE: &str = "holds the threshold, yet its call goes on waiting";
+pub(super) const UNVERIFIED: &str = "counts a signature that is not valid";
 
 impl<V: Verifier> Monitor<V> {
-    fn require(&mut self, holds: bool, property: &'static str, rule: u8, what: &'static str) {
-        if !holds && self.breaches.iter().all(|earlier| earlier.property != property) {
-            self.breaches.push(Breach { property, rule, what });
-        }
-    }
-
-    pub(super) fn judge(
-        &mut self,
-        node: &Node<V>,
-        outputs: &[Output],
-        write_failed: bool,
-        step: &mut Step<V>,
-    ) {
+    pub(super) fn judge(&mut self, outputs: &[Output], write_failed: bool, step: &mut Step<V>) {
         for output in outputs {
             match output {
                 Output::Sign { call, message } => self.judge_sign(call, message, step),
@@ -52,9 +42,8 @@ impl<V: Verifier> Monitor<V> {
         self.require(step.expected_check.is_none(), REFINEMENT, 20, "does not verify its cache");
         self.judge_waiting();
         if let Some(call) = step.touched {
-            self.judge_record(node, &call, step);
+            self.judge_polling(&call, step);
         }
-        self.judge_memory(node);
     }
 
     /// Where the rules complete a call, the real node must end it in the same step.
@@ -106,14 +95,15 @@ impl<V: Verifier> Monitor<V> {
         let session = self.volatile.sessions.iter().find(|session| session.holds(call));
         let in_time =
             session.is_some_and(|one| !guards::is_cancelled(call.block.seqno, one.cancelled));
+        let signers = &certificate.signatures;
+        let verified = signers.iter().all(|(key, one)| step.is_valid(key, &call.block, one));
         let valid = session.is_none_or(|SessionView { fixed, .. }| {
-            let signers = &certificate.signatures;
             let weight = fixed.weight(|peer| signers.contains_key(&fixed.peers[peer].0));
             signers.contains_key(&self.setup.public_key)
                 && signers
                     .keys()
                     .all(|key| *key == self.setup.public_key || fixed.peer(key).is_some())
-                && signers.iter().all(|(key, signature)| step.is_valid(key, &call.block, signature))
+                && verified
                 && weight == certificate.weight
                 && guards::is_quorum(weight, fixed.threshold)
         });
@@ -123,6 +113,7 @@ impl<V: Verifier> Monitor<V> {
             29,
             "completes a block that its host has cancelled",
         );
+        self.require(verified, VERIFIED_ONLY, 13, UNVERIFIED);
         self.require(
             valid,
             VALID_RESULT,
@@ -134,7 +125,9 @@ impl<V: Verifier> Monitor<V> {
     fn judge_sign(&mut self, call: &Call, message: &SigningBuffer, step: &mut Step<V>) {
         let (block, rules) = (call.block, self.setup.rules);
         let asked = self.take_unsigned(call);
-        let another = self.signed.iter().any(|signed| are_rivals(signed, &block));
+        let sighting = self.signed.add((block.shard, block.seqno), block, ());
+        let (again, another) =
+            (sighting != Sighting::First, matches!(sighting, Sighting::Conflict(_)));
         let durable = !rules.durable_record || self.durable.protects(&block);
         self.require(asked, REFINEMENT, 15, "signs a block that it may not start");
         self.require(*message == signing_buffer(&block), REFINEMENT, 7, "signs the wrong bytes");
@@ -142,10 +135,9 @@ impl<V: Verifier> Monitor<V> {
         self.require(guards::may_sign(rules, another), REFINEMENT, 17, "signs a second candidate");
         self.require(!another, SINGLE_CANDIDATE, 17, "has signed two candidates for one seqno");
         step.saw(Event::Signed);
-        if another || self.signed.contains(&block) {
+        if again {
             step.saw(Event::SignedAgain);
         }
-        insert_sorted(&mut self.signed, block);
     }
 
     fn take_unsigned(&mut self, call: &Call) -> bool {
@@ -160,7 +152,7 @@ impl<V: Verifier> Monitor<V> {
     fn judge_write(&mut self, record: &SignedBlocks) {
         let ledger = self.volatile.ledger.clone();
         let needed = self.setup.rules.durable_record && !self.volatile.unsigned.is_empty();
-        self.require(ledger.is_written_as(record), REFINEMENT, 19, "writes the wrong record");
+        self.require(ledger == Ledger::of(record), REFINEMENT, 19, "writes the wrong record");
         let alone = self.volatile.writing.replace(ledger).is_none();
         self.require(needed && alone, REFINEMENT, 18, "starts a write that is not due");
     }
@@ -210,17 +202,10 @@ impl<V: Verifier> Monitor<V> {
         self.require(right, REFINEMENT, 9, "sends the wrong bytes");
     }
 
-    fn judge_record(&mut self, node: &Node<V>, call: &Call, step: &mut Step<V>) {
+    fn judge_polling(&mut self, call: &Call, step: &mut Step<V>) {
         let Some((session, block)) = self.volatile.find_call(call) else { return };
         let SessionView { fixed, blocks, .. } = &self.volatile.sessions[session];
         let view = &blocks[block];
-        let places = view.places.iter().flatten().zip(&fixed.peers);
-        let expected = places.filter_map(|(place, (key, _))| Some((*key, (*place)?)));
-        let collected = node.collected(call);
-        let same = collected.iter().copied().eq(expected);
-        let verified =
-            same || collected.iter().all(|(key, one)| step.is_valid(key, &call.block, one));
-
         let tasks = view.tasks.as_deref().unwrap_or_default();
         let asking = tasks.iter().filter(|task| matches!(task, Task::Asking(_))).count();
         let queued = tasks.iter().any(|task| matches!(task, Task::Queued(_)));
@@ -230,33 +215,9 @@ impl<V: Verifier> Monitor<V> {
         if queued {
             step.saw(Event::AwaitedPermit);
         }
-        self.require(verified, VERIFIED_ONLY, 13, "counts a signature that is not valid");
-        self.require(same, REFINEMENT, 13, "holds other signatures than those it accepted");
         self.require(asking <= permits, REFINEMENT, 22, "has more requests open than permits");
         self.require(!queued || asking >= permits, REFINEMENT, 22, "leaves a peer unasked");
         self.require(!overdue, PROMPT_COMPLETION, 24, OVERDUE);
-    }
-
-    /// The rules' own bookkeeping is bounded by `cache_slots`, `keep` and the blocks that the
-    /// host has started and not cancelled. The machine may hold no more.
-    fn judge_memory(&mut self, node: &Node<V>) {
-        let held = node.footprint();
-        let sessions = &self.volatile.sessions;
-        let slots = || sessions.iter().flat_map(|session| &session.slots);
-        let records =
-            sessions.iter().flat_map(|one| &one.blocks).filter(|one| one.places.is_some());
-        let cached = slots().flat_map(|(_, slot)| slot).flatten().count();
-        let bounds = [
-            (held.sessions <= sessions.len(), 31, "keeps a session that is retired"),
-            (held.overlays <= sessions.len(), 6, "keeps the overlay of a retired session"),
-            (held.records <= records.count(), 30, "keeps a record that has expired"),
-            (held.slots <= slots().count(), 14, "keeps a slot outside its window"),
-            (held.cached <= cached, 12, "caches more than one signature for a peer and slot"),
-            (held.signed <= self.volatile.ledger.entries.len(), 19, "does not prune its record"),
-        ];
-        for (holds, rule, what) in bounds {
-            self.require(holds, BOUNDED_MEMORY, rule, what);
-        }
     }
 }
 

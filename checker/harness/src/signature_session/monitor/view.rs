@@ -8,6 +8,7 @@ use quorate_core::{
     signature_session::{BlockId, Call, SessionId, Shard, SignedBlocks},
 };
 use quorate_spec::signature_session::guards;
+use serde::Deserialize;
 
 /// A signature or none for each peer.
 pub(super) type Places = Vec<Option<Signature>>;
@@ -112,6 +113,25 @@ pub(super) struct Ledger {
 }
 
 impl Ledger {
+    /// Only the record's stored form lists the shards that have a floor and no entry.
+    pub(super) fn of(record: &SignedBlocks) -> Self {
+        let stored = serde_json::json!(record);
+        let shard = |entry: &serde_json::Value| Shard::deserialize(&entry["shard"]).ok();
+        let shards = stored["shards"].as_array().into_iter().flatten().filter_map(shard);
+        let floors =
+            shards.map(|shard| (shard, record.floor(shard))).filter(|(_, floor)| *floor > 0);
+        let mut ledger = Self { entries: record.blocks().collect(), floors: floors.collect() };
+        ledger.entries.sort_unstable();
+        ledger.floors.sort_unstable();
+        ledger
+    }
+
+    /// Whether this record rules out all that an earlier one did.
+    pub(super) fn covers(&self, earlier: &Self) -> bool {
+        earlier.entries.iter().all(|block| self.protects(block))
+            && earlier.floors.iter().all(|&(shard, floor)| floor <= self.floor(shard))
+    }
+
     pub(super) fn floor(&self, shard: Shard) -> u32 {
         self.floors.iter().find(|(known, _)| *known == shard).map_or(0, |(_, floor)| *floor)
     }
@@ -129,14 +149,6 @@ impl Ledger {
         self.floors.retain(|(known, _)| *known != shard);
         insert_sorted(&mut self.floors, (shard, highest));
         true
-    }
-
-    pub(super) fn is_written_as(&self, record: &SignedBlocks) -> bool {
-        let mut written: Vec<_> = record.blocks().collect();
-        written.sort_unstable();
-        let mut shards =
-            self.floors.iter().map(|(shard, _)| *shard).chain(written.iter().map(|one| one.shard));
-        written == self.entries && shards.all(|shard| record.floor(shard) == self.floor(shard))
     }
 }
 

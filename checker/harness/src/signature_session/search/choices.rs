@@ -7,28 +7,27 @@ use quorate_spec::{
 
 use super::{
     action::{Answer, Block, Signed, Step},
-    fixture,
-    station::Station,
+    stepping::Stepped,
 };
-use crate::{Keys, Spelling, SymbolicKeys};
+use crate::{Keys, Spelling, SymbolicKeys, signature_session::fixture};
 
-pub(super) struct Adversary<'a> {
+pub(super) struct Choices<'a> {
     pub(super) committee: &'a Committee,
     pub(super) roles: &'a Roles,
     /// Whether steps that can show nothing new are left out.
     pub(super) reduced: bool,
 }
 
-impl Adversary<'_> {
+impl Choices<'_> {
     /// The steps, sorted. Those that deliver an honest signature still need it to exist.
-    pub(super) fn steps(&self, station: &Station) -> Vec<Step> {
-        let mut steps = self.host_steps(station);
-        steps.extend(station.work());
-        if station.observer {
-            steps.extend(self.requests(station));
-            steps.extend(self.responses(station));
+    pub(super) fn steps(&self, stepped: &Stepped) -> Vec<Step> {
+        let mut steps = self.host_steps(stepped);
+        steps.extend(stepped.work());
+        if stepped.observer {
+            steps.extend(self.requests(stepped));
+            steps.extend(self.responses(stepped));
         }
-        steps.retain(|step| station.awaits(&self.committee.settings, step));
+        steps.retain(|step| stepped.awaits(&self.committee.settings, step));
         steps.sort_unstable();
         steps.dedup();
         steps
@@ -41,7 +40,7 @@ impl Adversary<'_> {
         settings.session_range().flat_map(in_session)
     }
 
-    fn host_steps(&self, station: &Station) -> Vec<Step> {
+    fn host_steps(&self, stepped: &Stepped) -> Vec<Step> {
         let settings = &self.committee.settings;
         let mut steps = Vec::new();
         for at in self.blocks() {
@@ -50,7 +49,7 @@ impl Adversary<'_> {
             );
         }
         // A cancellation only makes a node sign less and answer less, and only polls hear answers.
-        let could_matter = station.observer || settings.polling || !self.reduced;
+        let could_matter = stepped.observer || settings.polling || !self.reduced;
         if settings.cancels > 0 && could_matter {
             for session in settings.session_range().map(Some).chain([None]) {
                 steps
@@ -64,14 +63,16 @@ impl Adversary<'_> {
         steps
     }
 
-    fn requests(&self, station: &Station) -> Vec<Step> {
+    fn requests(&self, stepped: &Stepped) -> Vec<Step> {
         let settings = &self.committee.settings;
-        let peers = (self.committee.everyone() - self.roles.crashed).without(station.node);
-        let cache_is_full = station.watched.node().footprint().cached >= settings.cached.into();
+        let peers =
+            (self.committee.everyone() - self.roles.crashed).without(stepped.application().node);
+        let cache_is_full =
+            stepped.member.host.machine.footprint().cached >= settings.cached.into();
         let mut steps = Vec::new();
         for (at, from) in self.blocks().flat_map(|at| peers.iter().map(move |from| (at, from))) {
             let (overlay, key) = (fixture::overlay(at.session), SymbolicKeys.public_key(from));
-            let entry = station.watched.cached(&overlay, at.height.into(), &key);
+            let entry = stepped.application().monitor.cached(&overlay, at.height.into(), &key);
             if entry == Some(false) && cache_is_full {
                 continue;
             }
@@ -98,10 +99,10 @@ impl Adversary<'_> {
         steps
     }
 
-    fn responses(&self, station: &Station) -> Vec<Step> {
-        let polls = station.pending.polls.keys().filter(|_| self.committee.settings.polling);
+    fn responses(&self, stepped: &Stepped) -> Vec<Step> {
+        let polls = stepped.polls().filter(|_| self.committee.settings.polling);
         let mut steps = Vec::new();
-        for &(at, peer) in polls {
+        for (at, peer) in polls {
             let mut answers = vec![Answer::Nothing];
             if !self.roles.crashed.contains(peer) {
                 answers.push(Answer::Cached);

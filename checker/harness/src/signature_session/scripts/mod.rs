@@ -1,19 +1,23 @@
 //! A fixed sequence of inputs for node 0, as seen from outside, with real keys.
 //! Scripted findings, tests and vectors are all written this way.
 
+mod player;
+
 use quorate_checker::Marks;
 use quorate_core::{
     bytes::Bytes,
-    json::signature_session::{Driver, Input, NodeConfig, Output, StorageMode, VerificationMode},
+    json::signature_session::{Input, NodeConfig, Output, StorageMode, VerificationMode},
     signature_session::{
-        BlockId, Cancellation, Config, Footprint, Rules, Shard,
+        BlockId, Config, Footprint, Rules,
         wire::{Request, Response},
     },
 };
 use quorate_spec::{Node, signature_session::Candidate};
 
-use super::{Breach, Event, Watched, fixture};
-use crate::{Keys, RealKeys, Spelling};
+pub use player::Player;
+
+use super::{Event, fixture};
+use crate::{Breach, Keys, RealKeys, Spelling, network::Member};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Script {
@@ -46,8 +50,13 @@ impl Played {
         self.outputs.last().map_or(&[], Vec::as_slice)
     }
 
+    /// Those of all steps.
+    pub fn all_marks(&self) -> Marks {
+        self.marks.iter().fold(0, |all, marks| all | marks)
+    }
+
     pub fn saw(&self, event: Event) -> bool {
-        self.marks.iter().any(|marks| marks & event.mark() != 0)
+        self.all_marks() & event.mark() != 0
     }
 
     pub fn completed(&self) -> bool {
@@ -71,20 +80,17 @@ impl Script {
         Self::new(RealKeys(0), 0, config)
     }
 
-    pub fn driver(&self, rules: Rules) -> Driver<Watched<RealKeys>> {
-        Driver::new(&self.node, Watched::new(self.node.setup(rules), self.keys))
-    }
-
     pub fn play(&self, rules: Rules) -> Played {
-        let mut driver = self.driver(rules);
+        let mut player = Player::new(self, rules);
         let step = |inputs: &Vec<Input>| {
-            let outputs: Vec<_> = inputs.iter().flat_map(|one| driver.apply(one.clone())).collect();
-            (outputs, driver.machine().take_marks())
+            let (outputs, marks): (Vec<_>, Vec<_>) =
+                inputs.iter().map(|one| player.apply(one)).unzip();
+            (outputs.concat(), marks.iter().fold(0, |all, marks| all | marks))
         };
         let (outputs, marks) = self.steps.iter().map(step).unzip();
-        let watched = driver.machine();
-        let (breaches, signed) = (watched.breaches().to_vec(), watched.signed().to_vec());
-        Played { outputs, marks, breaches, signed, footprint: watched.node().footprint() }
+        let Member { host, application, .. } = player.member;
+        let (breaches, signed) = (application.monitor.breaches().0.clone(), application.signed);
+        Played { outputs, marks, breaches, signed, footprint: host.machine.footprint() }
     }
 
     pub fn input(mut self, input: Input) -> Self {
@@ -116,8 +122,7 @@ impl Script {
     }
 
     pub fn cancel(self, seqno: u32, session: Option<u8>) -> Self {
-        let session = session.map(fixture::session_id);
-        self.input(Input::Cancel(Cancellation { shard: Shard::MASTERCHAIN, seqno, session }))
+        self.input(Input::Cancel(fixture::cancellation(seqno, session)))
     }
 
     /// A peer's request with its signature of the candidate.

@@ -3,36 +3,44 @@
 //! Any signature that was ever released can arrive at any time, any number of times, or never.
 //! That covers loss, duplication and reordering with no messages in the state.
 
+mod action;
+mod choices;
+mod in_place;
+pub(super) mod size;
+mod stepping;
+pub(super) mod v1;
+
 use std::sync::{Arc, OnceLock};
 
 use quorate_checker::{Marks, Model, invariants, stateright::Property};
-use quorate_core::signature_session::Config;
 use quorate_spec::{
     Node, SettingError,
     signature_session::{Committee, Roles},
 };
 use smallvec::SmallVec;
 
-use super::{
+pub use action::{Action, Answer, Block, GARBAGE, Signed, Step};
+use choices::Choices;
+use in_place::InPlace;
+use stepping::Stepped;
+pub use stepping::search_config;
+
+use super::overview::{Overview, Summary};
+use crate::{
     Breach,
-    action::{Action, Answer, Block, Signed, Step},
-    adversary::Adversary,
-    overview::Overview,
-    station::{self, Station, Summary},
-    world::World,
+    local_states::{LocalId, LocalStates},
 };
-use crate::local_states::{LocalId, LocalStates};
 
 /// The model.
 #[derive(Clone)]
-pub struct Network(Arc<Shared>);
+pub struct CoreModel(Arc<Shared>);
 
 struct Shared {
     committee: Committee,
     placements: Vec<Roles>,
     reduced: bool,
     /// Each with the index of its placement, which decides what the node can be sent.
-    locals: LocalStates<(u32, Station), Known>,
+    locals: LocalStates<(u32, Stepped), Known>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -58,13 +66,7 @@ struct Transition {
     outcome: OnceLock<(LocalId, Marks)>,
 }
 
-/// With a backoff that does not grow, a poll that is retried for ever is a cycle.
-pub fn search_config(committee: &Committee) -> Config {
-    let config = station::config(&committee.settings);
-    Config { backoff_min_ms: config.backoff_max_ms, ..config }
-}
-
-impl Network {
+impl CoreModel {
     pub fn new(committee: Committee, reduced: bool) -> Result<Self, SettingError> {
         let placements = committee.placements(committee.settings.observers, reduced)?;
         Ok(Self::starting_from(committee, placements, reduced))
@@ -82,23 +84,20 @@ impl Network {
         &self.0.placements[state.placement as usize]
     }
 
-    pub(super) fn overview<'a>(
-        &'a self,
-        state: &'a State,
-    ) -> Overview<'a, impl Fn(Node) -> &'a Summary> {
-        let summary = |node| &self.local(state, node).1.summary;
-        Overview { committee: self.committee(), roles: self.roles(state), summary }
+    pub(super) fn overview(&self, state: &State) -> Overview<'_> {
+        let summaries = state.locals.iter().map(|&id| &self.0.locals.get(id).1.summary);
+        Overview::of(self.committee(), self.roles(state), summaries)
     }
 
-    pub(super) fn world(&self, state: &State) -> World<'_> {
-        let stations =
-            self.committee().everyone().iter().map(|node| self.local(state, node).0.clone());
-        World::of(self.committee(), *self.roles(state), stations.collect(), state.restarts)
+    pub(super) fn in_place(&self, state: &State) -> InPlace<'_> {
+        let (committee, roles) = (self.committee(), *self.roles(state));
+        let nodes = committee.everyone().iter().map(|node| self.local(state, node).0.clone());
+        InPlace { committee, roles, nodes: nodes.collect(), restarts: state.restarts }
     }
 
     pub(super) fn breaches<'a>(&'a self, state: &'a State) -> impl Iterator<Item = &'a Breach> {
         let honest = self.committee().honest(self.roles(state)).iter();
-        honest.flat_map(|node| self.local(state, node).0.watched.breaches())
+        honest.flat_map(|node| &self.local(state, node).0.application().monitor.breaches().0)
     }
 
     /// What the monitor sees in this step.
@@ -106,29 +105,29 @@ impl Network {
         self.outcome(state, action).map_or(0, |(_, marks)| marks)
     }
 
-    fn local(&self, state: &State, node: Node) -> (&Station, &Known) {
-        let ((_, station), known) = self.0.locals.get(state.locals[usize::from(node)]);
-        (station, known)
+    fn local(&self, state: &State, node: Node) -> (&Stepped, &Known) {
+        let ((_, stepped), known) = self.0.locals.get(state.locals[usize::from(node)]);
+        (stepped, known)
     }
 
-    fn number(&self, placement: u32, station: Station) -> LocalId {
-        self.0.locals.number((placement, station), |(_, station)| Known {
-            summary: station.summary(),
+    fn number(&self, placement: u32, stepped: Stepped) -> LocalId {
+        self.0.locals.number((placement, stepped), |(_, stepped)| Known {
+            summary: stepped.application().summary(),
             steps: OnceLock::new(),
             answers: boxcar::Vec::new(),
         })
     }
 
     fn transitions(&self, state: &State, node: Node) -> &[Transition] {
-        let (station, known) = self.local(state, node);
+        let (stepped, known) = self.local(state, node);
         known.steps.get_or_init(|| {
-            let adversary = Adversary {
+            let choices = Choices {
                 committee: self.committee(),
                 roles: self.roles(state),
                 reduced: self.0.reduced,
             };
             let transition = |step| Transition { step, outcome: OnceLock::new() };
-            adversary.steps(station).into_iter().map(transition).collect()
+            choices.steps(stepped).into_iter().map(transition).collect()
         })
     }
 
@@ -136,19 +135,16 @@ impl Network {
     pub fn resolve(&self, state: &State, action: &Action) -> Option<Step> {
         let Step::Deliver { at, peer } = action.step else { return Some(action.step) };
         let signature = self.local(state, action.node).0.own_signature(at)?;
-        let (station, known) = self.local(state, peer);
+        let (stepped, known) = self.local(state, peer);
         let asked_before = known.answers.iter().find(|(_, (asked, _))| *asked == (at, signature));
         let answer = asked_before.map_or_else(
             || {
-                let answer =
-                    station.would_answer(&self.committee().settings, action.node, at, signature);
+                let answer = stepped.would_answer(&self.committee().settings, at, signature);
                 known.answers.push(((at, signature), answer));
                 answer
             },
             |(_, (_, answer))| *answer,
         );
-        // To the asker, bytes that do not decode are the same as none.
-        let answer = if answer == Answer::Garbage { Answer::Nothing } else { answer };
         Some(Step::Respond { at, peer, answer })
     }
 
@@ -158,34 +154,26 @@ impl Network {
         let index = transitions.binary_search_by_key(&step, |transition| transition.step).ok()?;
         Some(*transitions[index].outcome.get_or_init(|| {
             let before = self.local(state, action.node).0;
-            let mut station = before.clone();
-            station.apply(&self.committee().settings, 0, step);
-            let marks = station.watched.take_marks();
-            if station == *before {
+            let mut stepped = before.clone();
+            let marks = stepped.take(&self.committee().settings, step);
+            if stepped == *before {
                 return (state.locals[usize::from(action.node)], marks);
             }
-            (self.number(state.placement, station), marks)
+            (self.number(state.placement, stepped), marks)
         }))
     }
 }
 
-impl Model for Network {
+impl Model for CoreModel {
     type State = State;
     type Action = Action;
 
     fn init_states(&self) -> Vec<State> {
         let committee = self.committee();
         let initial = |(roles, placement): (&Roles, u32)| {
-            let station = |node| {
-                Station::new(
-                    committee,
-                    search_config(committee),
-                    node,
-                    roles.observers.contains(node),
-                )
-            };
+            let stepped = |node| Stepped::new(committee, node, roles.observers.contains(node));
             let locals =
-                committee.everyone().iter().map(|node| self.number(placement, station(node)));
+                committee.everyone().iter().map(|node| self.number(placement, stepped(node)));
             State { placement, locals: locals.collect(), restarts: 0, cancels: 0 }
         };
         self.0.placements.iter().zip(0..).map(initial).collect()

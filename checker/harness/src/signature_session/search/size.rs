@@ -3,10 +3,10 @@
 use quorate_spec::{SettingError, signature_session::Committee};
 
 /// About a minute of searching.
-pub(super) const LIMIT: f64 = 5e6;
+pub(in crate::signature_session) const LIMIT: f64 = 5e6;
 
 /// The factors are fitted to measured searches, and are good to within about ten times.
-pub(super) fn estimate(committee: &Committee, reduced: bool) -> f64 {
+pub(in crate::signature_session) fn estimate(committee: &Committee, reduced: bool) -> f64 {
     let settings = &committee.settings;
     let Ok(placements) = committee.placements(settings.observers, reduced) else {
         return f64::INFINITY;
@@ -32,7 +32,10 @@ pub(super) fn estimate(committee: &Committee, reduced: bool) -> f64 {
 }
 
 /// Every node of every placement is built before a search can heed its limits.
-pub(super) fn refuse_if_hopeless(committee: &Committee, reduced: bool) -> Result<(), SettingError> {
+pub(in crate::signature_session) fn refuse_if_hopeless(
+    committee: &Committee,
+    reduced: bool,
+) -> Result<(), SettingError> {
     const MOST_PEERS: usize = 1_000_000;
     let settings = &committee.settings;
     let placements = committee.placements(settings.observers, reduced)?.len();

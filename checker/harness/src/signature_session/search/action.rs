@@ -2,7 +2,10 @@
 
 use quorate_core::{
     ed25519::Signature,
-    signature_session::wire::{Request, Response},
+    signature_session::{
+        Call, Poll, Shard,
+        wire::{Request, Response},
+    },
 };
 use quorate_spec::{
     Node,
@@ -10,8 +13,7 @@ use quorate_spec::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::fixture;
-use crate::{Keys, Spelling};
+use crate::{Keys, Spelling, SymbolicKeys, signature_session::fixture};
 
 /// A step of one honest node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -106,6 +108,23 @@ pub enum Answer {
 
 /// Bytes that decode as no message.
 pub const GARBAGE: &[u8] = b"garbage";
+
+impl Block {
+    pub(crate) fn of(call: &Call) -> Self {
+        Self { session: call.session.catchain_seqno as Session, height: call.block.seqno as Height }
+    }
+
+    /// The block and the peer of a poll, with symbolic keys.
+    pub(crate) fn polled(poll: &Poll) -> (Self, Node) {
+        let (session, height) = (poll.session.catchain_seqno as Session, poll.seqno as Height);
+        (Self { session, height }, SymbolicKeys::owner(&poll.peer))
+    }
+
+    pub(super) fn poll(self, peer: Node) -> Poll {
+        let (session, peer) = (fixture::session_id(self.session), SymbolicKeys.public_key(peer));
+        Poll { shard: Shard::MASTERCHAIN, session, seqno: self.height.into(), peer }
+    }
+}
 
 impl Signed {
     pub fn plain(signer: Node, height: Height, candidate: Candidate) -> Self {
