@@ -14,7 +14,7 @@ use quorate_core::{
 };
 use quorate_spec::{
     self as spec,
-    signature_session::{Candidate, Height, property::VALID_RESULT},
+    signature_session::{Height, property::VALID_RESULT},
 };
 
 use super::{
@@ -69,11 +69,6 @@ impl Memory {
         let built = applied.saturating_sub(1) as Height;
         Self { catch_up, built, early: BTreeMap::new(), retries: Vec::new() }
     }
-}
-
-/// The name of a block in a story.
-fn label(chain: &Chain, seqno: u32, candidate: Candidate) -> String {
-    chain.committee.label(seqno as Height, candidate)
 }
 
 impl Collator {
@@ -160,16 +155,10 @@ impl Collator {
                 catch_up::Output::Send { to, frame } => cx.send(To::Key(to.0), encode(&frame)),
                 catch_up::Output::Serve { to, seqnos } => {
                     let blocks = seqnos.map(|seqno| self.finals[seqno as usize - 1].clone());
-                    let frame = Frame::Blocks(blocks.take(cx.capacity.batch).collect());
-                    cx.send(To::Key(to.0), encode(&frame));
+                    cx.send(To::Key(to.0), encode(&Frame::Blocks(blocks.collect())));
                 }
                 catch_up::Output::Apply(proven) => {
-                    let (block, accepted) = (proven.block, self.apply(proven, cx));
-                    let deed = if accepted { "applied" } else { "refused" };
-                    cx.note(|chain| {
-                        let block = label(chain, block.seqno, fixture::candidate_of(&block));
-                        format!("{deed} a peer's proof of {block}")
-                    });
+                    let accepted = self.apply(proven, cx);
                     self.catch_up(catch_up::Input::Applied { accepted }, cx);
                 }
                 // Every pulse gives a tick.
@@ -184,14 +173,16 @@ pub(super) fn encode(frame: &Frame) -> Vec<u8> {
     serde_json::to_vec(frame).expect("frames are plain data")
 }
 
+/// `deed` is given the name of the call's block.
 fn note(cx: &mut Context<Collator>, call: &Call, deed: impl FnOnce(String) -> String) {
     cx.note(|chain| {
-        let (at, mut name) =
-            (Block::of(call), label(chain, call.block.seqno, fixture::candidate_of(&call.block)));
-        if at.session != chain.session(at.height) {
-            name += &format!(" in session {}", at.session);
-        }
-        deed(name)
+        let Block { session, height } = Block::of(call);
+        let name = chain.committee.label(height, fixture::candidate_of(&call.block));
+        deed(if session == chain.session(height) {
+            name
+        } else {
+            format!("{name} in session {session}")
+        })
     });
 }
 
@@ -250,8 +241,12 @@ impl Application for Collator {
             Some(Ok(Frame::Blocks(blocks))) => catch_up::Input::Blocks { from, blocks },
             _ => return false,
         };
+        let before = self.finals.len();
         self.catch_up(input, cx);
         self.apply_own(cx);
+        if self.finals.len() > before {
+            cx.note(|_| format!("caught up and cancelled to height {}", self.finals.len()));
+        }
         true
     }
 

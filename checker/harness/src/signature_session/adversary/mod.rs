@@ -200,10 +200,14 @@ impl Chain {
         let (byzantine, present) = (self.roles.byzantine, self.height(outbox.now));
         let height = |ahead| present.saturating_add_signed(ahead);
         let is_candidate = |one| self.committee.settings.candidate_range().contains(&one);
+        let name = |set| match self.roles.observers.is_subset(set) {
+            true => "everyone".into(),
+            false => names::nodes(set),
+        };
         match played {
             Move::Answer { askers, manner } if !byzantine.is_empty() => {
                 self.adversary.manners.extend(askers.iter().map(|asker| (asker, manner)));
-                let (peers, askers) = (names::nodes(byzantine), names::nodes(askers));
+                let (peers, askers) = (names::nodes(byzantine), name(askers));
                 Some(format!("{peers} began to answer {askers} with {manner}"))
             }
             Move::Push { from, to, older, ahead, forgery } if from.is_subset(byzantine) => {
@@ -215,20 +219,20 @@ impl Chain {
                         outbox.send(from, NodeSet::EMPTY.with(to), request);
                     }
                 }
-                let [from, to] = [from, to].map(names::nodes);
+                let (from, to) = (names::nodes(from), name(to));
                 let block = self.committee.block(session, height);
                 (outbox.sent.len() > before)
                     .then(|| format!("{from} sent {to} {forgery} for {block}"))
             }
             Move::Flood { from, to } if byzantine.contains(from) => {
                 self.flood(from).for_each(|request| outbox.send(from, to, request));
-                Some(format!("{} flooded {} with requests", names::node(from), names::nodes(to)))
+                Some(format!("{} flooded {} with requests", names::node(from), name(to)))
             }
             Move::Offer { from, to, ahead, count, candidate, flaw } if byzantine.contains(from) => {
                 let heights = (height(ahead)..=self.committee.settings.heights).take(count.into());
                 let blocks = heights.map(|one| self.proven(one, candidate, flaw)).collect();
                 outbox.send(from, to, encode(&Frame::Blocks(blocks)));
-                let (from, to) = (names::node(from), names::nodes(to));
+                let (from, to) = (names::node(from), name(to));
                 let flaw = if flaw == Flaw::None { String::new() } else { names::word(flaw) + " " };
                 let first = self.committee.label(height(ahead), candidate);
                 Some(format!("{from} offered {to} {flaw}proofs from {first} on"))
@@ -237,11 +241,11 @@ impl Chain {
                 if is_candidate(habit.builds) && is_candidate(habit.rebuilds) =>
             {
                 self.adversary.habit = Some((hosts, habit));
-                Some(format!("the hosts of {} {habit}", names::nodes(hosts)))
+                Some(format!("the hosts of {} {habit}", name(hosts)))
             }
             Move::Cancel { hosts, ahead } => {
                 self.adversary.cancellations.extend(hosts.iter().map(|host| (host, height(ahead))));
-                Some(format!("the hosts of {} gave up waiting", names::nodes(hosts)))
+                Some(format!("the hosts of {} gave up waiting", name(hosts)))
             }
             _ => None,
         }
