@@ -90,7 +90,9 @@ impl<W: World, F: Fn(Start, Vec<Action<W::Move>>) -> Run<W>> Shrinking<'_, W, F>
     fn cut_time(&mut self, parts: u32) {
         let (laps, mut first) = (self.laps().div_ceil(parts), 0);
         while parts < 2 * self.laps() && first + laps <= self.laps() && !self.is_spent() {
-            first += if self.cut(first, laps) { 0 } else { laps };
+            // A failure that is tied to a time survives a cut, and comes no sooner for it.
+            let before = self.laps();
+            first += if self.cut(first, laps) && self.laps() < before { 0 } else { laps };
         }
     }
 
