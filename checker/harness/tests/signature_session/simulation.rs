@@ -18,7 +18,7 @@ fn violation(rules: &str, settings: &Value, property: Option<&str>) -> Option<Tr
 
 #[test]
 fn simulation_finds_what_the_mends_cure() {
-    let small = json!({"heights": 5, "sessions": 2, "restarts": 4});
+    let small = json!({"nodes": 7, "heights": 5, "sessions": 2, "restarts": 4});
     assert_eq!(violation("hardened", &small, None), None);
     for property in
         ["single_candidate", "no_late_completion", "prompt_completion", "bounded_memory"]
