@@ -1,6 +1,9 @@
 //! The rules for one host.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::RangeInclusive,
+};
 
 use super::{
     Answer, Block, Class, Form, Height, Section, Session, Standing, Tally, Time, Turn, Vote,
@@ -8,7 +11,7 @@ use super::{
 };
 use crate::Node;
 
-/// An honest host. Its oracle has the chain's blocks up to its tip.
+/// An honest host. In a model, its oracle gives it every block up to its tip.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Host {
     /// Its slot.
@@ -91,14 +94,25 @@ impl Host {
 
     /// HS-17, `Learned`: the oracle answers with this tip. Returns the claims that fail.
     pub fn learn(&mut self, session: &Session, now: Time, tip: Height) -> Vec<Section> {
-        let moved = tip > self.tip;
-        (self.tip, self.down) = (tip, false);
+        self.learn_blocks(session, now, 0..=tip)
+    }
+
+    /// The same for an oracle that gives only these blocks. They may all be below the tip.
+    pub fn learn_blocks(
+        &mut self,
+        session: &Session,
+        now: Time,
+        heights: RangeInclusive<Height>,
+    ) -> Vec<Section> {
+        let (last, before) = (*heights.end(), self.tip);
+        (self.tip, self.down) = (last.max(before), self.down && last < before);
         let sight = self.sight(session, now);
-        if moved {
+        if last > before {
             self.tally.prune(sight);
         }
         let mut failed = Vec::new();
-        let is_due = |block: &Block| block.height <= tip && !session.rules.as_built_pipeline;
+        let is_due =
+            |block: &Block| heights.contains(&block.height) && !session.rules.as_built_pipeline;
         for ((block, voter), (claim, time)) in self.waiting.extract_if(.., |key, _| is_due(&key.0))
         {
             match voter {
@@ -110,23 +124,47 @@ impl Host {
         failed
     }
 
-    /// HS-19, `Signed`: its tip, which is also its own vote.
+    /// HS-19: its tip, if it has one to sign.
+    pub fn draft(&self, now: Time) -> Option<Section> {
+        (self.tip > 0 && !self.down).then(|| Section::anchor(self.node, self.tip, now))
+    }
+
+    /// HS-19: a draft that has been signed is the host's own vote.
+    pub fn release(&mut self, session: &Session, now: Time, draft: Section) {
+        let vote = Vote { block: draft.block, time: session.vote_time(now, draft) };
+        self.tally.record(self.sight(session, now), self.node, vote);
+    }
+
+    /// HS-19, `Signed`: both at once.
     pub fn sign(&mut self, session: &Session, now: Time) -> Option<Section> {
-        let section = Section::anchor(self.node, self.tip, now);
-        (self.tip > 0 && !self.down).then(|| {
-            let vote = Vote { block: section.block, time: now };
-            self.tally.record(self.sight(session, now), self.node, vote);
-            section
-        })
+        self.draft(now).inspect(|draft| self.release(session, now, *draft))
     }
 
     /// `Received`.
     pub fn receive(&mut self, session: &Session, now: Time, request: Request) -> Reception {
+        let reception = self.serve(session, now, request, false);
+        reception.response.into_iter().for_each(|draft| self.release(session, now, draft));
+        reception
+    }
+
+    /// The same with the response left as a draft. If the oracle has `skipped` the claim's height,
+    /// the claim waits as one above the tip does.
+    pub fn serve(
+        &mut self,
+        session: &Session,
+        now: Time,
+        request: Request,
+        skipped: bool,
+    ) -> Reception {
         let Request { section, turn, turn_before, flagged } = request;
         let as_built = session.rules.as_built_pipeline;
         let mismatch = as_built.then(|| self.settle_as_built()).flatten();
         let at = self.standing(now, if as_built { turn_before } else { turn });
-        let class = session.classify(at, section);
+        let as_seen = |claim: Section| match skipped {
+            true => Section { block: Block::real(claim.block.height), ..claim },
+            false => claim,
+        };
+        let class = session.classify(at, section.map(as_seen));
         let mut reception = Reception { class, mismatch, response: None, missed: false };
         if !session.is_served(class) {
             return reception;
@@ -137,7 +175,7 @@ impl Host {
                 self.tally.proven = self.tally.proven.max(block.height);
                 self.proofs.insert(block.height);
             }
-            (_, Some(claim)) => self.weigh(session, now, claim),
+            (_, Some(claim)) => self.weigh(session, now, claim, skipped),
         }
         // HS-20
         let apart = section.is_some_and(|one| one.block.height.abs_diff(self.tip) > session.band);
@@ -146,7 +184,7 @@ impl Host {
         let eager = std::mem::take(&mut self.owes_first) || flagged && session.rules.eager_anchors;
         if turn != Turn::Outside || eager || strong {
             let form = if strong { Form::Strong } else { Form::Anchor };
-            reception.response = self.sign(session, now).map(|signed| signed.in_form(form));
+            reception.response = self.draft(now).map(|draft| draft.in_form(form));
             reception.missed = reception.response.is_none();
         }
         reception
@@ -160,16 +198,16 @@ impl Host {
     }
 
     /// HS-16 to HS-18, `Weighed`.
-    fn weigh(&mut self, session: &Session, now: Time, claim: Section) {
+    fn weigh(&mut self, session: &Session, now: Time, claim: Section, skipped: bool) {
         let (block, voter, time) =
             (claim.block, session.voter(claim), session.vote_time(now, claim));
-        let known = block.height <= self.tip;
+        let known = block.height <= self.tip && !skipped;
         if let Some(voter) = voter
             && (known && !block.fake || session.rules.as_built_confirmation)
         {
             self.tally.record(self.sight(session, now), voter, Vote { block, time });
         }
-        if known {
+        if known || session.rules.as_built_pipeline && block.height <= self.tip {
             return;
         } else if session.rules.as_built_pipeline {
             self.waiting.clear();
