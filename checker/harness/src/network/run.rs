@@ -2,6 +2,7 @@
 
 use quorate_checker::{Limits, Stop};
 use quorate_core::Millis;
+use quorate_spec::NodeSet;
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
@@ -80,6 +81,10 @@ impl<W: World> Run<W> {
     pub fn of_trace(world: W, trace: &Trace) -> Result<Self, ReplayError> {
         let (shape, start, actions) =
             (world.shape(), trace.typed_start::<Start>()?, trace.typed_actions()?);
+        let is_stray = !start.roles.byzantine.is_subset(NodeSet::first(shape.nodes));
+        if is_stray || start.roles != shape.roles {
+            return Err(ReplayError::Start("its roles do not fit the settings".into()));
+        }
         let most_rounds =
             shape.rounds.saturating_add(2 * (shape.patience + Conduct::RECOVERY_ROUNDS) + 2);
         if start.rounds > most_rounds {

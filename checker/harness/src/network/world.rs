@@ -144,11 +144,13 @@ impl Census {
         Roles { byzantine: take(self.byzantine), crashed: take(self.crashed) }
     }
 
+    /// A world may make later nodes Byzantine too. [`Run::of_trace`](super::Run::of_trace) checks those.
     pub fn admits(self, roles: &Roles) -> bool {
-        let faulty = roles.byzantine | roles.crashed;
+        let byzantine = roles.byzantine - (roles.byzantine - NodeSet::first(self.nodes));
+        let faulty = byzantine | roles.crashed;
         let counts = [self.byzantine, self.crashed, self.byzantine + self.crashed].map(usize::from);
         faulty.is_subset(NodeSet::first(self.nodes))
-            && [roles.byzantine.len(), roles.crashed.len(), faulty.len()] == counts
+            && [byzantine.len(), roles.crashed.len(), faulty.len()] == counts
     }
 }
 
