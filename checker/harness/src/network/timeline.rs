@@ -157,6 +157,7 @@ impl<W: World> Timeline<W> {
             Happening::Action(Deed::Spell(spell)) => self.begin(number, spell),
             Happening::Action(Deed::Move(played)) => {
                 let clause = self.improvise(|world, outbox| world.play(&played, outbox));
+                self.digest.update(clause.as_deref().unwrap_or_default());
                 self.notes
                     .iter_mut()
                     .for_each(|notes| notes.extend(clause.clone().map(|one| (None, one))));
@@ -394,6 +395,7 @@ impl<W: World> Timeline<W> {
         let mut outbox = Outbox::new(self.shape.start + self.now);
         let result = act(&mut self.network.world, &mut outbox);
         self.marks |= outbox.marks;
+        self.calm_from = self.calm_from.max(outbox.disturbs_for.map_or(0, |ms| self.now + ms));
         for (from, to, bytes) in outbox.sent {
             let to = to - (to - self.shape.addresses());
             self.transmit(to, Parcel { from, bytes, request: None, decoded: OnceCell::new() });

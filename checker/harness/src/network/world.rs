@@ -159,12 +159,14 @@ pub struct Outbox {
     pub now: Millis,
     /// The witnesses that were reached.
     pub marks: Marks,
+    /// The move is a fault that lasts this long, so no progress is owed before then.
+    pub disturbs_for: Option<Millis>,
     pub sent: Vec<(Node, NodeSet, Vec<u8>)>,
 }
 
 impl Outbox {
     pub fn new(now: Millis) -> Self {
-        Self { now, marks: 0, sent: Vec::new() }
+        Self { now, marks: 0, disturbs_for: None, sent: Vec::new() }
     }
 
     pub fn send(&mut self, from: Node, to: NodeSet, bytes: Vec<u8>) {
