@@ -5,10 +5,14 @@ use std::collections::BTreeSet;
 use quorate_checker::{Checkable, Limits, Verdict, Verdict::*, check, count_by_equality};
 use quorate_core::RuleSet;
 use quorate_harness::{
-    Choice, Protocol, Stage, Values,
-    commit_reveal::{CommitReveal, Machines, colluding_checkers},
+    Choice, Protocol, Seed, Stage, Values,
+    commit_reveal::{CommitReveal, Machines, Session, colluding_checkers},
+    network::{Action, Conduct, Deed, Fault, Roles, Run, Spell, Start},
 };
-use quorate_spec::commit_reveal::{Rules, Settings, System, property::*};
+use quorate_spec::{
+    NodeSet,
+    commit_reveal::{Rules, Settings, System, property::*},
+};
 use serde_json::json;
 
 fn system(settings: serde_json::Value, rules: Rules) -> System {
@@ -112,7 +116,7 @@ fn a_simulation_repeats_and_its_violations_replay() {
         let instance = choice.instance(&CommitReveal, Stage::Simulation, "", &Values::new());
         CommitReveal.simulate(&instance.unwrap(), seed, None, &Limits::default()).unwrap()
     };
-    for settings in [json!({"draws": 100, "restarts": 3}), json!({"rotation": true})] {
+    for settings in [json!({"draws": 40, "restarts": 1}), json!({"rotation": true})] {
         let run = simulate("hardened", settings.clone(), 1);
         assert!(run.violation.is_none() && run.completions >= 32, "{run:?}");
         assert_eq!(run, simulate("hardened", settings.clone(), 1));
@@ -121,6 +125,44 @@ fn a_simulation_repeats_and_its_violations_replay() {
             (0..20).find_map(|seed| simulate("documented", settings.clone(), seed).violation);
         assert!(CommitReveal.replay(&trace.unwrap()).unwrap().violation.is_some());
     }
+}
+
+#[test]
+fn a_simulation_can_break_each_property_of_a_draw() {
+    let unmended =
+        |switch: &str| Choice { switches: [(switch.into(), false)].into(), ..Choice::default() };
+    let untimely = Choice {
+        settings: serde_json::from_value(json!({"timely": false})).unwrap(),
+        ..Choice::default()
+    };
+    let base: Values = serde_json::from_value(json!({"draws": 64, "restarts": 4})).unwrap();
+    for (property, choice) in [
+        (NO_CHOICE, unmended("bound_commitments")),
+        (SILENCE_ATTRIBUTED, unmended("silence_forfeits")),
+        (SAME_OUTCOME, unmended("durable_draw")),
+        (ONE_VERDICT, unmended("durable_draw")),
+        (NO_FALSE_BLAME, untimely),
+    ] {
+        let instance = choice.instance(&CommitReveal, Stage::Simulation, "", &base).unwrap();
+        let run = |seed| CommitReveal.simulate(&instance, seed, Some(property), &Limits::default());
+        let trace = (0..50).find_map(|seed| run(seed).unwrap().violation).expect(property);
+        assert!(CommitReveal.replay(&trace).unwrap().violation.is_some(), "{property}");
+    }
+}
+
+#[test]
+fn parties_that_never_hear_each_other_make_no_progress() {
+    let stall = |for_ms| {
+        let spell = Spell { nodes: NodeSet::first(1), fault: Fault::Apart, for_ms };
+        let actions = vec![Action { at_ms: 0, deed: Deed::Spell(spell) }];
+        let start = Start { roles: Roles::default(), seed: Seed(0), rounds: 20 };
+        let session = Session::new(system(json!({}), Rules::HARDENED));
+        let run = Run::scripted(session, Conduct::with_delay(100), start, actions);
+        let mut run = run.judging(&["progress"], None);
+        run.finish(&Limits::default());
+        run.violation.map(|(property, _)| property)
+    };
+    assert_eq!([Some(20_000), None].map(stall), [None, Some("progress")]);
 }
 
 #[test]

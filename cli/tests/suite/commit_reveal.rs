@@ -17,6 +17,18 @@ fn a_simulation_refuses_a_property_that_it_cannot_see() {
     desk.run(&format!("{flags} --set rotation=true")).exits(0);
 }
 
+#[test]
+fn a_simulated_violation_becomes_vectors_that_the_reference_passes() {
+    for flags in ["--property no_choice --set draws=16", "--set rotation=true"] {
+        let desk = Desk::new();
+        let simulate = format!("simulate commit-reveal --rules documented --json {flags}");
+        let report = desk.run(&simulate).exits(1).json();
+        let trace = report["results"][0]["properties"][0]["trace"].as_str().unwrap();
+        desk.run(&format!("vectors generate --from-trace {trace} --out v")).exits(0);
+        desk.run_with("conform --vectors v --", &[QUORATE, "adapter"]).exits(0);
+    }
+}
+
 #[cfg(unix)]
 #[test]
 fn a_party_with_any_one_switch_wrong_fails_a_vector() {

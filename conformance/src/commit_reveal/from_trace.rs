@@ -1,15 +1,17 @@
 //! Each honest party's part in a counterexample, or a rotation's partners.
 
+use quorate_checker::Limits;
 use quorate_core::json::commit_reveal::{Function, StorageMode};
 use quorate_harness::{
-    ReplayError, SetupError, Stage,
-    commit_reveal::{Action, Event, Machines, TIMEOUT_MS},
+    ReplayError, SetupError, Stage, Trace,
+    commit_reveal::{Action, Event, Machines, Session, TIMEOUT_MS},
+    network::{self, Entry, Run},
 };
-use quorate_spec::commit_reveal::{self as spec, Role, State, System};
+use quorate_spec::commit_reveal::{self as spec, PROPERTIES, Role, State, System};
 
 use super::{
     PREFIX, Test,
-    stage::{Cue, Scene},
+    cues::{Cue, Scene},
 };
 use crate::{
     Basis, Retelling,
@@ -18,29 +20,76 @@ use crate::{
     retelling::other_outcome,
 };
 
-pub(super) fn vectors(retelling: &Retelling) -> Result<String, ReplayError> {
-    let (trace, rule_sets) = (retelling.trace, retelling.rule_sets()?);
-    let system =
-        System::new(trace.model.typed_settings()?, rule_sets[0].1).map_err(SetupError::from)?;
+/// What a run comes to.
+struct Played {
+    /// The last draw, or the rotation.
+    end: State,
+    /// Each honest party's cues.
+    parts: Vec<(Role, Vec<Cue>)>,
+}
+
+fn of_a_model(trace: &Trace, system: System) -> Result<Played, ReplayError> {
     let is_abstract = trace.model.stage == Stage::Spec;
-    let (states, actions): (Vec<State>, Vec<Action>) = if is_abstract {
+    let (mut states, actions): (Vec<State>, Vec<Action>) = if is_abstract {
         let run = trace.run_on(&system)?;
         (run.states(&system)?, run.actions.into_iter().map(Action::Step).collect())
     } else {
         let run = trace.run_on(&Machines(system))?;
-        (run.states(&Machines(system))?.into_iter().map(|state| state.view).collect(), run.actions)
+        let states = run.states(&Machines(system))?;
+        (states.iter().map(|state| state.as_ref().clone()).collect(), run.actions)
     };
-    let end = states.last().expect("a run has a start");
+    let end = states.pop().expect("a run has a start");
+    let honest = Role::BOTH.into_iter().filter(|role| end.byzantine != Some(*role));
+    let parts = honest.map(|role| (role, cues(role, !is_abstract, &states, &actions))).collect();
+    Ok(Played { end, parts })
+}
+
+fn of_the_network(trace: &Trace, system: System) -> Result<Played, ReplayError> {
+    let run = Run::of_trace(Session::new(system), trace)?;
+    let judged = PROPERTIES.iter().map(|one| one.0).collect::<Vec<_>>();
+    let mut run = run.judging(&judged, Some(&trace.property)).recording();
+    run.finish(&Limits::default());
+    let (network, hold) = (run.network(), Cue::Storage(StorageMode::Hold));
+    let part = |role: Role| {
+        let (mut cues, mut clock) = (vec![hold], None);
+        for Entry { at, event } in network.part(role as u8) {
+            let waited = clock.replace(*at).map_or(0, |before| at.saturating_sub(before));
+            cues.extend((waited > 0).then_some(Cue::Wait(waited as u32)));
+            match event {
+                &network::Event::Restart { write_lands } => {
+                    cues.extend([Cue::Restart { write_lands }, hold]);
+                }
+                network::Event::Step { input, .. } => match network.world.symbols.event(input) {
+                    Event::Wait(_) => {}
+                    Event::Written { durable } => {
+                        let mode = if durable { StorageMode::Work } else { StorageMode::Fail };
+                        cues.extend([Cue::Storage(mode), hold]);
+                    }
+                    event => cues.push(Cue::Given(event)),
+                },
+            }
+        }
+        (role, cues)
+    };
+    Ok(Played { end: network.world.view().clone(), parts: Role::BOTH.map(part).into() })
+}
+
+pub(super) fn vectors(retelling: &Retelling) -> Result<String, ReplayError> {
+    let (trace, rule_sets) = (retelling.trace, retelling.rule_sets()?);
+    let system =
+        System::new(trace.model.typed_settings()?, rule_sets[0].1).map_err(SetupError::from)?;
+    let play = if trace.version == Trace::OF_THE_NETWORK { of_the_network } else { of_a_model };
+    let Played { end, parts } = play(trace, system)?;
     if system.settings.rotation {
         let test = |call, expect| Test::Function { call, expect };
-        let calls = partners(retelling, &system, end);
+        let calls = partners(retelling, &system, &end);
         return retelling.file(
             &rule_sets,
             authoring::call_cases(calls, &rule_sets, PREFIX, Function::call, test),
         );
     }
     let mut cases = Vec::new();
-    for role in Role::BOTH.into_iter().filter(|role| end.byzantine != Some(*role)) {
+    for (role, cues) in parts {
         let scene = Scene {
             id: retelling.id(&role.to_string()),
             purpose: retelling.purpose(&format!("the {role}")).into(),
@@ -48,7 +97,7 @@ pub(super) fn vectors(retelling: &Retelling) -> Result<String, ReplayError> {
             role,
             nonces: system.settings.nonces,
             seed: retelling.seed,
-            cues: cues(role, !is_abstract, &states, &actions),
+            cues,
         };
         let sent = scene.sends(system.rules);
         end[role]

@@ -1,9 +1,9 @@
 //! The vectors of commit-reveal draws and the validation rotation.
 
+mod cues;
 mod from_trace;
 mod functions;
-mod scenes;
-mod stage;
+mod scripts;
 
 use quorate_core::{
     bytes::Hash,
@@ -50,7 +50,7 @@ fn generate(recipe: &Recipe) -> Result<Vec<File>, SetupError> {
     let settings: Settings = instance.typed_settings()?;
     let rule_sets = authoring::rule_sets(recipe, instance.typed_rules()?);
     let mut steps = Vec::new();
-    for scene in scenes::all(recipe) {
+    for scene in scripts::all(recipe) {
         add_variants(&mut steps, rule_sets.iter().map(|(name, rules)| scene.case(name, *rules)));
     }
     let calls =

@@ -29,8 +29,9 @@ pub enum Move {
     Follow { secret: u8 },
     /// The honest party's own message, of the kind that it waits for.
     Echo,
-    /// Any message that can be built, for the present draw or the one that far ahead.
-    Send { message: Message, ahead: i8, copies: u8 },
+    /// Any message that can be built, for the present draw or an earlier one. A later draw may
+    /// have two honest parties.
+    Send { message: Message, behind: u8, copies: u8 },
     /// Bytes that are no message.
     Garbage { length: u8 },
     /// One host's partners, through every cycle.
@@ -62,7 +63,7 @@ impl Session {
                 1 => Move::Garbage { length: random.random_range(0..80) },
                 2..5 => Move::Send {
                     message: *offered.iter().choose(random).expect("it has secrets of its own"),
-                    ahead: if random.random_ratio(1, 4) { random.random_range(-1..=1) } else { 0 },
+                    behind: random.random_ratio(1, 6).into(),
                     copies: if random.random_ratio(1, 20) { FLOOD } else { 1 },
                 },
                 _ => plan,
@@ -74,12 +75,12 @@ impl Session {
 
     pub(super) fn make(&mut self, played: Move, outbox: &mut Outbox) -> Option<String> {
         let (system, view) = (self.system, &mut self.history.view);
-        let (message, ahead, copies) = match (played, view.byzantine) {
+        let (message, behind, copies) = match (played, view.byzantine) {
             (Move::Rotate { shift, host }, _) => return self.rotate(shift, host, outbox),
             _ if system.settings.rotation => return None,
             (Move::Corrupt(side), _) if system.settings.byzantine() > 0 => {
                 self.byzantine = side;
-                if view.parties == State::default().parties {
+                if *view == State::default() {
                     view.byzantine = side;
                 }
                 let who = side.map_or("neither side".into(), |role| format!("the {role}"));
@@ -92,15 +93,17 @@ impl Session {
                 send(outbox, liar, vec![tag; length.into()]);
                 return Some(format!("the {liar} sent {length} bytes of garbage"));
             }
-            (Move::Send { message, ahead, copies }, _) => (message, ahead, copies),
+            (Move::Send { message, behind, copies }, _) => (message, behind, copies),
             (Move::Echo, Some(liar)) => {
                 let honest = &view[liar.peer()];
                 (*honest.sent.iter().find(|own| system.accepts(&honest.record, **own))?, 0, 1)
             }
             (Move::Follow { secret }, Some(liar)) => {
-                let (own, record) = (Token { owner: liar, number: secret }, view[liar.peer()].record);
+                let (own, record) =
+                    (Token { owner: liar, number: secret }, view[liar.peer()].record);
                 let nonce = record.secret.filter(|_| system.settings.nonces);
-                let commitment = Message::Commitment(guards::commit(system.rules, liar, nonce, own));
+                let commitment =
+                    Message::Commitment(guards::commit(system.rules, liar, nonce, own));
                 let mut early = [Message::Nonce(own), commitment].into_iter();
                 let next = early.find(|message| system.accepts(&record, *message));
                 (next.unwrap_or(Message::Reveal(own)), 0, 1)
@@ -108,7 +111,7 @@ impl Session {
         };
         let liar = view.byzantine?;
         system.offered(view, liar.peer()).contains(&message).then_some(())?;
-        let number = self.history.draw.wrapping_add_signed(ahead.into());
+        let number = self.history.draw.wrapping_sub(behind.into());
         let bytes = self.symbols.encode(Draw { number, ..self.draw() }, number, message);
         (0..copies).for_each(|_| send(outbox, liar, bytes.clone()));
         let times = if copies == 1 { String::new() } else { format!(", {copies} times") };

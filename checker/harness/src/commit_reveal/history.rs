@@ -8,7 +8,7 @@ use quorate_spec::{
 };
 
 use super::Side;
-use crate::{Breach, Breaches};
+use crate::Breaches;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct History {
@@ -54,7 +54,8 @@ impl History {
     /// Starts a rotation, unless the real code refuses the shift.
     pub(super) fn rotate(&mut self, system: &System, shift: u8, host: Node) {
         let is_allowed = rotation(system, shift).is_some();
-        let agrees = is_allowed == guards::shift_allowed(system.rules, system.settings.nodes, shift);
+        let agrees =
+            is_allowed == guards::shift_allowed(system.rules, system.settings.nodes, shift);
         self.of_rotation.require(agrees, REFINEMENT, "CR-12", "is wrong about a shift");
         if is_allowed {
             self.view = State { shift, host, ..State::default() };
@@ -75,13 +76,10 @@ impl History {
 
     /// The first departure from the rules, of the rotation or of one of these.
     pub(super) fn fault<'a>(&self, mut sides: impl Iterator<Item = &'a Side>) -> Option<String> {
-        let of_rotation = self.of_rotation.0.first().map(|breach| tell("rotation", breach));
+        let of_rotation =
+            self.of_rotation.of(REFINEMENT).map(|breach| format!("The rotation {breach}."));
         of_rotation.or_else(|| sides.find_map(Side::fault))
     }
-}
-
-pub(super) fn tell(who: impl std::fmt::Display, Breach { what, rule, .. }: &Breach) -> String {
-    format!("The real {who} {what} ({rule}).")
 }
 
 fn rotation(system: &System, shift: u8) -> Option<Rotation> {

@@ -1,56 +1,62 @@
 //! Commit-reveal draws and the validation rotation.
 
 mod about;
+mod adversary;
+mod application;
 mod findings;
-mod machines;
+mod fixture;
+mod history;
 mod monitor;
-mod simulation;
-mod station;
-mod values;
+mod scripts;
+mod search;
+mod world;
 
-use quorate_checker::Limits;
-use quorate_spec::commit_reveal::{Settings, System};
+use quorate_spec::commit_reveal::{Rules, Settings, System};
 
+pub use application::Side;
 pub use findings::colluding_checkers;
-pub use machines::{Action, Machines};
-pub use monitor::{Event, Terms};
-pub use station::Station;
-pub use values::TIMEOUT_MS;
+pub use fixture::{Event, Symbols, TIMEOUT_MS};
+pub use monitor::Terms;
+pub use scripts::Script;
+pub use search::{Action, Machines};
+pub use world::Session;
 
 use crate::{
-    About, CheckOptions, Claimed, Finding, Instance, Protocol, Search, SetupError, Simulated,
-    Stage, Values, instance, walk::Walked,
+    About, CheckOptions, Claimed, Configured, Descriptor, Finding, Search, SetupError, Stage,
+    network::{Census, Roles},
 };
 
 pub struct CommitReveal;
 
-fn system(instance: &Instance) -> Result<System, SetupError> {
-    Ok(System::new(instance.typed_settings()?, instance.typed_rules()?)?)
+fn system(model: &Configured<CommitReveal>) -> Result<System, SetupError> {
+    Ok(System::new(model.settings, model.rules)?)
 }
 
-impl Protocol for CommitReveal {
-    fn about(&self) -> &'static About {
+impl Descriptor for CommitReveal {
+    type Settings = Settings;
+    type Rules = Rules;
+    type World = Session;
+
+    const DELAY_MS: u32 = 100;
+
+    fn tables() -> &'static About {
         &about::ABOUT
     }
 
-    fn complete(&self, settings: &Values) -> Result<Values, SetupError> {
-        let settings: Settings = instance::typed("settings", settings.clone())?;
+    fn checked(settings: Settings) -> Result<Settings, SetupError> {
         settings.check()?;
-        Ok(instance::values(Settings { byzantine: Some(settings.byzantine()), ..settings }))
+        Ok(Settings { byzantine: Some(settings.byzantine()), ..settings })
     }
 
-    fn too_large(&self, instance: &Instance, _: &CheckOptions) -> bool {
-        instance.stage == Stage::Core
-            && instance.typed_settings().is_ok_and(
-                |Settings { rotation, nonces, restarts, draws, .. }| {
-                    let series = draws > 1 && (nonces || u32::from(restarts) + draws > 3);
-                    !rotation && (series || restarts > 3)
-                },
-            )
+    fn is_too_large(model: &Configured<Self>, _: &CheckOptions) -> bool {
+        let Settings { rotation, nonces, restarts, draws, .. } = model.settings;
+        let series = draws > 1 && (nonces || u32::from(restarts) + draws > 3);
+        model.instance.stage == Stage::Core && !rotation && (series || restarts > 3)
     }
 
-    fn search(&self, instance: &Instance, options: &CheckOptions) -> Result<Search, SetupError> {
-        let system = system(instance)?;
+    /// Simulations of version 1 were walks of the core-level model, so it retells those too.
+    fn exhaustive(model: &Configured<Self>, options: &CheckOptions) -> Result<Search, SetupError> {
+        let (system, instance) = (system(model)?, model.instance);
         Ok(if instance.stage == Stage::Spec {
             Search::new(system, instance, options, |_, _| ())
         } else {
@@ -58,21 +64,20 @@ impl Protocol for CommitReveal {
         })
     }
 
-    fn simulated_claims(&self, instance: &Instance) -> Result<Vec<Claimed>, SetupError> {
-        Ok(Machines(system(instance)?).simulated_claims())
+    fn claims(model: &Configured<Self>) -> Result<Vec<Claimed>, SetupError> {
+        Ok(world::claims(system(model)?, model.conduct))
     }
 
-    fn simulate(
-        &self,
-        instance: &Instance,
-        seed: u64,
-        property: Option<&str>,
-        limits: &Limits,
-    ) -> Result<Simulated, SetupError> {
-        Ok(Machines(system(instance)?).simulate(instance, seed, property, limits))
+    /// Who is Byzantine changes from draw to draw, so it is a move.
+    fn census(_: &Configured<Self>) -> Census {
+        Census { nodes: 2, byzantine: 0, crashed: 0 }
     }
 
-    fn findings(&self) -> Vec<Finding> {
+    fn world(model: &Configured<Self>, _: Roles) -> Result<Session, SetupError> {
+        system(model).map(Session::new)
+    }
+
+    fn known_findings() -> Vec<Finding> {
         findings::all()
     }
 }

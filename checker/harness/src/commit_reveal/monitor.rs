@@ -5,36 +5,12 @@ use quorate_core::{
     Millis,
     commit_reveal::{self as real, BeginError, Output, Refusal},
 };
-use quorate_spec::commit_reveal::{Message, Record, Role, Rules, Token, guards};
+use quorate_spec::commit_reveal::{
+    Message, Record, Role, Rules, Token, guards, property::REFINEMENT,
+};
 
-use super::values::{Draw, TIMEOUT_MS};
-
-/// What befalls a party, in the spec's terms.
-#[derive(Clone, Copy, Debug)]
-pub enum Event {
-    /// The driver begins a draw, and offers the party's secret and nonce with this number.
-    Begin {
-        draw: u64,
-        secret: u8,
-    },
-    Hear {
-        draw: u64,
-        message: Message,
-    },
-    /// A message of the party's draw, numbered for the next one or for the one before.
-    Stray {
-        message: Message,
-        ahead: bool,
-    },
-    /// Bytes that are no message.
-    Garbage,
-    /// Time passes, and the timer fires whether it is due or not.
-    Wait(u32),
-    /// The running write ends.
-    Written {
-        durable: bool,
-    },
-}
+use super::fixture::{Draw, Event, TIMEOUT_MS};
+use crate::Breaches;
 
 /// What is fixed for the life of a party.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -59,13 +35,12 @@ pub(super) struct Monitor {
     pub(super) known: Knowledge,
     /// What the party knew when it asked for the last write that landed, and for the running one.
     disk: Knowledge,
-    write: Option<Knowledge>,
+    write: Option<(Knowledge, real::Record)>,
     write_failed: bool,
     /// How many of the draw's messages it has owed since the last `Begin` or restart.
     sent: usize,
     deadline: Option<Millis>,
-    /// The first departure from the rules.
-    pub(super) fault: Option<&'static str>,
+    pub(super) breaches: Breaches,
 }
 
 impl Monitor {
@@ -78,7 +53,7 @@ impl Monitor {
             write_failed: false,
             sent: 0,
             deadline: None,
-            fault: None,
+            breaches: Breaches::default(),
         }
     }
 
@@ -91,13 +66,21 @@ impl Monitor {
         Draw { seed: self.terms.seed, number: self.known.draw.unwrap_or(0) }
     }
 
-    pub(super) fn says(&self) -> Vec<Message> {
+    fn says(&self) -> Vec<Message> {
         guards::says(self.terms.rules, self.terms.nonces, &self.known.record)
     }
 
-    pub(super) fn restart(&mut self, write_lands: bool) {
-        let disk = self.write.filter(|_| write_lands).unwrap_or(self.disk);
-        *self = Self { known: disk, disk, fault: self.fault, ..Self::new(self.terms) };
+    /// The symbol of a message that the party has just sent, or of a secret that left too early.
+    pub(super) fn symbol(&self, sent: &real::Message) -> Option<Message> {
+        let early = self.known.record.secret.map(Message::Reveal);
+        self.says().into_iter().chain(early).find(|&own| self.draw().message(own) == *sent)
+    }
+
+    /// The party starts from this record.
+    pub(super) fn restart(&mut self, stored: &real::Record) {
+        let landed = self.write.take().filter(|(_, written)| written == stored);
+        let (disk, breaches) = (landed.map_or(self.disk, |one| one.0), self.breaches.clone());
+        *self = Self { known: disk, disk, breaches, ..Self::new(self.terms) };
     }
 
     pub(super) fn judge(&mut self, now: Millis, event: Event, outputs: &[Output]) {
@@ -107,10 +90,14 @@ impl Monitor {
             (Some(Output::Persist(_)), Some(Output::Persist(_))) => None,
             (owed, given) => owed.or(given).filter(|_| owed != given).map(departure),
         };
-        self.fault = self.fault.or((0..=owed.len()).find_map(fault_at));
+        if let Some((rule, what)) = (0..=owed.len()).find_map(fault_at) {
+            self.breaches.require(false, REFINEMENT, rule, what);
+        }
         // The real writes decide what survives, so that a search can follow a party that strays.
-        if outputs.iter().any(|output| matches!(output, Output::Persist(_))) {
-            (self.write, self.write_failed) = (Some(self.known), false);
+        for output in outputs {
+            if let Output::Persist(record) = output {
+                (self.write, self.write_failed) = (Some((self.known, record.clone())), false);
+            }
         }
     }
 
@@ -140,7 +127,7 @@ impl Monitor {
             }
             Event::Wait(_) => return Vec::new(),
             Event::Written { durable } => {
-                let Some(written) = self.write.take() else { return Vec::new() };
+                let Some((written, _)) = self.write.take() else { return Vec::new() };
                 self.write_failed = !durable;
                 if durable {
                     self.disk = written;
@@ -202,21 +189,23 @@ impl Monitor {
     }
 }
 
-/// What is wrong when this output is missing, or is given out of turn.
-fn departure(output: &Output) -> &'static str {
+/// The rule and the fault, when this output is missing or is given out of turn.
+fn departure(output: &Output) -> (&'static str, &'static str) {
     match output {
-        Output::NotBegun(_) => "It and CR-4 differ on whether to begin a draw.",
-        Output::Send(_) => "What it sends is not what CR-5, CR-6 and CR-11 require.",
-        Output::Refused(_) => "It and CR-8 differ on whether to refuse a message, or why.",
-        Output::SetTimer(_) => "Its timer breaks CR-9.",
-        Output::Finished { .. } => "Its verdict breaks CR-7, CR-10 or CR-11.",
-        Output::Persist(_) | Output::StorageFailed => "Its writes break CR-11.",
+        Output::NotBegun(_) => ("CR-4", "is wrong about whether to begin a draw"),
+        Output::Send(_) => ("CR-5, CR-6 and CR-11", "does not send what it must"),
+        Output::Refused(_) => ("CR-8", "is wrong about whether to refuse a message, or why"),
+        Output::SetTimer(_) => ("CR-9", "does not set the timer that it must"),
+        Output::Finished { .. } => {
+            ("CR-7, CR-10 and CR-11", "does not give the verdict that is due")
+        }
+        Output::Persist(_) | Output::StorageFailed => ("CR-11", "does not write as it must"),
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::{super::Station, *};
+    use super::{super::Script, *};
 
     #[test]
     fn any_output_that_is_missing_repeated_or_replaced_is_a_fault() {
@@ -238,20 +227,21 @@ mod tests {
             Event::Wait(TIMEOUT_MS),
             written,
         ];
-        let (mut station, mut monitor, mut now) = (Station::new(terms), Monitor::new(terms), 0);
+        let (mut script, mut monitor, mut now) = (Script::new(terms), Monitor::new(terms), 0);
         for event in events {
             now += if let Event::Wait(ms) = event { Millis::from(ms) } else { 0 };
-            let (_, outputs) = station.give(event);
+            let (_, outputs) = script.give(event);
             let (last, rest) = outputs.split_last().unwrap();
             let other = [Output::Refused(Refusal::Finished)];
             let again = std::slice::from_ref(last);
             for wrong in [rest.to_vec(), [&outputs, again].concat(), [rest, &other].concat()] {
                 let mut misled = monitor.clone();
                 misled.judge(now, event, &wrong);
-                assert_eq!(misled.fault, Some(departure(last)), "{event:?}: {wrong:?}");
+                let found = misled.breaches.0.first().map(|breach| (breach.rule, breach.what));
+                assert_eq!(found, Some(departure(last)), "{event:?}: {wrong:?}");
             }
             monitor.judge(now, event, &outputs);
-            assert_eq!(monitor.fault, None, "{event:?}");
+            assert_eq!(monitor.breaches.0, [], "{event:?}");
         }
     }
 }

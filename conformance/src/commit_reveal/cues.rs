@@ -5,7 +5,7 @@ use quorate_core::{
     commit_reveal::{self as machine, Kind},
     json::commit_reveal::{Driver, Input, Output, StorageMode},
 };
-use quorate_harness::commit_reveal::{Event, Station, Terms};
+use quorate_harness::commit_reveal::{Event, Script, Terms};
 use quorate_spec::commit_reveal::{Message, Role, Rules, Token, guards};
 
 use super::{PREFIX, Test};
@@ -46,7 +46,7 @@ pub(super) struct Scene {
 
 struct Stage {
     terms: Terms,
-    station: Station,
+    script: Script,
     storage: StorageMode,
     draw: u64,
     secrets_offered: u8,
@@ -58,7 +58,7 @@ impl Stage {
     fn new(terms: Terms) -> Self {
         Self {
             terms,
-            station: Station::new(terms),
+            script: Script::new(terms),
             storage: StorageMode::Work,
             draw: 0,
             secrets_offered: 0,
@@ -88,10 +88,12 @@ impl Stage {
     }
 
     fn give(&mut self, event: Event) -> machine::Input {
-        let (input, outputs) = self.station.give(event);
+        let (input, outputs) = self.script.give(event);
         for output in outputs {
             if let machine::Output::Send(sent) = &output {
-                self.sent.extend(self.station.symbol(sent).map(|one| (sent.kind, sent.draw, one)));
+                self.sent.extend(
+                    self.script.symbol(&sent.encode()).map(|(draw, one)| (sent.kind, draw, one)),
+                );
             }
             self.seen.extend(Output::seen(output));
         }
@@ -116,7 +118,7 @@ impl Stage {
                 return Some(Input::Advance { ms });
             }
             Cue::Restart { write_lands } => {
-                self.station.restart(write_lands);
+                self.script.restart(write_lands);
                 self.storage = StorageMode::Work;
                 return Some(Input::Restart { write_lands });
             }
@@ -135,7 +137,7 @@ impl Stage {
     /// The cue as a vector's input, and all that the party does until it is idle.
     fn play(&mut self, cue: Cue) -> Option<(Input, Vec<Output>)> {
         let input = self.take(cue)?;
-        while self.station.is_writing() && self.storage != StorageMode::Hold {
+        while self.script.is_writing() && self.storage != StorageMode::Hold {
             self.give(Event::Written { durable: self.storage == StorageMode::Work });
         }
         Some((input, std::mem::take(&mut self.seen)))
@@ -158,13 +160,13 @@ impl Scene {
     pub(super) fn case(&self, rule_set: &str, rules: Rules) -> Case<Test> {
         let &Self { ref id, role, nonces, seed, .. } = self;
         let mut stage = Stage::new(Terms { rules, role, nonces, seed });
-        let setup = stage.station.setup();
+        let setup = stage.script.setup();
         let in_force = self.covers.iter().copied().filter(|&n| n != 9 || rules.silence_forfeits);
         let covers = rule_ids(PREFIX, in_force);
         let (mut driver, mut steps) = (Driver::new(setup, rules), Vec::new());
         for &cue in &self.cues {
             let Some((input, expect)) = stage.play(cue) else { continue };
-            let fault = stage.station.fault();
+            let fault = stage.script.fault();
             assert_eq!(fault, None, "{id} under {rule_set} must pass the refinement check");
             assert_eq!(driver.apply(input.clone()), expect, "{id} under {rule_set}");
             steps.push(Step { inputs: vec![input], expect, covers: covers.clone() });

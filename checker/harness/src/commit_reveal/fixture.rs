@@ -1,11 +1,84 @@
-//! The spec's symbols as real bytes.
+//! The spec's symbols as real bytes, and the way back.
 
-use quorate_core::{bytes::Hash, commit_reveal as real};
+use std::collections::BTreeMap;
+
+use quorate_core::{
+    bytes::Hash,
+    commit_reveal::{self as real, Input},
+};
 use quorate_spec::commit_reveal::{Commitment, Message, Role, Rules, Token, Verdict, Xor, guards};
 use sha2::{Digest, Sha256};
 
 /// How long every party waits for its peer.
 pub const TIMEOUT_MS: u32 = 5_000;
+
+/// What befalls a party, in the spec's terms.
+#[derive(Clone, Copy, Debug)]
+pub enum Event {
+    /// The driver begins a draw, and offers the party's secret and nonce with this number.
+    Begin {
+        draw: u64,
+        secret: u8,
+    },
+    Hear {
+        draw: u64,
+        message: Message,
+    },
+    /// A message of the party's draw, numbered for the next one or for the one before.
+    Stray {
+        message: Message,
+        ahead: bool,
+    },
+    /// Bytes that are no message.
+    Garbage,
+    /// Time passes, and the timer fires whether it is due or not.
+    Wait(u32),
+    /// The running write ends.
+    Written {
+        durable: bool,
+    },
+}
+
+/// The symbol of each message that has been made, since a hash cannot be read back.
+#[derive(Debug, Default)]
+pub struct Symbols(BTreeMap<Vec<u8>, (u64, Message)>);
+
+impl Symbols {
+    /// The bytes of a message, which bear the number `label`.
+    pub(super) fn encode(&mut self, draw: Draw, label: u64, message: Message) -> Vec<u8> {
+        let bytes = real::Message { draw: label, ..draw.message(message) }.encode();
+        self.0.insert(bytes.clone(), (label, message));
+        bytes
+    }
+
+    pub(super) fn begin(&mut self, draw: Draw, token: Token, nonces: bool) -> Input {
+        self.encode(draw, draw.number, Message::Reveal(token));
+        let nonce = nonces.then(|| draw.nonce(token));
+        Input::Begin(real::Begin { draw: draw.number, secret: draw.secret(token), nonce })
+    }
+
+    pub fn message(&self, bytes: &[u8]) -> Option<(u64, Message)> {
+        self.0.get(bytes).copied()
+    }
+
+    /// An input in the spec's terms.
+    pub fn event(&self, input: &Input) -> Event {
+        match *input {
+            Input::Begin(real::Begin { draw, secret: body, .. }) => {
+                let reveal = real::Message { kind: real::Kind::Reveal, draw, body };
+                let Some((_, Message::Reveal(token))) = self.message(&reveal.encode()) else {
+                    panic!("every secret is made by `begin`")
+                };
+                Event::Begin { draw, secret: token.number }
+            }
+            Input::Message(ref bytes) => self
+                .message(bytes)
+                .map_or(Event::Garbage, |(draw, message)| Event::Hear { draw, message }),
+            Input::Timer => Event::Wait(0),
+            Input::Persisted { durable } => Event::Written { durable },
+        }
+    }
+}
 
 pub(super) fn setup(seed: u64, role: Role) -> real::Setup {
     real::Setup { session: session(seed), role: side(role), timeout_ms: TIMEOUT_MS }
@@ -39,11 +112,6 @@ impl Draw {
 
     fn nonce(self, token: Token) -> Hash {
         self.random("nonce", token)
-    }
-
-    pub(super) fn begin(self, token: Token, nonces: bool) -> real::Begin {
-        let nonce = nonces.then(|| self.nonce(token));
-        real::Begin { draw: self.number, secret: self.secret(token), nonce }
     }
 
     pub(super) fn message(self, message: Message) -> real::Message {

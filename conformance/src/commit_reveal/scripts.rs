@@ -8,7 +8,7 @@ use quorate_harness::commit_reveal::TIMEOUT_MS;
 use quorate_spec::commit_reveal::Role;
 use rand::{RngExt, seq::IndexedRandom};
 
-use super::stage::{
+use super::cues::{
     Cue::{self, *},
     Scene,
 };
