@@ -11,7 +11,7 @@ use quorate_harness::{
 use quorate_spec::height_sync::Section;
 use serde_json::{Value, json};
 
-use crate::{Desk, Ran, items};
+use crate::{Desk, Ran, items, pinned};
 
 const LIGHT_BLOCK: &str = "verify light-block commit.json --validators set.json --chain-id";
 
@@ -177,10 +177,20 @@ fn a_simulated_forgery_replays_and_a_doctored_one_does_not() {
     let path = report["results"][0]["properties"][0]["trace"].as_str().unwrap();
     desk.run_with("replay", &[path]).exits(1).says("is blamed for a false hash");
     let text = std::fs::read_to_string(desk.path(path)).unwrap();
-    let mut trace: Value = serde_json::from_str(&text).unwrap();
-    trace["actions"][0] = json!({"feed_down": 9});
-    desk.write("doctored.json", trace.to_string())
-        .run("replay doctored.json")
-        .exits(2)
-        .says("step 1");
+    let replay_changed = |mut trace: Value, place: &str, value: Value| {
+        *trace.pointer_mut(place).unwrap() = value;
+        desk.write("doctored.json", trace.to_string()).run("replay doctored.json")
+    };
+    let trace: Value = serde_json::from_str(&text).unwrap();
+    let (liar, courier) = (&trace["start"]["roles"]["byzantine"][0], 4);
+    for roles in [json!([liar]), json!([liar, courier, 9]), json!([courier])] {
+        replay_changed(trace.clone(), "/start/roles/byzantine", roles).exits(2).says("do not fit");
+    }
+    let old = pinned::json("traces/height-sync-simulation-agreement.json");
+    replay_changed(old, "/actions/0", json!({"feed_down": 9})).exits(2).says("step 1");
+}
+
+#[test]
+fn a_simulation_needs_an_address_for_the_courier() {
+    Desk::new().run("simulate height-sync --set nodes=128").exits(2).says("at most 127 `nodes`");
 }

@@ -11,8 +11,8 @@ use quorate_core::{
 use quorate_harness::{
     Instance, Method, Protocol, ReplayError, SetupError, Stage,
     height_sync::{
-        Bench, HeightSync, Keys, Machines, Transcript,
-        scenes::{self, FAULTS},
+        Actor, HeightSync, Keys, Machines, Transcript,
+        scripts::{self, FAULTS},
     },
 };
 use quorate_spec::height_sync::{Action, Settings, System};
@@ -46,21 +46,21 @@ fn case(
     purpose: &str,
     covers: &[u8],
     rule_set: &(String, Rules),
-    bench: &mut Bench,
+    actor: &mut Actor,
 ) -> Case<Test> {
     if rule_set.1.one_hash {
-        bench.query(Input::ConfirmedBlock);
+        actor.query(Input::ConfirmedBlock);
     }
     // A courier takes a tip in silence, and only its observed height shows that it has.
-    if bench
+    if actor
         .transcript
         .as_ref()
         .is_some_and(|so_far| so_far.steps.iter().all(|(_, seen)| seen.is_empty()))
     {
-        bench.query(Input::ObservedHeight);
+        actor.query(Input::ObservedHeight);
     }
-    assert_eq!(bench.fault, None, "{id} must pass the refinement check");
-    let transcript = bench.transcript.take().expect("real keys leave a transcript");
+    assert_eq!(actor.fault(), None, "{id} must pass the refinement check");
+    let transcript = actor.transcript.take().expect("real keys leave a transcript");
     let is_host = transcript.node.secret.is_some();
     let is_needed = |(_, rules): &(_, &[u8])| covers.iter().any(|rule| rules.contains(rule));
     let optional = CAPABILITIES.into_iter().filter(is_needed).map(|(name, _)| name);
@@ -101,13 +101,13 @@ fn add_run(
             state = machines.next_state(&state, action).expect("every action can be taken");
         }
         let honest = if settings.byzantine_courier { 1 } else { 2 };
-        for (party, bench) in state.benches().into_iter().enumerate().take(honest) {
+        for (party, actor) in state.actors().into_iter().enumerate().take(honest) {
             let id = format!("{id}-{}", ['h', 'c'][party]);
-            let mut bench = bench.clone();
+            let mut actor = actor.clone();
             for height in 1..=settings.heights.into() {
-                bench.query(Input::Confirmation { height });
+                actor.ask(height);
             }
-            parts[party].push(case(&id, purpose, MODELLED[party], rule_set, &mut bench));
+            parts[party].push(case(&id, purpose, MODELLED[party], rule_set, &mut actor));
         }
     }
     parts.into_iter().for_each(|variants| add_variants(cases, variants));
@@ -146,16 +146,16 @@ pub(super) fn all(
 ) -> Result<Vec<Case<Test>>, SetupError> {
     let mut cases = Vec::new();
     let faults = FAULTS.iter().map(|fault| ("finding", &fault.scene));
-    for (folder, scene) in faults.chain(scenes::catalogue().map(|scene| ("edge", scene))) {
+    for (folder, scene) in faults.chain(scripts::catalogue().map(|scene| ("edge", scene))) {
         let under = |rule_set: &(String, Rules)| {
-            let (id, (is_true, mut network)) =
+            let (id, (is_true, mut script)) =
                 (format!("{folder}/{}", scene.id), scene.play(keys.clone(), rule_set.1));
             let purpose = format!(
                 "{}{}",
                 if is_true { "" } else { "Not so under these rules: " },
                 scene.purpose
             );
-            case(&id, &purpose, scene.covers, rule_set, network.bench(scene.subject))
+            case(&id, &purpose, scene.covers, rule_set, script.actor(scene.subject))
         };
         add_variants(&mut cases, rule_sets.iter().map(under));
     }

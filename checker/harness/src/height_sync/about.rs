@@ -11,6 +11,7 @@ use crate::{
     About, Instance, Property, Scenario,
     Stage::{Core, Simulation, Spec},
     instance::values,
+    network::{self, BOUNDED_MEMORY},
     readers::among,
 };
 
@@ -46,7 +47,7 @@ fn scenarios() -> Vec<Scenario> {
         Scenario::new(
             Simulation,
             "session",
-            "Whole sessions with skewed clocks, proofs, forced turns and failing oracles.",
+            "Whole sessions on a faulty network, with proofs, forced turns and failing oracles.",
             json!({"nodes": 16, "rounds": 20}),
         ),
         Scenario::new(
@@ -65,16 +66,22 @@ pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
             if name == REFINEMENT { &[Level::Core] } else { &[Level::Spec, Level::Core] };
         Property { name, kind, levels, meaning }
     };
+    let bounded = Property {
+        name: BOUNDED_MEMORY,
+        kind: Kind::Safety,
+        levels: &[],
+        meaning: "No party's memory grows with the session's length, or with what it is sent.",
+    };
     About {
         name: "height-sync",
         summary: "Hosts sign the main chain's tip, and the user carries it from host to host.",
-        settings: SETTINGS.to_vec(),
+        settings: [SETTINGS, network::SETTINGS].concat(),
         search_only: &["heights", "ticks", "freshness", "late", "moves"],
         spec_only: &[],
         unread,
         switches: About::switches_of::<Rules>(),
         rule_sets: About::rule_sets_of::<Rules>(),
-        properties: PROPERTIES.iter().map(describe).collect(),
+        properties: PROPERTIES.iter().map(describe).chain([bounded]).collect(),
         scenarios: scenarios(),
         rules: height_sync::rules(),
     }

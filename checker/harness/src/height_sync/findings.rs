@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{
     Keys,
-    scenes::{FAULTS, Fault, UNMENDED},
+    scripts::{FAULTS, Fault, UNMENDED},
 };
 use crate::{Finding, MendIs, Method, instance::values};
 
@@ -59,8 +59,8 @@ pub(super) fn all() -> Vec<Finding> {
 
 fn scripted(Fault { scene, mend, mend_is }: &'static Fault) -> Finding {
     let shows = |instance: &crate::Instance| {
-        let (shows, network) = scene.play(Keys::Symbolic, instance.typed_rules()?);
-        assert_eq!(network.fault(), None, "{} must pass the refinement check", scene.id);
+        let (shows, script) = scene.play(Keys::Symbolic, instance.typed_rules()?);
+        assert_eq!(script.fault(), None, "{} must pass the refinement check", scene.id);
         Ok(shows)
     };
     Finding {

@@ -3,11 +3,13 @@
 use quorate_core::{
     Millis,
     bytes::Bytes,
-    height_sync::{self as real, BlockRef, Config, ConfirmBy, Evidence, Pin, Rules, Setup},
+    height_sync::{
+        self as real, BlockRef, Config, ConfirmBy, Directive, Evidence, Pin, Rules, Setup,
+    },
 };
 use quorate_spec::{
     Node,
-    height_sync::{Block, Class, Form, NO_TIME, Reason, Section, Session, Time, Verdict},
+    height_sync::{Block, Class, Form, Height, NO_TIME, Reason, Section, Session, Time, Verdict},
 };
 
 use super::{CHAIN_ID, Keys, Verifier};
@@ -17,6 +19,8 @@ const EPOCH_MS: i64 = 1_800_000_000_000;
 /// It sorts after every real hash, as the spec's false blocks do.
 const FALSE_HASH: [u8; 32] = [0xff; 32];
 const FORGER: Node = 200;
+/// Where time is in milliseconds, a session begins an hour after time 0. That leaves room for old times.
+pub(super) const START: Time = 3_600_000;
 
 #[derive(Debug)]
 pub struct Fixture {
@@ -93,6 +97,18 @@ impl Fixture {
 
     pub fn block(&self, BlockRef { height, hash }: &BlockRef) -> Block {
         Block { height: *height, fake: *hash != self.keys.hash(*height) }
+    }
+
+    pub(super) fn oracle_block(&self, height: Height, proving: bool) -> real::Block {
+        let light_block = proving.then(|| self.keys.light_block(height));
+        real::Block { height, hash: self.keys.hash(height), light_block }
+    }
+
+    /// A sound one, which forces a turn from this nonce.
+    pub fn directive(&self, trigger_nonce: u64, strong_required: bool) -> Directive {
+        let (slots_num, anchor_k) = (u64::from(self.session.hosts), self.setup.config().period);
+        let (end_nonce, reason) = (trigger_nonce + slots_num - 1, String::new());
+        Directive { trigger_nonce, end_nonce, anchor_k, slots_num, reason, strong_required }
     }
 
     /// The section on a response. One that is not `signed` has a forger's signature.

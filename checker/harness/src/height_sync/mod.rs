@@ -1,103 +1,113 @@
 //! Height sync.
 
 mod about;
-mod bench;
+mod adversary;
+mod application;
 mod findings;
 mod fixture;
+mod judge;
 mod keys;
 mod light_blocks;
-mod machines;
-mod network;
-mod pictures;
-pub mod scenes;
-mod session;
-mod simulation;
-mod watched_courier;
-mod watched_host;
+mod monitor;
+mod observing;
+mod queries;
+pub mod scripts;
+mod search;
+mod surroundings;
+mod v1;
+mod world;
 
-use quorate_checker::Limits;
-use quorate_spec::height_sync::{Settings, System};
+use quorate_spec::{
+    NodeSet,
+    height_sync::{Rules, Settings, System},
+};
 
-pub use bench::{Bench, Transcript};
+pub use application::Participant;
 pub use fixture::{Fixture, class_of};
 pub use keys::{CHAIN_ID, Keys, Verifier};
 pub use light_blocks::{Ballot, Validators};
-pub use machines::Machines;
-pub use network::{Exchange, Network};
-pub use watched_courier::WatchedCourier;
-pub use watched_host::{Reaction, WatchedHost};
+pub use monitor::Reaction;
+pub use scripts::{Actor, Script, Transcript};
+pub use search::Machines;
+pub use world::Devshard;
 
 use crate::{
-    About, CheckOptions, Claimed, Finding, Instance, Protocol, ReplayError, Search, SetupError,
-    Simulated, Stage, Story, Trace, Values, instance,
+    About, CheckOptions, Claimed, Configured, Descriptor, Finding, ReplayError, Search, SetupError,
+    Stage, Story, Trace,
+    network::{Census, Roles},
 };
 
 pub struct HeightSync;
 
-/// The instance's abstract model.
-pub fn system(instance: &Instance, symmetry: bool) -> Result<System, SetupError> {
-    Ok(System::new(instance.typed_settings()?, instance.typed_rules()?, symmetry)?)
+/// The settings, if the network has an address left for the courier.
+fn simulated(model: &Configured<HeightSync>) -> Result<Settings, SetupError> {
+    let most = NodeSet::CAPACITY - 1;
+    let refusal = || SetupError::new("nodes", format!("a simulation takes at most {most} `nodes`"));
+    (model.settings.nodes <= most).then_some(model.settings).ok_or_else(refusal)
 }
 
-impl Protocol for HeightSync {
-    fn about(&self) -> &'static About {
+impl Descriptor for HeightSync {
+    type Settings = Settings;
+    type Rules = Rules;
+    type World = Devshard;
+
+    const DELAY_MS: u32 = 100;
+
+    fn tables() -> &'static About {
         &about::ABOUT
     }
 
-    fn complete(&self, settings: &Values) -> Result<Values, SetupError> {
-        let settings: Settings = instance::typed("settings", settings.clone())?;
+    fn checked(settings: Settings) -> Result<Settings, SetupError> {
         settings.check()?;
-        Ok(instance::values(Settings { byzantine: Some(settings.byzantine()), ..settings }))
+        Ok(Settings { byzantine: Some(settings.byzantine()), ..settings })
     }
 
-    fn too_large(&self, instance: &Instance, _: &CheckOptions) -> bool {
-        instance.stage == Stage::Core
-            && instance.typed_settings().is_ok_and(|settings: Settings| {
-                let Settings { nodes, heights, ticks, rounds, moves, .. } = settings;
-                let (span, is_lying) = (heights + ticks, settings.byzantine() > 0);
-                match settings.byzantine_courier {
-                    true => nodes > 7 || span > 4 || moves > 3,
-                    false => {
-                        nodes > 5
-                            || span > 3
-                            || rounds > 1
-                            || is_lying && (moves > 2 || rounds > 0 && span > 1)
-                    }
-                }
-            })
+    fn is_too_large(model: &Configured<Self>, _: &CheckOptions) -> bool {
+        let settings = model.settings;
+        let Settings { nodes, heights, ticks, rounds, moves, .. } = settings;
+        let (span, is_lying) = (heights + ticks, settings.byzantine() > 0);
+        let is_large = match settings.byzantine_courier {
+            true => nodes > 7 || span > 4 || moves > 3,
+            false => {
+                nodes > 5
+                    || span > 3
+                    || rounds > 1
+                    || is_lying && (moves > 2 || rounds > 0 && span > 1)
+            }
+        };
+        model.instance.stage == Stage::Core && is_large
     }
 
-    fn search(&self, instance: &Instance, options: &CheckOptions) -> Result<Search, SetupError> {
-        let system = system(instance, options.symmetry)?;
-        Ok(if instance.stage == Stage::Spec {
-            Search::new(system, instance, options, |_, _| ())
+    fn exhaustive(model: &Configured<Self>, options: &CheckOptions) -> Result<Search, SetupError> {
+        let system = System::new(model.settings, model.rules, options.symmetry)?;
+        Ok(if model.instance.stage == Stage::Spec {
+            Search::new(system, model.instance, options, |_, _| ())
         } else {
-            Search::new(Machines::new(system, Keys::Symbolic), instance, options, |_, _| ())
+            Search::new(Machines::new(system, Keys::Symbolic), model.instance, options, |_, _| ())
         })
     }
 
-    fn simulated_claims(&self, instance: &Instance) -> Result<Vec<Claimed>, SetupError> {
-        Ok(simulation::claims(instance.typed_settings()?, instance.typed_rules()?))
-    }
-
-    fn simulate(
-        &self,
-        instance: &Instance,
-        seed: u64,
-        property: Option<&str>,
-        limits: &Limits,
-    ) -> Result<Simulated, SetupError> {
-        simulation::simulate(instance, seed, property, limits)
-    }
-
-    fn replay(&self, trace: &Trace) -> Result<Story, ReplayError> {
-        if trace.model.stage == Stage::Simulation {
-            return simulation::replay(trace);
+    fn retell(model: &Configured<Self>, trace: &Trace) -> Result<Story, ReplayError> {
+        match model.instance.stage {
+            Stage::Simulation => v1::replay(model.settings, model.rules, trace),
+            _ => Self::exhaustive(model, &CheckOptions::reduced(false))?.tell(trace),
         }
-        self.search(&trace.model, &CheckOptions::reduced(false))?.tell(trace)
     }
 
-    fn findings(&self) -> Vec<Finding> {
+    fn claims(model: &Configured<Self>) -> Result<Vec<Claimed>, SetupError> {
+        Ok(world::claims(simulated(model)?, model.rules, model.conduct))
+    }
+
+    /// The courier is not drawn: a setting says whether it is Byzantine.
+    fn census(model: &Configured<Self>) -> Census {
+        Census { nodes: model.settings.nodes, byzantine: model.settings.byzantine(), crashed: 0 }
+    }
+
+    fn world(model: &Configured<Self>, roles: Roles) -> Result<Devshard, SetupError> {
+        Ok(Devshard::simulated(simulated(model)?, model.rules, model.conduct, roles))
+    }
+
+    fn known_findings() -> Vec<Finding> {
         findings::all()
     }
 }

@@ -6,7 +6,7 @@ use quorate_core::{
     height_sync::{Audit, Envelope, Mirror, Request, Rules, Section, light_block::LightBlock},
     json::height_sync::{Input, Reply},
 };
-use quorate_harness::height_sync::{Keys, Network};
+use quorate_harness::height_sync::{Keys, Script};
 use quorate_spec::height_sync::{self as spec, Answer, Block, Form, NO_TIME};
 
 use crate::{fixture, nearby_rules};
@@ -72,14 +72,14 @@ proptest! {
         rules in prop::sample::select(nearby_rules().collect::<Vec<Rules>>()),
         steps in vec((0..12_u8, 0..30_u64, claim()), 0..150),
     ) {
-        let mut net = Network::new(fixture(rules), |_| 0);
+        let mut net = Script::new(fixture(rules), |_| 0);
         net.configure(|config| (config.audit_rows, config.deferred_checks, config.max_lag_blocks) = (3, 1, 2));
         let mut confirmed = Vec::new();
         for (kind, number, mut claim) in steps {
             if claim.time != NO_TIME {
-                claim.time = net.courier.bench.now() - claim.time;
+                claim.time = net.courier.now() - claim.time;
             }
-            let (host, tip) = (net.slot_of(number), net.host(0).twin.tip);
+            let (host, tip) = (net.slot_of(number), net.host(0).twin().tip);
             match kind {
                 0 => net.wait([1, 10_001, 30_000][number as usize % 3]),
                 1 => net.hosts.iter_mut().for_each(|host| drop(host.oracle(tip.max(1) + number % 3, claim.signed))),
@@ -88,7 +88,7 @@ proptest! {
                 4 | 5 => drop(net.hand(host, claim)),
                 6 => drop(net.exchange(number)),
                 7 => {
-                    let (section, directive) = (Some(net.fixture.request(claim)), Some(net.directive(number, claim.block.fake)));
+                    let (section, directive) = (Some(net.fixture.request(claim)), Some(net.fixture.directive(number, claim.block.fake)));
                     net.courier.send(number, directive.clone());
                     net.host(0).request(Request { nonce: number, section, directive, force_anchor: claim.signed });
                 }
@@ -99,10 +99,10 @@ proptest! {
                 _ => drop(net.class(number, claim)),
             }
             prop_assert_eq!(net.fault(), None);
-            prop_assert!(net.host(0).twin.waiting.len() <= 5);
+            prop_assert!(net.host(0).twin().waiting.len() <= 5);
         }
         prop_assert!(confirmed.into_iter().all(|height| net.host(0).ask(height) == Answer::Confirmed));
-        let rows = net.bench(Some(0)).query(Input::Audit { peer: Audit::USER.into() });
+        let rows = net.actor(Some(0)).query(Input::Audit { peer: Audit::USER.into() });
         prop_assert!(matches!(rows, Reply::Audit { rows } if rows.len() <= 3), "the ring has outgrown its size");
     }
 }

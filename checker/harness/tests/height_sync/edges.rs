@@ -9,7 +9,7 @@ use quorate_harness::{
     RealKeys,
     height_sync::{
         Ballot::{Absent, For, Nil},
-        CHAIN_ID, Fixture, Keys, Network, Validators, Verifier,
+        CHAIN_ID, Fixture, Keys, Script, Validators, Verifier,
     },
 };
 use quorate_spec::height_sync::{self as spec, Answer};
@@ -164,7 +164,7 @@ fn a_claim_below_the_tip_is_looked_up_if_the_oracle_skipped_it() {
 
 #[test]
 fn a_height_of_the_users_own_moves_nothing() {
-    let mut net = Network::new(fixture(Rules::HARDENED), |_| 0);
+    let mut net = Script::new(fixture(Rules::HARDENED), |_| 0);
     let own = spec::Section { originator: None, ..net.anchor(0, 1 << 40).faked() };
     net.class(8, own);
     net.tips(3);
@@ -176,7 +176,7 @@ fn a_height_of_the_users_own_moves_nothing() {
 #[test]
 fn a_vote_that_arrives_old_is_not_counted_a_minute_later() {
     let answer = |strict_time| {
-        let mut net = Network::new(fixture(Rules { strict_time, ..Rules::DOCUMENTED }), |_| 0);
+        let mut net = Script::new(fixture(Rules { strict_time, ..Rules::DOCUMENTED }), |_| 0);
         net.configure(|config| config.quorum = Some(1));
         net.tips(11);
         let vote = net.anchor(1, 11);

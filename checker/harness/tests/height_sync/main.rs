@@ -9,7 +9,7 @@ mod models;
 use quorate_core::{RuleSet, height_sync::Rules};
 use quorate_harness::height_sync::{
     Fixture, Keys,
-    scenes::{FAULTS, catalogue},
+    scripts::{FAULTS, catalogue},
 };
 
 fn fixture(rules: Rules) -> Fixture {
@@ -31,9 +31,9 @@ fn every_scene_comes_out_as_listed() {
     let mut strays = Vec::new();
     for scene in catalogue().chain(FAULTS.iter().map(|fault| &fault.scene)) {
         for (name, rules) in Rules::PRESETS {
-            let (is_true, network) = scene.play(Keys::Symbolic, *rules);
-            if is_true != scene.true_under.contains(name) || network.fault().is_some() {
-                strays.push(format!("{} under {name}: {is_true}, {:?}", scene.id, network.fault()));
+            let (is_true, script) = scene.play(Keys::Symbolic, *rules);
+            if is_true != scene.true_under.contains(name) || script.fault().is_some() {
+                strays.push(format!("{} under {name}: {is_true}, {:?}", scene.id, script.fault()));
             }
         }
     }

@@ -12,11 +12,12 @@ use quorate_spec::{
     Node,
     height_sync::{
         self as spec, Action, Block, Class, Height, Parties, Reason, Reception, Request, Section,
-        Session, System, Time, Turn, Verdict, property::REFINEMENT,
+        Session, System, Time, Turn, Verdict,
+        property::{AGREEMENT, REFINEMENT},
     },
 };
 
-use super::{Bench, Fixture, Keys, WatchedCourier, WatchedHost};
+use super::{Actor, Fixture, Keys, judge};
 
 const TICK_MS: u32 = 30_000;
 
@@ -29,8 +30,8 @@ pub struct Machines {
 /// Most steps change only one of the two.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Pair {
-    host: Arc<WatchedHost>,
-    courier: Arc<WatchedCourier>,
+    host: Arc<Actor>,
+    courier: Arc<Actor>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -42,27 +43,27 @@ pub struct State {
 
 impl Pair {
     fn fixture(&self) -> &Arc<Fixture> {
-        &self.host.bench.fixture
+        &self.host.fixture
     }
 
     /// The machines keep no count of nonces, so every period can use those of the first.
     fn nonce(&self, session: &Session, turn: Turn) -> u64 {
         let skipped = if turn == Turn::Outside { 3 } else { 2 };
-        skipped * u64::from(session.hosts) + u64::from(self.host.twin.node)
+        skipped * u64::from(session.hosts) + u64::from(self.host.twin().node)
     }
 }
 
 impl Parties for Pair {
     fn host(&self) -> &spec::Host {
-        &self.host.twin
+        self.host.twin()
     }
 
     fn courier(&self) -> &spec::Courier {
-        &self.courier.twin
+        &self.courier.courier_monitor().twin
     }
 
     fn watch(&mut self, _: &Session, slot: Node) {
-        self.host = Arc::new(WatchedHost::new(self.fixture(), slot, 0));
+        self.host = Arc::new(Actor::new(self.fixture(), slot, 0));
     }
 
     fn tick(&mut self) {
@@ -76,7 +77,7 @@ impl Parties for Pair {
 
     fn sign(&mut self, _: &Session, _: Time) -> Option<Section> {
         let response = Arc::make_mut(&mut self.host).seed().response;
-        response.map(|response| self.host.bench.section(&response))
+        response.map(|response| self.host.section(&response))
     }
 
     fn receive(&mut self, session: &Session, _: Time, request: Request) -> Reception {
@@ -90,7 +91,7 @@ impl Parties for Pair {
         Reception {
             class: seen.class.unwrap_or(Class::Invalid(Reason::BadFraming)),
             mismatch: seen.mismatch,
-            response: seen.response.map(|response| self.host.bench.section(&response)),
+            response: seen.response.map(|response| self.host.section(&response)),
             missed: seen.missed,
         }
     }
@@ -98,11 +99,13 @@ impl Parties for Pair {
     fn send(&mut self, session: &Session, _: Time, turn: Turn) -> Option<Section> {
         let nonce = self.nonce(session, turn);
         let sent = Arc::make_mut(&mut self.courier).send(nonce, None);
-        sent.map(|sent| self.courier.bench.section(&sent))
+        sent.map(|sent| self.courier.section(&sent))
     }
 
     fn delivered(&mut self, _: &Session, sent: Option<Section>) {
-        if let Some(&(nonce, _)) = sent.and(self.courier.in_flight.get(&self.host.twin.node)) {
+        if let Some(&(nonce, _)) =
+            sent.and(self.courier.courier_monitor().in_flight.get(&self.host.twin().node))
+        {
             Arc::make_mut(&mut self.courier).response(nonce, None);
         }
     }
@@ -113,7 +116,7 @@ impl Parties for Pair {
     }
 
     fn confirmed(&self, _: &Session, _: Time) -> [Option<Block>; 2] {
-        [self.host.bench.confirmed(), self.courier.bench.confirmed()]
+        [self.host.confirmed(), self.courier.confirmed()]
     }
 
     fn verdict(&self, _: &Session, claim: Section, evidence: Option<Section>) -> Verdict {
@@ -124,12 +127,19 @@ impl Parties for Pair {
 
 impl State {
     /// The host's and the courier's.
-    pub fn benches(&self) -> [&Bench; 2] {
-        [&self.view.parties.host.bench, &self.view.parties.courier.bench]
+    pub fn actors(&self) -> [&Actor; 2] {
+        [&self.view.parties.host, &self.view.parties.courier]
     }
 
-    pub(super) fn fault(&self) -> Option<&'static str> {
-        self.benches().into_iter().find_map(|bench| bench.fault)
+    fn fault(&self) -> Option<String> {
+        self.actors().into_iter().find_map(Actor::fault)
+    }
+
+    fn agrees(&self) -> bool {
+        let held =
+            (0..).zip(self.actors()).filter_map(|(party, one)| Some((party, one.confirmed()?)));
+        let facts = held.flat_map(|(party, block)| judge::facts(party, block));
+        facts.collect::<judge::Confirmations>().conflict().is_none()
     }
 }
 
@@ -159,8 +169,11 @@ impl Model for Machines {
     type Action = Action;
 
     fn init_states(&self) -> Vec<State> {
-        let host = Arc::new(WatchedHost::new(&self.fixture, 0, 0));
-        let parties = Pair { host, courier: Arc::new(WatchedCourier::new(&self.fixture, 0)) };
+        let host = Arc::new(Actor::new(&self.fixture, 0, 0));
+        let parties = Pair {
+            host,
+            courier: Arc::new(Actor::new(&self.fixture, self.system.settings.nodes, 0)),
+        };
         vec![State { view: spec::State::around(parties), moves: 0 }]
     }
 
@@ -209,6 +222,9 @@ impl Checkable for Machines {
 
     fn claims(&self) -> Vec<Claim<Self>> {
         let mut claims = self.system.claims_on();
+        for claim in claims.iter_mut().filter(|claim| claim.name == AGREEMENT) {
+            claim.test = Test::Always(|_, state: &State| state.agrees());
+        }
         // Between them, the other claims' witnesses take the machines through every guard.
         let owed = claims.iter().filter(|claim| claim.excluded.is_none());
         let mut witnesses: Vec<_> = owed.flat_map(|claim| claim.witnesses.clone()).collect();
@@ -243,7 +259,7 @@ impl Narrated for Machines {
 
     fn explain(&self, state: &State, property: &str) -> Option<String> {
         match property {
-            REFINEMENT => state.fault().map(|fault| format!("The real code strays. {fault}")),
+            REFINEMENT => state.fault(),
             _ => self.system.explain_of(&state.view, property),
         }
     }

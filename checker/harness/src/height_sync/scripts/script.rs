@@ -1,24 +1,22 @@
-//! A whole session of real parties, each under its monitor.
+//! A whole session of real parties, between which a script carries each message by hand.
 
 use std::{ops::RangeInclusive, sync::Arc};
 
-use quorate_core::height_sync::{self as real, Config, Directive, Request};
+use quorate_core::height_sync::{self as real, Config, Dropped, Request};
 use quorate_spec::{
     Node,
-    height_sync::{Class, Dropped, Height, Section, Time},
+    height_sync::{Class, Height, Section, Time},
 };
 
-use super::{Bench, Fixture, Reaction, WatchedCourier, WatchedHost};
-
-/// An hour past the spec's time 0, which leaves room for old timestamps.
-const START: Time = 3_600_000;
+use super::Actor;
+use crate::height_sync::{Fixture, Reaction, fixture::START};
 
 /// Time is in milliseconds.
 #[derive(Clone, Debug)]
-pub struct Network {
+pub struct Script {
     pub fixture: Arc<Fixture>,
-    pub hosts: Vec<WatchedHost>,
-    pub courier: WatchedCourier,
+    pub hosts: Vec<Actor>,
+    pub courier: Actor,
 }
 
 /// One request of the courier's, and what its host did.
@@ -28,13 +26,13 @@ pub struct Exchange {
     pub reaction: Reaction,
 }
 
-impl Network {
+impl Script {
     /// `ahead` says how far each host's clock is ahead of the courier's.
     pub fn new(fixture: Fixture, ahead: impl Fn(Node) -> Time) -> Self {
         let fixture = Arc::new(fixture);
-        let host = |node| WatchedHost::new(&fixture, node, START + ahead(node));
+        let host = |node| Actor::new(&fixture, node, START + ahead(node));
         let hosts = (0..fixture.session.hosts).map(host).collect();
-        Self { hosts, courier: WatchedCourier::new(&fixture, START), fixture }
+        Self { hosts, courier: Actor::new(&fixture, fixture.session.hosts, START), fixture }
     }
 
     /// Starts afresh with another configuration.
@@ -44,21 +42,21 @@ impl Network {
         *self = Self::new(Fixture::new(keys, config, self.fixture.session.rules, 1), |_| 0);
     }
 
-    pub fn host(&mut self, node: Node) -> &mut WatchedHost {
+    pub fn host(&mut self, node: Node) -> &mut Actor {
         &mut self.hosts[usize::from(node)]
     }
 
-    /// A host's, or with `None` the courier's.
-    pub fn bench(&mut self, party: Option<Node>) -> &mut Bench {
+    /// A host, or with `None` the courier.
+    pub fn actor(&mut self, party: Option<Node>) -> &mut Actor {
         match party {
-            Some(node) => &mut self.host(node).bench,
-            None => &mut self.courier.bench,
+            Some(node) => self.host(node),
+            None => &mut self.courier,
         }
     }
 
     /// The first party's first departure from the spec.
-    pub fn fault(&self) -> Option<&'static str> {
-        self.hosts.iter().find_map(|host| host.bench.fault).or(self.courier.bench.fault)
+    pub fn fault(&self) -> Option<String> {
+        self.hosts.iter().chain([&self.courier]).find_map(Actor::fault)
     }
 
     pub fn slot_of(&self, nonce: u64) -> Node {
@@ -66,7 +64,7 @@ impl Network {
     }
 
     pub fn wait(&mut self, ms: u32) {
-        self.hosts.iter_mut().for_each(|host| host.wait(ms));
+        self.hosts.iter_mut().for_each(|host| drop(host.wait(ms)));
         self.courier.wait(ms);
     }
 
@@ -77,21 +75,7 @@ impl Network {
 
     /// What that host would sign now, were its oracle at that height.
     pub fn anchor(&self, host: Node, height: Height) -> Section {
-        Section::anchor(host, height, self.courier.bench.now())
-    }
-
-    pub fn directive(&self, trigger_nonce: u64, strong_required: bool) -> Directive {
-        let slots_num = u64::from(self.fixture.session.hosts);
-        let (end_nonce, anchor_k) =
-            (trigger_nonce + slots_num - 1, self.fixture.setup.config().period);
-        Directive {
-            trigger_nonce,
-            end_nonce,
-            anchor_k,
-            slots_num,
-            reason: String::new(),
-            strong_required,
-        }
+        Section::anchor(host, height, self.courier.now())
     }
 
     /// The courier makes the seed call to each of these hosts.
@@ -122,9 +106,9 @@ impl Network {
     /// A request that the courier has sent reaches its host, and any response reaches the courier.
     pub fn arrive(&mut self, nonce: u64, section: Option<real::Section>) -> Exchange {
         let (sent, to) =
-            (section.as_ref().map(|one| self.courier.bench.section(one)), self.slot_of(nonce));
+            (section.as_ref().map(|one| self.courier.section(one)), self.slot_of(nonce));
         let reaction = self.host(to).request(Request { nonce, section, ..Request::default() });
-        if reaction.responds {
+        if reaction.responds() {
             self.courier.response(nonce, reaction.response.clone());
         }
         Exchange { sent, reaction }

@@ -121,7 +121,7 @@ pub const FAULTS: &[Fault] = &[
             let claim = net.exchange(LAZY).sent;
             net.hand(B, net.anchor(B, 4));
             let originator = net.fixture.address(B).into();
-            net.courier.bench.query(Input::Evidence { originator, height: 3 });
+            net.courier.query(Input::Evidence { originator, height: 3 });
             let judge = |claim| net.fixture.judge(claim, net.courier.evidence(claim).as_ref(), true);
             claim.map(judge) != Some(Verdict::Originator)
         },
@@ -254,7 +254,7 @@ pub const FAULTS: &[Fault] = &[
         purpose: "A demand for Strong is dropped while a plain forced turn is open.",
         script: |net| {
             net.tip(3);
-            for directive in [net.directive(10, false), net.directive(11, true)] {
+            for directive in [net.fixture.directive(10, false), net.fixture.directive(11, true)] {
                 net.host(A).direct(directive);
             }
             net.class(LAZY, net.anchor(B, 3)) == Some(ValidAnchor)

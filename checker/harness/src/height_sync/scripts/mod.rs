@@ -1,10 +1,12 @@
 //! Fixed sequences for a session of four real hosts, with the document's parameters. They are
 //! findings, tests and vectors at once.
 
+mod actor;
 mod attacks;
 mod confirming;
 mod faults;
 mod producing;
+mod script;
 mod strong;
 
 use quorate_core::{
@@ -16,9 +18,11 @@ use quorate_spec::{
     height_sync::{Height, Section},
 };
 
+pub use actor::{Actor, Transcript};
 pub use faults::{FAULTS, Fault};
+pub use script::{Exchange, Script};
 
-use super::{Fixture, Keys, Network, Reaction};
+use super::{Fixture, Keys, Reaction};
 
 const A: Node = 0;
 const B: Node = 1;
@@ -48,15 +52,15 @@ pub struct Scene {
     pub subject: Option<Node>,
     /// The rule sets under which the purpose comes true. Under the others it does not.
     pub true_under: &'static [&'static str],
-    script: fn(&mut Network) -> bool,
+    script: fn(&mut Script) -> bool,
 }
 
 impl Scene {
     /// Whether the purpose comes true, and the session afterwards.
-    pub fn play(&self, keys: Keys, rules: Rules) -> (bool, Network) {
+    pub fn play(&self, keys: Keys, rules: Rules) -> (bool, Script) {
         let config = Fixture::config(&keys, 4);
-        let mut network = Network::new(Fixture::new(keys, config, rules, 1), |_| 0);
-        ((self.script)(&mut network), network)
+        let mut script = Script::new(Fixture::new(keys, config, rules, 1), |_| 0);
+        ((self.script)(&mut script), script)
     }
 }
 
@@ -65,7 +69,7 @@ pub fn catalogue() -> impl Iterator<Item = &'static Scene> {
     [attacks::SCENES, producing::SCENES, confirming::SCENES, strong::SCENES].into_iter().flatten()
 }
 
-impl Network {
+impl Script {
     /// A's oracle reaches this tip.
     fn tip(&mut self, tip: Height) -> Reaction {
         self.host(A).oracle(tip, false)
@@ -90,14 +94,14 @@ impl Network {
     }
 
     fn rows_of(&mut self, party: Option<Node>, peer: String) -> Vec<Row> {
-        match self.bench(party).query(Input::Audit { peer }) {
+        match self.actor(party).query(Input::Audit { peer }) {
             Reply::Audit { rows } => rows,
             _ => Vec::new(),
         }
     }
 
     fn observed(&mut self) -> Option<Height> {
-        self.courier.bench.query(Input::ObservedHeight);
+        self.courier.query(Input::ObservedHeight);
         self.courier.observed()
     }
 }

@@ -1,11 +1,11 @@
 //! Strong proofs, and confirmation by them.
 
-use quorate_core::height_sync::{ConfirmBy, Request};
-use quorate_spec::height_sync::{Answer::*, Class::*, Dropped, Form, Reason::*, Section, Verdict};
+use quorate_core::height_sync::{ConfirmBy, Dropped, Request};
+use quorate_spec::height_sync::{Answer::*, Class::*, Form, Reason::*, Section, Verdict};
 
 use super::*;
 
-fn strong(net: &Network, host: Node, height: Height) -> Section {
+fn strong(net: &Script, host: Node, height: Height) -> Section {
     net.anchor(host, height).in_form(Form::Strong)
 }
 
@@ -24,8 +24,8 @@ pub(super) const SCENES: &[Scene] = &[
             let classes = [strong(net, B, 50), net.anchor(C, 52)].map(|section| net.class(TURN, section));
             let bytes = Some(net.fixture.keys.light_block(50));
             classes == [ValidStrong, ValidAnchor].map(Some)
-                && net.bench(HOST).query(Input::LightBlock { height: 50 }) == Reply::LightBlock { bytes }
-                && net.bench(HOST).query(Input::Proven) != Reply::Proven { header: None }
+                && net.actor(HOST).query(Input::LightBlock { height: 50 }) == Reply::LightBlock { bytes }
+                && net.actor(HOST).query(Input::Proven) != Reply::Proven { header: None }
         },
     },
     Scene {
@@ -37,7 +37,7 @@ pub(super) const SCENES: &[Scene] = &[
             for height in [10, 12, 11] {
                 net.class(TURN, strong(net, B, height));
             }
-            let held = [10, 11, 12].map(|height| net.bench(HOST).query(Input::LightBlock { height }));
+            let held = [10, 11, 12].map(|height| net.actor(HOST).query(Input::LightBlock { height }));
             held.map(|reply| reply != Reply::LightBlock { bytes: None }) == [false, true, true]
         },
     },
@@ -60,7 +60,7 @@ pub(super) const SCENES: &[Scene] = &[
             net.seed([A]);
             let dropped = [Form::FalseProof, Form::Strong].map(|form| net.hand(B, net.anchor(B, 9).in_form(form)));
             let sent = net.exchange(LAZY).sent.map(|sent| sent.form);
-            (dropped, net.observed(), sent) == ([Some(Dropped::ProofInvalid), None], Some(9), Some(Form::Strong))
+            (dropped, net.observed(), sent) == ([Some(Dropped::StrongProofInvalid), None], Some(9), Some(Form::Strong))
         },
     },
     Scene {
@@ -110,7 +110,7 @@ pub(super) const SCENES: &[Scene] = &[
         script: |net| {
             net.host(A).oracle(3, true);
             let [plain, proven] = [net.anchor(B, 3), strong(net, B, 3)].map(|section| {
-                let (section, directive) = (Some(net.fixture.request(section)), Some(net.directive(LAZY, true)));
+                let (section, directive) = (Some(net.fixture.request(section)), Some(net.fixture.directive(LAZY, true)));
                 net.host(A).request(Request { nonce: LAZY, section, directive, force_anchor: false })
             });
             plain.class == Some(Invalid(StrongRequired)) && is_strong(&proven)
@@ -121,9 +121,9 @@ pub(super) const SCENES: &[Scene] = &[
         purpose: "A Strong-only turn does not serve an Omit.",
         script: |net| {
             net.tip(3);
-            let directive = net.directive(LAZY, true);
+            let directive = net.fixture.directive(LAZY, true);
             net.host(A).direct(directive);
-            !net.forge(A, LAZY, None).responds
+            !net.forge(A, LAZY, None).responds()
         },
     },
     Scene {
@@ -141,7 +141,7 @@ pub(super) const SCENES: &[Scene] = &[
         script: |net| {
             net.hand(B, strong(net, B, 9));
             net.hand(D, net.anchor(B, 9));
-            let sent = net.courier.send(LAZY, Some(net.directive(LAZY, true)));
+            let sent = net.courier.send(LAZY, Some(net.fixture.directive(LAZY, true)));
             net.observed() == Some(9) && sent.is_some_and(|sent| sent.is_strong())
         },
     },
@@ -151,7 +151,7 @@ pub(super) const SCENES: &[Scene] = &[
         script: |net| {
             net.tips(3);
             net.seed([B, C]);
-            let without = net.courier.send(LAZY, Some(net.directive(LAZY, true)));
+            let without = net.courier.send(LAZY, Some(net.fixture.directive(LAZY, true)));
             net.hand(D, strong(net, D, 3));
             without.is_none() && net.courier.send(13, None).is_some_and(|sent| sent.is_strong())
         },

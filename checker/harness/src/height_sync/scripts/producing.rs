@@ -1,12 +1,12 @@
 //! What hosts and the courier send, and when.
 
-use quorate_core::height_sync::{Directive, Output, Request, Tag, Trust};
-use quorate_spec::height_sync::{Class::*, Dropped, Form, NO_TIME, Reason::*, Section};
+use quorate_core::height_sync::{Directive, Dropped, Output, Request, Tag, Trust};
+use quorate_spec::height_sync::{Class::*, Form, NO_TIME, Reason::*, Section};
 
 use super::*;
 
 /// The nonces among these whose response from A has a section.
-fn anchored(net: &mut Network, nonces: impl Iterator<Item = u64>) -> Vec<u64> {
+fn anchored(net: &mut Script, nonces: impl Iterator<Item = u64>) -> Vec<u64> {
     nonces.filter(|&nonce| net.forge(A, nonce, Some(net.anchor(B, 3))).response.is_some()).collect()
 }
 
@@ -34,7 +34,7 @@ pub(super) const SCENES: &[Scene] = &[
         purpose: "A turn forced at 7 anchors to 10, and swallows 11. A second directive in it is dropped.",
         script: |net| {
             net.tip(3);
-            for directive in [net.directive(7, false), net.directive(9, false)] {
+            for directive in [net.fixture.directive(7, false), net.fixture.directive(9, false)] {
                 net.host(A).direct(directive);
             }
             let flagged = Request { nonce: 11, force_anchor: true, ..Request::default() };
@@ -48,7 +48,7 @@ pub(super) const SCENES: &[Scene] = &[
         script: |net| {
             net.tip(3);
             anchored(net, 1..=1);
-            let directive = Directive { end_nonce: 99, ..net.directive(LAZY, false) };
+            let directive = Directive { end_nonce: 99, ..net.fixture.directive(LAZY, false) };
             net.host(A).direct(directive).refuses && anchored(net, LAZY..=LAZY).is_empty()
         },
     },
@@ -57,14 +57,14 @@ pub(super) const SCENES: &[Scene] = &[
         purpose: "A host that has never had a tip omits, in a turn and on the seed call.",
         script: |net| {
             let reactions = [net.forge(A, TURN, Some(net.anchor(B, 3))), net.host(A).seed()];
-            reactions.iter().all(|one| one.responds && one.missed && one.response.is_none())
+            reactions.iter().all(|one| one.responds() && one.missed && one.response.is_none())
         },
     },
     Scene {
         id: "no-oracle-when-forced", covers: &[8, 19], subject: HOST, true_under: EVERY,
         purpose: "A host with no tip omits in a forced turn too.",
         script: |net| {
-            let directive = net.directive(LAZY, false);
+            let directive = net.fixture.directive(LAZY, false);
             net.host(A).direct(directive);
             let reaction = net.forge(A, LAZY, Some(net.anchor(B, 3)));
             reaction.missed && reaction.response.is_none()
@@ -157,10 +157,10 @@ pub(super) const SCENES: &[Scene] = &[
             net.wait(60_000);
             net.class(LAZY, net.anchor(B, 3).in_form(Form::Oversized));
             net.wait(60_000);
-            let in_time = !net.host(A).ready_to_settle;
+            let in_time = !net.host(A).is_ready_to_settle();
             net.wait(1);
-            let directive = net.directive(20, false);
-            in_time && net.host(A).ready_to_settle && net.host(A).direct(directive).refuses
+            let directive = net.fixture.directive(20, false);
+            in_time && net.host(A).is_ready_to_settle() && net.host(A).direct(directive).refuses
         },
     },
     Scene {
@@ -277,7 +277,7 @@ pub(super) const SCENES: &[Scene] = &[
             net.seed([B]);
             let shown = [(B, 3), (B, 2), (C, 3)].map(|(host, height)| {
                 let originator = net.fixture.address(host).into();
-                net.courier.bench.query(Input::Evidence { originator, height })
+                net.courier.query(Input::Evidence { originator, height })
             });
             shown == [Some(net.fixture.evidence(net.anchor(B, 3))), None, None].map(|evidence| Reply::Evidence { evidence })
         },

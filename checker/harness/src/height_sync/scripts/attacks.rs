@@ -1,7 +1,7 @@
 //! The 13 rows of the document's attack model, each with the defence that it claims.
 
-use quorate_core::height_sync::{Request, Trust};
-use quorate_spec::height_sync::{Answer::*, Class::*, Dropped, Form, Reason::*, Section, Verdict};
+use quorate_core::height_sync::{Dropped, Request, Trust};
+use quorate_spec::height_sync::{Answer::*, Class::*, Form, Reason::*, Section, Verdict};
 
 use super::*;
 
@@ -62,7 +62,7 @@ pub(super) const SCENES: &[Scene] = &[
             net.tips(3);
             net.seed([B, C]);
             let rows = [D, B].map(|host| net.rows_of(COURIER, net.fixture.address(host).into()).len());
-            (dropped, rows, net.observed()) == (Some(Dropped::BadSignature), [0, 1], Some(3))
+            (dropped, rows, net.observed()) == (Some(Dropped::OriginSigInvalid), [0, 1], Some(3))
         },
     },
     Scene {
@@ -85,7 +85,7 @@ pub(super) const SCENES: &[Scene] = &[
             section.light_block.0[middle] ^= 1;
             let request = Request { nonce: LAZY, section: Some(section), ..Request::default() };
             net.host(A).request(request).class == Some(Invalid(ProofInvalid))
-                && net.bench(HOST).query(Input::LightBlock { height: 6 }) == Reply::LightBlock { bytes: None }
+                && net.actor(HOST).query(Input::LightBlock { height: 6 }) == Reply::LightBlock { bytes: None }
         },
     },
     Scene {
@@ -106,7 +106,7 @@ pub(super) const SCENES: &[Scene] = &[
             net.host(A).feed_down();
             let (dead, answer) = (net.forge(A, TURN, Some(net.anchor(B, 3))), net.host(A).ask(3));
             net.tip(3);
-            (dead.responds, dead.missed, dead.response, answer) == (true, true, None, Stale)
+            (dead.responds(), dead.missed, dead.response, answer) == (true, true, None, Stale)
                 && net.forge(A, 16, Some(net.anchor(B, 3))).response.is_some()
         },
     },
@@ -126,7 +126,7 @@ pub(super) const SCENES: &[Scene] = &[
         purpose: "An Omit in a forced turn is marked, and the response still anchors.",
         script: |net| {
             net.tip(3);
-            let directive = Some(net.directive(LAZY, false));
+            let directive = Some(net.fixture.directive(LAZY, false));
             let reaction = net.host(A).request(Request { nonce: LAZY, directive, ..Request::default() });
             net.rows()[0].trust == Trust::ForceRequestAnchorMissing && reaction.response.is_some()
         },
@@ -138,7 +138,7 @@ pub(super) const SCENES: &[Scene] = &[
             net.configure(|config| config.max_lag_blocks = 2);
             net.tip(5);
             let old = net.class(LAZY, net.anchor(B, 2).in_form(Form::Strong));
-            (old, net.bench(HOST).query(Input::Proven)) == (Some(ValidStale), Reply::Proven { header: None })
+            (old, net.actor(HOST).query(Input::Proven)) == (Some(ValidStale), Reply::Proven { header: None })
                 && net.class(LAZY, net.anchor(B, 3).in_form(Form::Strong)) == Some(ValidStrong)
         },
     },
