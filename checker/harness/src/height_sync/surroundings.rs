@@ -78,20 +78,18 @@ impl Surroundings {
         self.demand.is_none().then_some(strong)
     }
 
-    /// Those of one round, which may come that many after faults have stopped.
+    /// Those of one round. Once faults have stopped, the caller says how much the chain grows.
     pub(super) fn draw(
         &self,
         hosts: u8,
-        calm_rounds: Option<u64>,
+        calm_growth: Option<u8>,
         random: &mut ChaCha8Rng,
     ) -> Vec<Incident> {
         let mut incidents = vec![Incident::Settle];
         let asked = (0..=hosts).filter(|_| random.random_ratio(1, 4)).collect::<Vec<_>>();
         let ask = |party| Incident::Ask { party, below: random.random_range(0..4) };
         incidents.extend(asked.into_iter().map(ask));
-        if let Some(rounds) = calm_rounds {
-            // The last outages are still running out, and a burst must be able to come after them.
-            let blocks = if rounds < 5 && random.random_ratio(1, 3) { 4 } else { 1 };
+        if let Some(blocks) = calm_growth {
             incidents.extend((!self.is_halted).then_some(Incident::Grow(blocks)));
             return incidents;
         }

@@ -114,6 +114,16 @@ impl Devshard {
         (self.hosts() + 3).div_ceil(ROUNDS_TO_CONFIRM)
     }
 
+    /// The blocks of a round that comes this many after faults have stopped. One burst comes when
+    /// the outages are over and the courier has the tip, so that it alone is to be recovered from.
+    fn calm_growth(&self, now: Millis, rounds: u64) -> u8 {
+        let (top, before) =
+            (self.surroundings.top(), self.surroundings.top_at(now - rounds * BLOCK_MS));
+        let is_due =
+            (3..Conduct::RECOVERY_ROUNDS.into()).contains(&rounds) && self.aligned.1 + 1 >= top;
+        if is_due && top - before <= rounds { 4 } else { 1 }
+    }
+
     /// The state, for a report.
     pub(super) fn show(&self, nonce: u64) -> Value {
         let parties = (0..self.hosts()).map(names::node).chain([COURIER.into()]);
@@ -196,7 +206,8 @@ impl World for Devshard {
     ) -> Vec<(Millis, Move)> {
         let (devshard, shape) = (&network.world, network.world.shape());
         let calm_rounds = ((now - shape.start) / BLOCK_MS).checked_sub(shape.rounds.into());
-        let incidents = devshard.surroundings.draw(devshard.hosts(), calm_rounds, random);
+        let growth = calm_rounds.map(|rounds| devshard.calm_growth(now, rounds));
+        let incidents = devshard.surroundings.draw(devshard.hosts(), growth, random);
         let mut moves: Vec<_> = incidents.into_iter().map(Move::Incident).collect();
         for _ in (0..devshard.periods_per_round()).filter(|_| !devshard.is_silent) {
             moves.extend(devshard.draw_attacks(random));
