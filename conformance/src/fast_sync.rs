@@ -8,13 +8,14 @@ use quorate_core::{
     json::fast_sync::{Answer, Function, NodeConfig},
 };
 use quorate_harness::{
-    RealKeys, ReplayError, SetupError,
+    RealKeys, ReplayError, SetupError, Trace,
     fast_sync::{
         FastSync, Machines, Rig, Snapshot,
-        scenes::{SCENES, Scene},
+        scripts::{SCRIPTS, Script},
+        simulated_lives,
     },
 };
-use quorate_spec::fast_sync::{Action, System};
+use quorate_spec::fast_sync::System;
 
 use crate::{
     Basis::{OwnChoice, Source, UnconfirmedBytes},
@@ -136,9 +137,14 @@ fn case(
     }
 }
 
-fn staged(scene: &Scene, (rule_set, rules): &(String, Rules), seed: u64) -> Case<Test> {
-    let stage = scene.play(*rules, seed);
-    case((scene.id.into(), scene.purpose.into(), scene.covers), rule_set, &stage.rig, stage.steps)
+fn staged(script: &Script, (rule_set, rules): &(String, Rules), seed: u64) -> Case<Test> {
+    let stage = script.play(*rules, seed);
+    case(
+        (script.id.into(), script.purpose.into(), script.covers),
+        rule_set,
+        &stage.rig,
+        stage.steps,
+    )
 }
 
 /// A joiner keeps nothing across a crash, so each of its lives is a case.
@@ -147,24 +153,30 @@ fn from_trace(retelling: &Retelling) -> Result<String, ReplayError> {
     let system =
         System::new(trace.model.typed_settings()?, rule_sets[0].1).map_err(SetupError::from)?;
     let machines = Machines::with_keys(system, RealKeys(retelling.seed));
-    trace.tell_on(&machines).ok().and_then(|story| story.violation).ok_or_else(other_outcome)?;
-    let run = trace.run_on(&machines)?;
-    let steps: Vec<_> = run.states(&machines)?.into_iter().zip(run.actions).collect();
-    let lives = steps.split(|(_, action)| matches!(action, Action::Restart { .. }));
-    let cases = lives.zip(1..).map(|(life, number): (_, u32)| {
-        let played = life.iter().flat_map(|(world, action)| machines.exchange(world, *action));
-        let named =
-            (retelling.id(&format!("joiner-{number}")), retelling.purpose("the joiner"), &[][..]);
-        case(named, &rule_sets[0].0, machines.rig(), played.collect())
-    });
+    let lives = if trace.version == Trace::OF_THE_NETWORK {
+        simulated_lives(trace, RealKeys(retelling.seed))?
+    } else {
+        let violation = trace.tell_on(&machines).ok().and_then(|story| story.violation);
+        let actions = trace.typed_actions()?;
+        violation.map(|_| machines.lives(&actions))
+    };
+    let cases =
+        lives.ok_or_else(other_outcome)?.into_iter().zip(1..).map(|(life, number): (_, u32)| {
+            let named = (
+                retelling.id(&format!("joiner-{number}")),
+                retelling.purpose("the joiner"),
+                &[][..],
+            );
+            case(named, &rule_sets[0].0, machines.rig(), life)
+        });
     retelling.file(&rule_sets, cases.collect())
 }
 
 fn generate(recipe: &Recipe) -> Result<Vec<File>, SetupError> {
     let chosen = authoring::instances(recipe, &FastSync)?[0].typed_rules()?;
     let (rule_sets, mut steps) = (authoring::rule_sets(recipe, chosen), Vec::new());
-    for scene in SCENES {
-        add_variants(&mut steps, rule_sets.iter().map(|rules| staged(scene, rules, recipe.seed)));
+    for script in SCRIPTS {
+        add_variants(&mut steps, rule_sets.iter().map(|rules| staged(script, rules, recipe.seed)));
     }
     let test = |call, expect| Test::Function { call, expect };
     let functions =

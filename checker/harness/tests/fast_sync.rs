@@ -1,4 +1,4 @@
-//! Fast sync: single joiners in scripted scenes, searches, and simulations.
+//! Fast sync: single joiners in scripts, searches, and simulations.
 
 use proptest::{
     collection::vec,
@@ -13,8 +13,8 @@ use quorate_core::{
     fast_sync::{Input, Joiner, Output, holders},
 };
 use quorate_harness::{
-    Choice, Protocol, Stage,
-    fast_sync::{FastSync, Machines, scenes},
+    Choice, Protocol, RealKeys, Simulated, Stage,
+    fast_sync::{FastSync, Machines, scripts, simulated_lives},
 };
 use quorate_spec::fast_sync::{Rules, System, property::*};
 use serde_json::{Value, json};
@@ -22,9 +22,9 @@ use serde_json::{Value, json};
 const DOWNLOAD: &str = "request_chunk 0, request_chunk 1; save_chunk 0; save_chunk 1, hash_file";
 
 #[track_caller]
-fn differs(scene: &str, hardened: &str, documented: &str) {
+fn differs(script: &str, hardened: &str, documented: &str) {
     let transcripts = [Rules::HARDENED, Rules::DOCUMENTED]
-        .map(|rules| scenes::named(scene).play(rules, 0).transcript());
+        .map(|rules| scripts::named(script).play(rules, 0).transcript());
     assert_eq!(
         transcripts,
         [hardened, documented].map(|expected| expected.replace("DOWNLOAD", DOWNLOAD))
@@ -32,8 +32,8 @@ fn differs(scene: &str, hardened: &str, documented: &str) {
 }
 
 #[track_caller]
-fn both(scene: &str, expected: &str) {
-    differs(scene, expected, expected);
+fn both(script: &str, expected: &str) {
+    differs(script, expected, expected);
 }
 
 #[test]
@@ -123,7 +123,7 @@ fn an_older_snapshot_comes_from_its_holders() {
         "refused no_manifest; request_chunk 0, request_chunk 1; request_chunk 0; \
          save_chunk 1; save_chunk 0, hash_file; stage; restored 100",
     );
-    let stage = scenes::named("edge/restore").play(Rules::HARDENED, 0);
+    let stage = scripts::named("edge/restore").play(Rules::HARDENED, 0);
     let requests =
         stage.steps.iter().flat_map(|(_, outputs)| outputs).filter_map(|output| match *output {
             Output::RequestChunk { peer, hash, .. } => Some(
@@ -138,7 +138,7 @@ fn an_older_snapshot_comes_from_its_holders() {
 
 #[test]
 fn no_order_of_inputs_adopts_without_every_step() {
-    let stage = scenes::named("edge/whole-run").play(Rules::HARDENED, 0);
+    let stage = scripts::named("edge/whole-run").play(Rules::HARDENED, 0);
     let script: Vec<_> = stage.steps.iter().map(|(input, _)| input.clone()).collect();
     let noise = [
         Input::PollTimeout,
@@ -235,19 +235,33 @@ fn no_two_joiner_states_share_a_fingerprint() {
     assert_eq!(searched, count_by_equality(&machines));
 }
 
+fn simulate(rules: &str, settings: &Value, property: Option<&str>, seed: u64) -> Simulated {
+    let settings = serde_json::from_value(settings.clone()).unwrap();
+    let choice = Choice { rules: Some(rules.into()), settings, ..Choice::default() };
+    let instance = choice.instances(&FastSync, Stage::Simulation).unwrap().remove(0);
+    FastSync.simulate(&instance, seed, property, &Limits::default()).unwrap()
+}
+
 #[test]
-fn a_walk_repeats_and_its_violations_replay() {
-    let walk = |rules: &str, seed| {
-        let choice = Choice { rules: Some(rules.into()), ..Choice::default() };
-        let instance = choice.instances(&FastSync, Stage::Simulation).unwrap().remove(0);
-        FastSync.simulate(&instance, seed, None, &Limits::default()).unwrap()
-    };
-    let runs: Vec<_> = (0..10).map(|seed| walk("hardened", seed)).collect();
-    assert!(
-        runs.iter().all(|run| run.violation.is_none())
-            && runs.iter().any(|run| run.completions > 0)
-    );
-    assert!(runs[0] == walk("hardened", 0) && runs[0].digest != runs[1].digest);
-    let trace = (0..200).find_map(|seed| walk("documented", seed).violation).unwrap();
-    assert!(FastSync.replay(&trace).unwrap().violation.is_some());
+fn joiners_finish_on_a_faulty_network_and_a_seed_repeats() {
+    let run = |seed| simulate("hardened", &json!({}), None, seed);
+    let runs: Vec<_> = (0..10).map(run).collect();
+    assert!(runs.iter().all(|run| run.violation.is_none() && run.completions > 0));
+    assert!(runs[0] == run(0) && runs[0].digest != runs[1].digest);
+}
+
+#[test]
+fn a_simulation_finds_each_kind_of_violation_and_repeats_it_with_real_keys() {
+    for (rules, settings, property) in [
+        ("documented", json!({}), NAMED_STATE),
+        ("hardened", json!({"stolen_keys": 8}), TRUE_STATE),
+        ("hardened", json!({"byzantine": 4}), NO_NEEDLESS_REPLAY),
+        ("hardened", json!({"delay_ms": 1_000}), FINISHES),
+    ] {
+        let trace =
+            (0..20).find_map(|seed| simulate(rules, &settings, Some(property), seed).violation);
+        let trace = trace.expect(property);
+        assert!(FastSync.replay(&trace).unwrap().violation.is_some());
+        assert!(simulated_lives(&trace, RealKeys(0)).unwrap().is_some(), "{property}");
+    }
 }

@@ -42,9 +42,9 @@ fn check_has_a_case_for_each_property_of_each_scenario() {
 
 #[test]
 fn simulate_has_a_case_for_each_property() {
-    let cases = run("simulate fast-sync --runs 1", 0);
+    let cases = run("simulate fast-sync", 0);
     assert!(cases.contains(&"fast-sync.simulation.download true_state passed".into()));
-    assert!(cases.contains(&"fast-sync.simulation.download finishes skipped".into()));
+    assert!(cases.contains(&"fast-sync.simulation.download finishes passed".into()));
     let stall =
         "simulate timeouts --rules documented --set nodes=4 --set byzantine=0 --set crashed=1";
     assert_eq!(run(stall, 1)[0], "timeouts.simulation.mainnet finality_in_time failure");

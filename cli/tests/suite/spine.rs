@@ -8,7 +8,7 @@ use quorate_core::{
 };
 use quorate_harness::{
     RealKeys,
-    spine::{Forge, scenes},
+    spine::{Forge, scripts},
 };
 use serde_json::{Value, json};
 
@@ -71,7 +71,7 @@ fn the_first_bad_entry_of_a_spine_block_is_named() {
 
 #[test]
 fn a_payload_that_is_read_as_other_records_is_invalid() {
-    let stage = scenes::named("finding/h15-unframed-payload").play(Rules::HARDENED, 0);
+    let stage = scripts::named("finding/h15-unframed-payload").play(Rules::HARDENED, 0).unwrap();
     let Some((Input::Message { bytes, .. }, _)) = stage.steps.last() else { panic!() };
     let Some(Message::Blocks(blocks)) = Message::decode(&bytes.0) else { panic!() };
     let desk = Desk::new();

@@ -113,7 +113,6 @@ fn a_simulation_does_not_pass_what_it_could_not_fail() {
     assert_eq!(verdict_of(&report, "progress"), "incomplete");
     desk.run("simulate spine --property progress --runs 1").exits(0);
     desk.run("simulate two-chain --property accountability").exits(3).says("nothing was checked");
-    desk.run("simulate fast-sync --property finishes").exits(3).says("`quorate check` does");
     desk.run("simulate height-sync --only forging --property alignment").exits(3);
     let stalled = "simulate timeouts --set nodes=4 --set byzantine=2 --set rounds=40";
     desk.run(stalled).exits(3).says("too few nodes are honest");

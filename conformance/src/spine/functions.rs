@@ -17,7 +17,7 @@ type Call = authoring::Call<Function>;
 
 pub(super) fn all(seed: u64, settings: Settings) -> Vec<Call> {
     let mut forge = Forge::new(RealKeys(seed), Rules::HARDENED, 4, 3);
-    forge.replace_last_key();
+    forge.replace_key(3, 4);
     let genesis = forge.genesis();
     let block = forge.block(&genesis, forge.of_round(&genesis, 1, 0), 3);
     let groups = [

@@ -10,7 +10,7 @@ use quorate_harness::{
     RealKeys, ReplayError, SetupError, Stage,
     spine::{
         Nodes, Spine,
-        scenes::{self, Scene},
+        scripts::{self, Script},
     },
 };
 use quorate_spec::{names, spine::Settings};
@@ -58,9 +58,14 @@ fn case(
     }
 }
 
-fn staged(scene: &Scene, (rule_set, rules): &(String, Rules), seed: u64) -> Case<Test> {
-    let stage = scene.play(*rules, seed);
-    case((scene.id.into(), scene.purpose.into(), scene.covers), rule_set, stage.config, stage.steps)
+fn staged(
+    script: &Script,
+    (rule_set, rules): &(String, Rules),
+    seed: u64,
+) -> Result<Case<Test>, SetupError> {
+    let (stage, named) =
+        (script.play(*rules, seed)?, (script.id.into(), script.purpose.into(), script.covers));
+    Ok(case(named, rule_set, stage.config, stage.steps))
 }
 
 /// The rule sets have different messages, so only the trace's own gets cases.
@@ -73,7 +78,7 @@ fn from_trace(retelling: &Retelling) -> Result<String, ReplayError> {
     let nodes = Nodes::new(trace.model.typed_settings()?, *rules, trace.typed_start()?);
     let parts = nodes.with_real_keys(&trace.run_on(&nodes)?, RealKeys(retelling.seed));
     let cases = parts.ok_or_else(other_outcome)?.into_iter().map(|part| {
-        let node = names::node(part.node);
+        let node = names::node(part.me);
         case(
             (retelling.id(&node), retelling.purpose(&node), &[]),
             rule_set,
@@ -89,8 +94,9 @@ fn generate(recipe: &Recipe) -> Result<Vec<File>, SetupError> {
     let settings: Settings = instance.typed_settings()?;
     let rule_sets = authoring::rule_sets(recipe, instance.typed_rules()?);
     let mut steps = Vec::new();
-    for scene in scenes::all() {
-        add_variants(&mut steps, rule_sets.iter().map(|rules| staged(scene, rules, recipe.seed)));
+    for script in scripts::all() {
+        let variants = rule_sets.iter().map(|rules| staged(script, rules, recipe.seed));
+        add_variants(&mut steps, variants.collect::<Result<Vec<_>, _>>()?);
     }
     let calls = functions::all(recipe.seed, settings);
     let functions = authoring::call_cases(

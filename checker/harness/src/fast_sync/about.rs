@@ -10,6 +10,7 @@ use serde_json::json;
 use crate::{
     About, Instance, Property, Scenario,
     Stage::{Core, Simulation, Spec},
+    network,
 };
 
 pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
@@ -34,8 +35,8 @@ pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
         Scenario::new(
             Simulation,
             "download",
-            "Eleven peers and sixteen slices.",
-            json!({"nodes": 11, "byzantine": 2, "chunks": 40, "slices": 16, "faults": 4}),
+            "Four joiners on a faulty network, with eleven peers and sixteen slices.",
+            json!({"nodes": 11, "byzantine": 2, "chunks": 40, "slices": 16, "faults": 4, "restarts": 24}),
         ),
     ];
     let properties = PROPERTIES.iter().map(|&(name, meaning)| Property {
@@ -44,18 +45,24 @@ pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
         kind: if name == FINISHES { Kind::Liveness } else { Kind::Safety },
         levels: if name == REFINEMENT { &[Level::Core] } else { &[Level::Spec, Level::Core] },
     });
+    let bounded = Property {
+        name: network::BOUNDED_MEMORY,
+        meaning: "Beside its spine, a joiner holds no more than its slices and its peers need.",
+        kind: Kind::Safety,
+        levels: &[],
+    };
     About {
         name: "fast-sync",
         summary: "A new node downloads a snapshot that the spine names, and checks it with peers.",
         rules: fast_sync::rules(),
         rule_sets: About::rule_sets_of::<Rules>(),
         switches: About::switches_of::<Rules>(),
-        settings: SETTINGS.to_vec(),
+        settings: [SETTINGS, network::SETTINGS].concat(),
         spec_only: &["atomic"],
         search_only: &[],
         unread,
         scenarios,
-        properties: properties.collect(),
+        properties: properties.chain([bounded]).collect(),
     }
 });
 

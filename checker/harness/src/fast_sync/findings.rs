@@ -3,7 +3,7 @@
 use quorate_spec::{Level::Core, fast_sync::property::*};
 use serde_json::{Value, json};
 
-use super::scenes;
+use super::scripts;
 use crate::{Finding, MendIs, Method, instance::values};
 
 fn searched(property: &'static str, settings: Value) -> Method {
@@ -12,10 +12,10 @@ fn searched(property: &'static str, settings: Value) -> Method {
     Method::Searched { level: Core, property, settings }
 }
 
-/// The fault shows if the joiner adopts the forged snapshot in this scene.
-fn adopts(scene: &'static str) -> Method {
+/// The fault shows if the joiner adopts the forged snapshot in this script.
+fn adopts(script: &'static str) -> Method {
     Method::Scripted(Box::new(move |instance| {
-        Ok(scenes::named(scene).play(instance.typed_rules()?, 0).host.live.is_some())
+        Ok(scripts::named(script).play(instance.typed_rules()?, 0).disk().live.is_some())
     }))
 }
 

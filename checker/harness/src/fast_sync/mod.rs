@@ -1,74 +1,81 @@
 //! Snapshot fast sync.
 
 mod about;
+mod adversary;
+mod application;
 mod findings;
-mod machines;
-mod rig;
-pub mod scenes;
-mod simulation;
-mod stage;
+mod fixture;
+mod monitor;
+pub mod scripts;
+mod search;
 mod story;
+mod uplink;
+mod world;
 
-use quorate_checker::Limits;
-use quorate_spec::fast_sync::{Settings, System};
+use quorate_checker::Checkable;
+use quorate_spec::fast_sync::{Rules, Settings, System, property::REFINEMENT};
 
-pub use machines::Machines;
-pub use rig::{Rig, Snapshot};
-pub use stage::Stage;
+pub use application::Life;
+pub use fixture::{Rig, Snapshot};
+pub use search::Machines;
+pub use world::simulated_lives;
 
+use self::application::Environment;
 use crate::{
-    About, CheckOptions, Claimed, Finding, Instance, Protocol, Search, SetupError, Simulated,
-    Values, instance, walk::Walked,
+    About, CheckOptions, Claimed, Configured, Descriptor, Finding, Search, SetupError, Stage,
+    SymbolicKeys,
+    network::{BOUNDED_MEMORY, Census, Roles},
 };
 
 pub struct FastSync;
 
-fn system(instance: &Instance) -> Result<System, SetupError> {
-    Ok(System::new(instance.typed_settings()?, instance.typed_rules()?)?)
-}
+impl Descriptor for FastSync {
+    type Settings = Settings;
+    type Rules = Rules;
+    type World = Environment<SymbolicKeys>;
 
-impl Protocol for FastSync {
-    fn about(&self) -> &'static About {
+    const DELAY_MS: u32 = 100;
+
+    fn tables() -> &'static About {
         &about::ABOUT
     }
 
-    fn findings(&self) -> Vec<Finding> {
-        findings::all()
+    fn checked(settings: Settings) -> Result<Settings, SetupError> {
+        settings.check()?;
+        Ok(Settings { byzantine: Some(settings.byzantine()), ..settings })
     }
 
-    fn complete(&self, given: &Values) -> Result<Values, SetupError> {
-        let mut settings: Settings = instance::typed("settings", given.clone())?;
-        settings.byzantine = Some(settings.byzantine());
-        Ok(settings.check().map(|()| instance::values(settings))?)
+    fn is_too_large(model: &Configured<Self>, _: &CheckOptions) -> bool {
+        let Settings { nodes, chunks, slices, .. } = model.settings;
+        model.instance.stage == Stage::Core && (nodes > 7 || chunks > 8 || chunks.min(slices) > 3)
     }
 
-    fn too_large(&self, instance: &Instance, _: &CheckOptions) -> bool {
-        instance.stage == crate::Stage::Core
-            && instance.typed_settings().is_ok_and(|Settings { nodes, chunks, slices, .. }| {
-                nodes > 7 || chunks > 8 || chunks.min(slices) > 3
-            })
-    }
-
-    fn search(&self, instance: &Instance, options: &CheckOptions) -> Result<Search, SetupError> {
-        let system = system(instance)?;
-        Ok(if instance.stage == crate::Stage::Spec {
+    fn exhaustive(model: &Configured<Self>, options: &CheckOptions) -> Result<Search, SetupError> {
+        let (system, instance) = (System::new(model.settings, model.rules)?, model.instance);
+        Ok(if instance.stage == Stage::Spec {
             Search::new(system, instance, options, |_, _| ())
         } else {
             Search::new(Machines::new(system), instance, options, |_, _| ())
         })
     }
 
-    fn simulated_claims(&self, instance: &Instance) -> Result<Vec<Claimed>, SetupError> {
-        Ok(Machines::new(system(instance)?).simulated_claims())
+    fn claims(model: &Configured<Self>) -> Result<Vec<Claimed>, SetupError> {
+        let claims = System::new(model.settings, model.rules)?.claims();
+        let claimed =
+            |name| Claimed { name, witnesses: claims[0].witnesses.clone(), unjudged: None };
+        let of_the_spec = claims.iter().map(|claim| claimed(claim.name).excluded(claim.excluded));
+        Ok(of_the_spec.chain([REFINEMENT, BOUNDED_MEMORY].map(claimed)).collect())
     }
 
-    fn simulate(
-        &self,
-        instance: &Instance,
-        seed: u64,
-        property: Option<&str>,
-        limits: &Limits,
-    ) -> Result<Simulated, SetupError> {
-        Ok(Machines::new(system(instance)?).simulate(instance, seed, property, limits))
+    fn census(model: &Configured<Self>) -> Census {
+        Census { nodes: model.settings.nodes, byzantine: model.settings.byzantine(), crashed: 0 }
+    }
+
+    fn world(model: &Configured<Self>, roles: Roles) -> Result<Self::World, SetupError> {
+        Environment::simulated(model, roles, SymbolicKeys)
+    }
+
+    fn known_findings() -> Vec<Finding> {
+        findings::all()
     }
 }

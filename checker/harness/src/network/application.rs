@@ -105,6 +105,8 @@ impl<A: Application> Entry<A> {
 pub struct Context<'a, A: Application> {
     /// By the node's own clock.
     pub now: Millis,
+    /// By a true clock. It is for the judge, and for what the world outside the node does.
+    pub true_time: Millis,
     pub world: &'a mut A::World,
     pub capacity: Capacity,
     /// The witnesses that were reached.
@@ -126,6 +128,7 @@ impl<'a, A: Application> Context<'a, A> {
     pub fn new(now: Millis, world: &'a mut A::World) -> Self {
         Self {
             now,
+            true_time: now,
             world,
             capacity: Capacity::AMPLE,
             marks: 0,

@@ -6,7 +6,6 @@ use quorate_spec::names;
 
 use super::{Application, Network};
 
-/// Counts the bytes that it is given. A machine is plain data, so its hash covers all that it holds.
 struct Scales(usize);
 
 impl Hasher for Scales {
@@ -19,13 +18,18 @@ impl Hasher for Scales {
     }
 }
 
+/// The bytes that the value feeds to a hasher. A derived `Hash` leaves out no field.
+pub fn footprint(value: &impl Hash) -> usize {
+    let mut scales = Scales(0);
+    value.hash(&mut scales);
+    scales.0
+}
+
 /// For [`World::overgrowth`](super::World::overgrowth): which honest machine holds more bytes than this.
 pub fn outgrown<A: Application>(network: &Network<A>, most: usize) -> Option<String> {
     network.honest_members().find_map(|(node, member)| {
-        let mut scales = Scales(0);
-        member.host.machine.hash(&mut scales);
-        (scales.0 > most).then(|| {
-            format!("{} holds {} bytes, and may hold {most}.", names::node(node), scales.0)
-        })
+        let held = footprint(&member.host.machine);
+        (held > most)
+            .then(|| format!("{} holds {held} bytes, and may hold {most}.", names::node(node)))
     })
 }

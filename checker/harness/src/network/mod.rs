@@ -26,7 +26,7 @@ pub use action::{Action, Deed, Fault, LinkTrouble, Service, ServiceTrouble, Spel
 pub use application::{
     Application, Capacity, Context, Entry, Event, Input, Output, Plain, Post, Record, Step,
 };
-pub use footprint::outgrown;
+pub use footprint::{footprint, outgrown};
 pub use member::{Member, Work};
 pub use run::{BOUNDED_MEMORY, Run, Start};
 pub use settings::{Conduct, SETTINGS, SHORT_BATCHES};

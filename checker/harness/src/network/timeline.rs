@@ -329,11 +329,12 @@ impl<W: World> Timeline<W> {
         address: Node,
         happen: impl FnOnce(&mut Option<Member<W::Application>>, &mut Context<W::Application>),
     ) -> Option<Option<Vec<u8>>> {
-        let clock = self.read_clock(address);
+        let (clock, true_time) = (self.read_clock(address), self.shape.start + self.now);
         let Self { network, conditions, notes, processes, now, .. } = self;
         let (process, mut later) = (&mut processes[usize::from(address)], Vec::new());
         let (posts, marks, steps, outputs_left) = network.at(address, clock, |member, cx| {
             (cx.capacity, cx.outputs_left) = (process.capacity, process.doom.map(|(left, _)| left));
+            cx.true_time = true_time;
             cx.notes = notes.as_ref().map(|_| Vec::new());
             happen(member, cx);
             let member = member.as_mut().expect("it has started");

@@ -10,13 +10,20 @@ use serde_json::json;
 use crate::{
     About, Instance, Property, Scenario,
     Stage::{Core, Simulation, Spec},
+    network,
     readers::among,
 };
+
+const BOUNDED: (&str, &str) = (
+    network::BOUNDED_MEMORY,
+    "Beside its spine and its main blocks, a node holds no more than its seats' votes need.",
+);
 
 pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
     let describe = |&(name, meaning): &(&'static str, &'static str)| {
         let (kind, levels): (_, &[_]) = match name {
             PROGRESS => (Kind::Liveness, &[Level::Spec]),
+            network::BOUNDED_MEMORY => (Kind::Safety, &[]),
             REFINEMENT => (Kind::Safety, &[Level::Core]),
             _ => (Kind::Safety, &[Level::Spec, Level::Core]),
         };
@@ -57,20 +64,20 @@ pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
         (
             Simulation,
             "network",
-            "Partitions, loss, blackouts and restarts at each height, then calm.",
+            "Eleven seats on a faulty network, over a growing main chain, and then calm.",
             json!({"heights": 4, "restarts": 8, "replaced_key": true}),
         ),
     ];
     About {
         name: "spine",
         summary: "Two thirds of the seats co-sign a chain of checkpoints, keys and snapshots.",
-        settings: SETTINGS.to_vec(),
+        settings: [SETTINGS, network::SETTINGS].concat(),
         search_only: &[],
         spec_only: &["heals", "provisional_parents"],
         unread,
         switches: About::switches_of::<Rules>(),
         rule_sets: About::rule_sets_of::<Rules>(),
-        properties: PROPERTIES.iter().map(describe).collect(),
+        properties: PROPERTIES.iter().chain(&[BOUNDED]).map(describe).collect(),
         scenarios: scenarios
             .map(|(stage, name, meaning, settings)| Scenario::new(stage, name, meaning, settings))
             .into(),

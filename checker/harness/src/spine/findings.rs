@@ -7,8 +7,12 @@ use quorate_spec::{
 };
 use serde_json::{Value, json};
 
-use super::{Simulation, scenes};
-use crate::{Finding, MendIs, Method, instance::values};
+use super::{Environment, Spine, scripts};
+use crate::{
+    Descriptor, Finding, MendIs, Method, Seed,
+    instance::values,
+    network::{Conduct, Roles, Run, Start},
+};
 
 fn searched(level: Level, property: &'static str, settings: Value) -> Method {
     Method::Searched { level, property, settings: values(settings) }
@@ -19,10 +23,10 @@ fn mended(id: &'static str, by: &'static str, method: Method, fault: &'static st
     Finding { id, fault, method, shows_under, mend, mend_is: MendIs::Both }
 }
 
-/// The fault shows if the node does this in the scene of the same name.
+/// The fault shows if the node does this in the script of the same name.
 fn seen(id: &'static str, by: &'static str, deed: &'static str, fault: &'static str) -> Finding {
     let method = Method::Scripted(Box::new(move |instance| {
-        let stage = scenes::named(&format!("finding/{id}")).play(instance.typed_rules()?, 0);
+        let stage = scripts::named(&format!("finding/{id}")).play(instance.typed_rules()?, 0)?;
         Ok(stage.transcript().contains(deed))
     }));
     mended(id, by, method, fault)
@@ -31,19 +35,16 @@ fn seen(id: &'static str, by: &'static str, deed: &'static str, fault: &'static 
 /// Five honest seats and a perfect network stall if two of them lack the snapshot, and only then.
 fn abstention_stalls() -> Method {
     Method::Scripted(Box::new(|instance| {
-        let settings = Settings {
-            nodes: 5,
-            byzantine: Some(0),
-            heights: 1,
-            rounds: 0,
-            fallback: false,
-            ..Settings::default()
-        };
-        let rules = instance.typed_rules()?;
+        let settings =
+            Settings { nodes: 5, byzantine: Some(0), fallback: false, ..Settings::default() };
+        let (rules, conduct) = (instance.typed_rules()?, Conduct::with_delay(Spine::DELAY_MS));
+        let start = Start { roles: Roles::default(), seed: Seed(0), rounds: 0 };
         let stalls = |abstaining| {
-            Simulation::new(settings, rules, 0, abstaining)
-                .run(Some(PROGRESS), &Limits::default())
-                .is_some()
+            let world = Environment::simulated(settings, rules, start.roles, 0, abstaining);
+            let mut run =
+                Run::scripted(world, conduct, start, Vec::new()).judging(&[PROGRESS], None);
+            run.finish(&Limits::default());
+            run.violation.is_some()
         };
         Ok(stalls(2) && !stalls(0))
     }))

@@ -1,92 +1,121 @@
 //! Spine co-signing.
 
 mod about;
+mod adversary;
+mod application;
 mod findings;
 mod fixture;
-mod forge;
+mod main_chain;
 mod monitor;
-pub mod scenes;
+pub mod scripts;
 mod search;
-mod simulation;
-mod station;
+mod story;
+mod v1;
+mod world;
+mod written;
 
-use quorate_checker::Limits;
-use quorate_spec::spine::{Settings, System, property};
+use quorate_spec::spine::{Rules, Settings, System, property::*};
 
-pub use forge::{Flaw, Forge, label, with_own_id};
-pub use search::{Nodes, Part};
+pub use fixture::{Flaw, Forge, label, with_own_id};
+pub use monitor::Monitor;
+pub use search::Nodes;
 
-use self::{fixture::Fixture, simulation::Simulation};
+use self::{
+    application::Environment,
+    fixture::Fixture,
+    monitor::{RESTARTED, SEALED},
+};
 use crate::{
-    About, CheckOptions, Claimed, Finding, Instance, Protocol, ReplayError, Search, Seed,
-    SetupError, Simulated, Stage, Story, Trace, Values, instance,
+    About, CheckOptions, Claimed, Configured, Descriptor, Finding, ReplayError, Search, Seed,
+    SetupError, Stage, Story, SymbolicKeys, Trace,
+    network::{BOUNDED_MEMORY, Census, Roles},
 };
 
 pub struct Spine;
 
-fn system(instance: &Instance, reduce: bool) -> Result<System, SetupError> {
-    Ok(System::new(instance.typed_settings()?, instance.typed_rules()?, reduce)?)
-}
+impl Descriptor for Spine {
+    type Settings = Settings;
+    type Rules = Rules;
+    type World = Environment;
 
-impl Protocol for Spine {
-    fn about(&self) -> &'static About {
+    const DELAY_MS: u32 = 1_500;
+
+    fn tables() -> &'static About {
         &about::ABOUT
     }
 
-    fn complete(&self, settings: &Values) -> Result<Values, SetupError> {
-        let settings: Settings = instance::typed("settings", settings.clone())?;
+    fn checked(settings: Settings) -> Result<Settings, SetupError> {
         settings.check()?;
-        Ok(instance::values(Settings { byzantine: Some(settings.byzantine()), ..settings }))
+        Ok(Settings { byzantine: Some(settings.byzantine()), ..settings })
     }
 
-    fn too_large(&self, instance: &Instance, options: &CheckOptions) -> bool {
-        instance.typed_settings().is_ok_and(|Settings { nodes, rounds, heights, heals, .. }| {
-            let is_asked_for = options.property.as_deref() == Some(property::PROGRESS);
-            let most = if nodes == 5 { 1 } else { 2 };
-            match instance.stage {
-                Stage::Spec => {
-                    nodes > 5 && heals && instance.scenario == "recovery" && !is_asked_for
-                }
-                _ => nodes > 5 || u32::from(rounds) * u32::from(heights) > most,
+    fn is_too_large(model: &Configured<Self>, options: &CheckOptions) -> bool {
+        let Settings { nodes, rounds, heights, heals, .. } = model.settings;
+        let is_asked_for = options.property.as_deref() == Some(PROGRESS);
+        let most = if nodes == 5 { 1 } else { 2 };
+        match model.instance.stage {
+            Stage::Spec => {
+                nodes > 5 && heals && model.instance.scenario == "recovery" && !is_asked_for
             }
-        })
+            _ => nodes > 5 || u32::from(rounds) * u32::from(heights) > most,
+        }
     }
 
-    fn search(&self, instance: &Instance, options: &CheckOptions) -> Result<Search, SetupError> {
+    fn exhaustive(model: &Configured<Self>, options: &CheckOptions) -> Result<Search, SetupError> {
         // A trace's `start` says whether it is of the reduced model.
-        let (system, reduced) = (system(instance, options.symmetry)?, options.symmetry);
+        let (Configured { instance, settings, rules, .. }, reduced) = (model, options.symmetry);
+        let system = System::new(*settings, *rules, reduced)?;
         Ok(if instance.stage == Stage::Spec {
             Search::new(system, instance, options, move |_, _| reduced)
         } else {
-            let nodes = Nodes::new(system.settings, system.rules, reduced);
-            Search::new(nodes, instance, options, move |_, _| reduced)
+            Search::new(Nodes::new(*settings, *rules, reduced), instance, options, move |_, _| {
+                reduced
+            })
         })
     }
 
-    fn simulated_claims(&self, instance: &Instance) -> Result<Vec<Claimed>, SetupError> {
-        Ok(simulation::claims(system(instance, false)?))
+    fn retell(model: &Configured<Self>, trace: &Trace) -> Result<Story, ReplayError> {
+        let Some(Seed(seed)) = trace.seed else {
+            return Self::exhaustive(model, &CheckOptions::reduced(trace.typed_start()?))?
+                .tell(trace);
+        };
+        Ok(v1::retell(
+            Fixture::new(SymbolicKeys, model.settings, model.rules),
+            seed,
+            &trace.property,
+        ))
     }
 
-    fn simulate(
-        &self,
-        instance: &Instance,
-        seed: u64,
-        property: Option<&str>,
-        limits: &Limits,
-    ) -> Result<Simulated, SetupError> {
-        let System { settings, rules, .. } = system(instance, false)?;
-        Ok(Simulation::new(settings, rules, seed, 0).report(instance, seed, property, limits))
+    fn claims(model: &Configured<Self>) -> Result<Vec<Claimed>, SetupError> {
+        let (settings, system) = (model.settings, System::new(model.settings, model.rules, false)?);
+        let is_owed = usize::from(settings.honest()) >= system.full_bar();
+        let safety =
+            |name| Claimed::new(name, [(SEALED, true), (RESTARTED, settings.restarts > 0)]);
+        let progress = |name| Claimed::new(name, [(SEALED, true)]).progress(is_owed);
+        Ok(vec![
+            safety(AGREEMENT),
+            safety(FULL_BAR),
+            progress(PROGRESS),
+            safety(REFINEMENT),
+            progress(BOUNDED_MEMORY),
+        ])
     }
 
-    fn replay(&self, trace: &Trace) -> Result<Story, ReplayError> {
-        if let Some(Seed(seed)) = trace.seed {
-            let System { settings, rules, .. } = system(&trace.model, false)?;
-            return Ok(Simulation::new(settings, rules, seed, 0).retell(&trace.property));
-        }
-        self.search(&trace.model, &CheckOptions::reduced(trace.typed_start()?))?.tell(trace)
+    fn census(model: &Configured<Self>) -> Census {
+        world::census(model.settings)
     }
 
-    fn findings(&self) -> Vec<Finding> {
+    fn world(model: &Configured<Self>, roles: Roles) -> Result<Environment, SetupError> {
+        Ok(Environment::simulated(
+            model.settings,
+            model.rules,
+            roles,
+            model.conduct.delay_ms.into(),
+            0,
+        ))
+    }
+
+    fn known_findings() -> Vec<Finding> {
         findings::all()
     }
 }

@@ -5,19 +5,25 @@ use std::collections::BTreeSet;
 
 use quorate_checker::{Marks, Witness};
 use quorate_core::{
+    Millis,
     bytes::Hash,
     ed25519::{PublicKey, Strictness, Verifier},
     spine::{
-        Alarm, Ballot, Block, Candidate, Certificate, Certified, Header, Link, Message, Output,
-        Payload, Phase, Refusal, Seconds, Signatures,
+        Alarm, Ballot, Block, Candidate, Certificate, Header, Input, Judge, KeyAction, Link,
+        Message, Network, Output, Phase, Record, Refusal, Rules, Seconds, Signatures,
     },
 };
-use quorate_spec::{
-    Node, NodeSet,
-    spine::{self as spec, Seat, guards},
+use quorate_spec::spine::{
+    self as spec, Seat, guards,
+    property::{FULL_BAR, REFINEMENT},
 };
 
-use super::Fixture;
+use super::{
+    fixture::{bar, full_bar, is_late},
+    main_chain::MainChain,
+    written::Written,
+};
+use crate::Breaches;
 
 pub(super) const SEALED: Witness = Witness::new(0, "an honest producer seals a block");
 pub(super) const FINISHED: Witness = Witness::new(1, "a node stores a block at the last height");
@@ -38,301 +44,376 @@ pub(super) fn abstract_phase(phase: Phase) -> spec::Phase {
     }
 }
 
+/// Judges `refinement` and `full_bar` for one node, from the node's steps alone. It holds the node
+/// to the source's share of seats and window of freshness, whatever the network's figures are.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Monitor {
+pub struct Monitor<V> {
+    pub breaches: Breaches,
+    /// Every header that the node has ever taken as validly co-signed: its height and digest.
+    pub accepted: BTreeSet<(u32, Hash)>,
+    network: Network,
+    rules: Rules,
+    key: PublicKey,
+    verifier: V,
+    main: MainChain,
     /// The node's spine, from the genesis.
     links: Vec<Link>,
     /// The greatest height at which it has signed, and what it signed there.
     height: u32,
     seat: Seat<Header>,
     /// Who has told it that they refuse which header.
-    refusals: BTreeSet<(Header, Node)>,
-    /// Every header that it has ever taken as validly co-signed, with its height.
-    pub(super) accepted: BTreeSet<(u32, Hash)>,
-    /// It has stored a block with fewer signatures than the full bar.
-    pub(super) stored_thin: bool,
-    /// Its first departure from the spec.
-    pub(super) fault: Option<&'static str>,
+    refusals: BTreeSet<(Header, PublicKey)>,
+    durable: Written,
+    writing: Option<Written>,
+    /// Those of this step, and of the earlier ones whose votes may still wait for the disk.
+    occasions: Vec<Occasion>,
 }
 
-/// One input, and all that followed from it.
-pub(super) struct Sight<'a> {
-    pub(super) fixture: &'a Fixture,
-    pub(super) now: Seconds,
-    pub(super) main_tip: u32,
-    pub(super) received: Option<&'a (PublicKey, Message)>,
-    pub(super) outputs: &'a [Output],
+/// A moment at which the node may have decided to vote. The signature follows the write.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Occasion {
+    now: Seconds,
+    parent: Link,
+    /// `None` for the node's own, which it may show only once it has signed it.
+    header: Option<Header>,
+    is_vouched_for: bool,
+    /// The phase and round of a valid certificate that came with the header.
+    certificate: Option<(Phase, u32)>,
 }
 
-fn ensure(condition: bool, fault: &'static str) -> Result<(), &'static str> {
-    if condition { Ok(()) } else { Err(fault) }
+/// The rule that is broken and how, or else the witnesses that were reached.
+type Judged<T = Marks> = Result<T, (&'static str, &'static str)>;
+
+fn ensure(condition: bool, rule: &'static str, what: &'static str) -> Judged<()> {
+    if condition { Ok(()) } else { Err((rule, what)) }
 }
 
-impl Sight<'_> {
-    /// Each candidate that came or went with this header, and any certificate beside it.
-    fn showings(
-        &self,
-        header: &Header,
-    ) -> impl Iterator<Item = (&Candidate, Option<(Phase, &Certificate)>)> {
-        let sent = self.outputs.iter().filter_map(|output| match output {
-            Output::Send { message, .. } => Some(message),
-            _ => None,
-        });
-        let messages = self.received.map(|(_, message)| message).into_iter().chain(sent);
-        let showings = messages.filter_map(|message| match message {
-            Message::Propose { candidate, .. } => Some((candidate, None)),
-            Message::Offer { candidate, certificate, .. } => {
-                Some((candidate, certificate.as_ref().map(|one| (Phase::Prepare, one))))
-            }
-            Message::Prepared(Certified { candidate, certificate }) => {
-                Some((candidate, Some((Phase::Prepare, certificate))))
-            }
-            Message::Committed(Certified { candidate, certificate }) => {
-                Some((candidate, Some((Phase::Commit, certificate))))
-            }
-            _ => None,
-        });
-        showings.filter(move |(candidate, _)| candidate.header == *header)
-    }
-
-    /// The distinct seats of the parent's list whose signatures verify.
-    fn support(&self, parent: &Link, ballot: Ballot, signatures: &Signatures) -> usize {
-        let forge = &self.fixture.forge;
-        let (seats, message) =
-            (forge.seats(parent.reference), ballot.message(forge.network.main_genesis));
-        let valid = signatures
-            .0
-            .iter()
-            .filter(|(key, one)| forge.keys.verify(Strictness::Strict, key, &message, one));
-        let signers =
-            valid.filter_map(|(key, _)| forge.node(key)).filter(|&node| seats.contains(node));
-        signers.collect::<NodeSet>().len()
-    }
-
-    /// The newest round in which this step shows a bar of such votes for the header, or 0.
-    fn certified(&self, parent: &Link, phase: Phase, ballot: Ballot) -> u32 {
-        let certificates = self.showings(&ballot.header).filter_map(|(_, certificate)| certificate);
-        let valid = certificates.filter(|&(kind, Certificate { round, signatures })| {
-            let support =
-                self.support(parent, Ballot { phase, round: *round, ..ballot }, signatures);
-            let is_own_round = ballot.phase == Phase::Prepare && *round >= ballot.round;
-            kind == phase
-                && !is_own_round
-                && support >= self.fixture.bar(parent, ballot.header.timestamp)
-        });
-        valid.map(|(_, certificate)| certificate.round).max().unwrap_or(0)
-    }
-
-    fn is_true(
-        &self,
-        parent: &Link,
-        Candidate { height, header, payload, .. }: &Candidate,
-    ) -> bool {
-        let forge = &self.fixture.forge;
-        let truth = forge.payload(*height, parent.reference, payload.checkpoint.height);
-        payload.summary() == (header.payload_hash, header.payload_length)
-            && header.seed == forge.seed(parent.reference)
-            && payload.checkpoint.height >= parent.reference
-            && payload.manifests.iter().all(|one| one.derived_id() == forge.snapshot().id)
-            && *payload == Payload { manifests: payload.manifests.clone(), ..truth }
-    }
-
-    /// SP-14 and SP-15.
-    fn check_vetted(&self, parent: &Link, header: &Header) -> Result<(), &'static str> {
-        let forge = &self.fixture.forge;
-        ensure(guards::is_fresh(self.now - header.timestamp), "It signs a stale header (SP-14).")?;
-        let last = forge.judge(parent).round_at(header.timestamp);
-        let mut rounds = (if forge.rules.locking { last } else { 1 }..=last).rev();
-        let drawn = rounds.any(|round| forge.key(forge.producer(parent, round)) == header.producer);
-        ensure(drawn, "It signs for a producer that was not drawn (SP-11).")?;
-        let is_deep = |one: &Candidate| {
-            one.payload.checkpoint.height + forge.network.params.depth <= self.main_tip
-        };
-        // A producer that may not co-sign its own late header shows it to nobody.
-        let mut shown = self.showings(header).map(|(candidate, _)| candidate).peekable();
-        let is_unsent = shown.peek().is_none() && self.received.is_none();
-        ensure(
-            is_unsent || shown.any(|one| self.is_true(parent, one) && is_deep(one)),
-            "It signs content that it has not checked (SP-15).",
-        )
-    }
+/// The candidate that a message asks for a vote on, and any certificate beside it.
+fn shown(message: &Message) -> Option<(&Candidate, Option<(Phase, &Certificate)>)> {
+    Some(match message {
+        Message::Propose { candidate, .. } => (candidate, None),
+        Message::Offer { candidate, certificate, .. } => {
+            (candidate, certificate.as_ref().map(|one| (Phase::Prepare, one)))
+        }
+        Message::Prepared(one) => (&one.candidate, Some((Phase::Prepare, &one.certificate))),
+        Message::Committed(one) => (&one.candidate, Some((Phase::Commit, &one.certificate))),
+        _ => return None,
+    })
 }
 
-impl Monitor {
-    pub(super) fn new(genesis: Link) -> Self {
+impl<V: Verifier> Monitor<V> {
+    /// For a node with this key, at its first start.
+    pub fn new(network: Network, rules: Rules, key: PublicKey, verifier: V) -> Self {
         Self {
-            links: vec![genesis],
+            breaches: Breaches::default(),
+            accepted: BTreeSet::new(),
+            links: vec![Link::genesis(&network)],
+            network,
+            rules,
+            key,
+            verifier,
+            main: MainChain::default(),
             height: 0,
             seat: Seat::default(),
             refusals: BTreeSet::new(),
-            accepted: BTreeSet::new(),
-            stored_thin: false,
-            fault: None,
+            durable: Written::default(),
+            writing: None,
+            occasions: Vec::new(),
         }
+    }
+
+    /// The node starts again from this record. It is still held to all that it has signed.
+    pub fn restart(&mut self, record: &Record) -> Marks {
+        (self.main, self.durable, self.writing) = (MainChain::default(), Written::of(record), None);
+        self.links.truncate(1);
+        self.occasions.clear();
+        RESTARTED.when(self.height > 0)
+    }
+
+    /// The node's spine, from the genesis.
+    pub(super) fn links(&self) -> &[Link] {
+        &self.links
     }
 
     pub(super) fn tip(&self) -> &Link {
         self.links.last().expect("the genesis stays")
     }
 
-    pub(super) fn has_voted(&self) -> bool {
-        self.height > 0
-    }
-
-    pub(super) fn watch(&mut self, sight: &Sight) -> Marks {
-        self.note_refusal(sight);
+    /// Judges one step, and returns the witnesses that it reached.
+    pub fn watch(&mut self, now: Millis, input: &Input, outputs: &[Output]) -> Marks {
+        let now = (now / 1_000).cast_signed();
+        self.main.follow(input, outputs);
+        match input {
+            Input::Persisted { durable } => {
+                self.writing
+                    .take()
+                    .filter(|_| *durable)
+                    .into_iter()
+                    .for_each(|one| self.durable = one);
+            }
+            Input::Message { from, message: Message::Vote(vote) }
+                if vote.phase == Phase::Refuse =>
+            {
+                self.note_refusal(Signatures(vec![(*from, vote.signature)]));
+            }
+            _ => {}
+        }
+        let is_vote = |output: &Output| matches!(output, Output::Persist(_) | Output::Sign { .. });
+        if self.writing.is_some() || outputs.iter().any(is_vote) {
+            self.note_occasions(now, input, outputs);
+        }
         let mut marks = 0;
-        for output in sight.outputs {
-            let judged = match output {
-                Output::Sign { request, message } => {
-                    let is_as_named = *message
-                        == request.ballot.message(sight.fixture.forge.network.main_genesis);
-                    ensure(is_as_named, "It signs other bytes than it names (SP-26).")
-                        .and_then(|()| self.signs(sight, request.ballot))
-                }
-                Output::Store { block, .. } => self.stores(sight, block),
-                Output::Provisional(block) => self.reports(sight, block),
-                Output::Halted(Alarm::Conflict { rival, .. }) => {
-                    self.accepted.insert((rival.candidate.height, rival.candidate.header.digest()));
-                    Ok(0)
-                }
-                Output::Send { to: None, message: Message::Blocks(_) } => Ok(SEALED.mark),
-                Output::Refused(Refusal::Promised | Refusal::AlreadyVoted) => {
-                    Ok(SECOND_REFUSED.mark)
-                }
-                Output::Refused(Refusal::Locked) => Ok(LOCK_HOLDS.mark),
-                Output::Refused(Refusal::Outsider) if self.links.len() > 1 => Ok(OUTSIDER.mark),
-                _ => Ok(0),
-            };
-            match judged {
+        for output in outputs {
+            match self.judge_output(output) {
                 Ok(seen) => marks |= seen,
-                Err(fault) => drop(self.fault.get_or_insert(fault)),
+                Err((rule, what)) => self.breaches.require(false, REFINEMENT, rule, what),
             }
         }
+        if let Input::Blocks(blocks) = input {
+            // A clock that has been set back makes a node refuse even its own blocks.
+            let latest = now.saturating_add(self.network.params.tolerance.into());
+            let due = blocks.iter().take_while(|one| one.candidate.header.timestamp <= latest);
+            let is_back = due.last().is_none_or(|one| one.hash(self.rules) == self.tip().hash);
+            let what = "does not take back its own blocks after a restart";
+            self.breaches.require(is_back, REFINEMENT, "SP-19", what);
+        }
+        self.occasions.retain(|_| self.writing.is_some());
         marks
     }
 
-    fn note_refusal(&mut self, sight: &Sight) {
-        let Some((from, Message::Vote(vote))) = sight.received else { return };
-        for &header in self.seat.signed.iter().filter(|_| vote.phase == Phase::Refuse) {
-            let ballot = Ballot { phase: Phase::Refuse, height: self.height, round: 0, header };
-            if sight.support(self.tip(), ballot, &Signatures(vec![(*from, vote.signature)])) == 1 {
-                self.refusals.extend(sight.fixture.forge.node(from).map(|node| (header, node)));
+    fn judge<'a>(&'a self, parent: &'a Link) -> Judge<'a> {
+        Judge { network: &self.network, rules: self.rules, parent }
+    }
+
+    /// The distinct seats of the parent's list whose signatures verify.
+    fn support(
+        &self,
+        parent: &Link,
+        (phase, round): (Phase, u32),
+        header: &Header,
+        signatures: &Signatures,
+    ) -> usize {
+        let message =
+            self.judge(parent).ballot(phase, round, header).message(self.network.main_genesis);
+        let valid = signatures.0.iter().filter(|(key, signature)| {
+            parent.seats(key) && self.verifier.verify(Strictness::Strict, key, &message, signature)
+        });
+        valid.map(|(key, _)| key).collect::<BTreeSet<_>>().len()
+    }
+
+    fn note_refusal(&mut self, refusal: Signatures) {
+        let unsigned =
+            self.occasions.iter().filter_map(|one| one.header).chain(self.durable.promise);
+        for header in self.seat.signed.iter().copied().chain(unsigned) {
+            if self.support(self.tip(), (Phase::Refuse, 0), &header, &refusal) == 1 {
+                self.refusals.insert((header, refusal.0[0].0));
             }
         }
     }
 
-    fn signs(&mut self, sight: &Sight, ballot: Ballot) -> Result<Marks, &'static str> {
-        let (Ballot { phase, height, round, header }, fixture) = (ballot, sight.fixture);
-        let (parent, rules) = (self.tip().clone(), fixture.forge.rules);
-        let extends = (height, header.previous) == (parent.height + 1, parent.hash);
-        ensure(extends && height >= self.height, "It signs beside its last stored block (SP-19).")?;
-        if phase == Phase::Provisional {
-            let is_due = rules.provisional_fallback && fixture.is_late(&parent, header.timestamp);
-            ensure(is_due, "It signs provisionally before the fallback (SP-9).")?;
-            return sight.check_vetted(&parent, &header).map(|()| 0);
+    fn note_occasions(&mut self, now: Seconds, input: &Input, outputs: &[Output]) {
+        let (parent, judge) = (self.tip(), self.judge(self.tip()));
+        let occasion = |header, is_vouched_for, certificate| Occasion {
+            now,
+            parent: parent.clone(),
+            header,
+            is_vouched_for,
+            certificate,
+        };
+        let received =
+            if let Input::Message { message, .. } = input { Some(message) } else { None };
+        let sent = outputs.iter().filter_map(|output| match output {
+            Output::Send { message, .. } => Some(message),
+            _ => None,
+        });
+        let children =
+            received.into_iter().chain(sent).filter_map(shown).filter(|one| judge.is_child(one.0));
+        let showings = children.map(|(candidate, certificate)| {
+            let header = candidate.header;
+            let valid = certificate.filter(|&(phase, Certificate { round, signatures })| {
+                self.support(parent, (phase, *round), &header, signatures)
+                    >= bar(judge, phase, header.timestamp)
+            });
+            let certificate = valid.map(|(phase, one)| (phase, one.round));
+            occasion(Some(header), self.main.vouches_for(judge, candidate), certificate)
+        });
+        let own = (*input == Input::Timer).then(|| occasion(None, true, None));
+        let new: Vec<_> = showings.chain(own).collect();
+        self.occasions.extend(new);
+    }
+
+    fn judge_output(&mut self, output: &Output) -> Judged {
+        Ok(match output {
+            Output::Persist(record) => {
+                self.writing = Some(Written::of(record));
+                0
+            }
+            Output::Sign { request, message } => {
+                let is_as_named = *message == request.ballot.message(self.network.main_genesis);
+                ensure(is_as_named, "SP-26", "signs other bytes than it names")?;
+                self.signs(request.ballot)?
+            }
+            Output::Send { message: Message::Propose { candidate, .. }, .. } => {
+                let is_true = self.main.vouches_for(self.judge(self.tip()), candidate);
+                ensure(is_true, "SP-15", "proposes content that it has not checked").map(|()| 0)?
+            }
+            Output::Store { block, .. } => self.stores(block)?,
+            Output::Provisional(Block { candidate: Candidate { header, .. }, signatures }) => {
+                let judge = self.judge(self.tip());
+                let support =
+                    self.support(judge.parent, (Phase::Provisional, 0), header, signatures);
+                let is_due = is_late(judge, header.timestamp)
+                    && support >= bar(judge, Phase::Provisional, header.timestamp);
+                ensure(is_due, "SP-9", "reports a provisional block that is early or too thin")?;
+                LATE.mark
+            }
+            Output::Halted(Alarm::Conflict { rival, .. }) => {
+                self.accepted.insert((rival.candidate.height, rival.candidate.header.digest()));
+                0
+            }
+            Output::Send { to: None, message: Message::Blocks(_) } => SEALED.mark,
+            Output::Refused(Refusal::Promised | Refusal::AlreadyVoted) => SECOND_REFUSED.mark,
+            Output::Refused(Refusal::Locked) => LOCK_HOLDS.mark,
+            Output::Refused(Refusal::Outsider) => OUTSIDER.when(self.links.len() > 1),
+            _ => 0,
+        })
+    }
+
+    fn signs(&mut self, ballot: Ballot) -> Judged {
+        let Ballot { phase, height, round, header } = ballot;
+        let is_written = self.durable.covers(self.rules, ballot);
+        ensure(is_written, "SP-16", "signs before its record is written")?;
+        if phase != Phase::Provisional {
+            ensure(height >= self.height, "SP-16", "signs below a height at which it has signed")?;
+            if height > self.height {
+                (self.height, self.seat) = (height, Seat::default());
+                self.refusals.retain(|(refused, _)| refused.previous == header.previous);
+            }
         }
-        if height > self.height {
-            (self.height, self.seat, self.refusals) = (height, Seat::default(), BTreeSet::new());
+        if phase == Phase::Prepare && self.durable.height == height {
+            // A lock counts once it is written, even if a crash kept its commit from being signed.
+            self.seat.lock = self.seat.lock.max(self.durable.lock().filter(|lock| lock.0 < round));
         }
-        let is_in_round =
-            rules.locking && round == fixture.forge.judge(&parent).round_at(sight.now);
-        let mut marks = 0;
+        let fitting = self.occasions.iter().filter(|one| {
+            // With `locking`, a header that its producer prepares is offered in the same step.
+            let is_own = (header.producer, header.timestamp) == (self.key, one.now)
+                && (phase == Phase::Provisional || !self.rules.locking);
+            (height, header.previous) == (one.parent.height + 1, one.parent.hash)
+                && one.header.map_or(is_own, |shown| shown == header)
+        });
+        let verdict = fitting.map(|occasion| self.allows(occasion, ballot)).reduce(Result::or);
+        verdict.unwrap_or(Err(("SP-19", "signs beside its last stored block")))?;
+        let yields = phase == Phase::Prepare && self.seat.lock.is_some_and(|lock| lock.1 != header);
+        self.seat.sign(abstract_phase(phase), round, header);
+        Ok(LOCK_YIELDS.when(yields))
+    }
+
+    fn allows(
+        &self,
+        occasion: &Occasion,
+        Ballot { phase, round, header, .. }: Ballot,
+    ) -> Judged<()> {
+        let (judge, rules, seat) = (self.judge(&occasion.parent), self.rules, &self.seat);
+        let is_in_round = rules.locking && round == judge.round_at(occasion.now);
+        let certified =
+            |phase| occasion.certificate.filter(|one| one.0 == phase).map_or(0, |one| one.1);
         match phase {
+            Phase::Provisional => {
+                let is_due = rules.provisional_fallback && is_late(judge, header.timestamp);
+                ensure(is_due, "SP-9", "signs provisionally before the fallback")?;
+                self.has_vetted(occasion, &header)
+            }
             Phase::Prepare => {
-                let certified = sight.certified(&parent, Phase::Prepare, ballot);
+                let certified = certified(Phase::Prepare);
                 if certified == 0 {
-                    sight.check_vetted(&parent, &header)?;
+                    self.has_vetted(occasion, &header)?;
                 }
-                let may = is_in_round && guards::may_prepare(&self.seat, round, &header, certified);
-                ensure(may, "It prepares against its lock or its last vote (SP-18).")?;
-                marks =
-                    self.seat.lock.filter(|lock| lock.1 != header).map_or(0, |_| LOCK_YIELDS.mark);
+                let may = is_in_round && guards::may_prepare(seat, round, &header, certified);
+                ensure(may, "SP-18", "prepares against its lock or its last vote")
             }
             Phase::Commit => {
-                let is_prepared =
-                    is_in_round && sight.certified(&parent, Phase::Prepare, ballot) == round;
-                let may = is_prepared && guards::may_commit(&self.seat, round, &header);
-                ensure(may, "It commits without this round's prepare certificate (SP-18).")?;
+                let is_prepared = is_in_round && certified(Phase::Prepare) == round;
+                let may = is_prepared && guards::may_commit(seat, round, &header);
+                ensure(may, "SP-18", "commits without this round's prepare certificate")
             }
             Phase::Cosign => {
                 if rules.locking {
-                    let is_committed = sight.certified(&parent, Phase::Commit, ballot) > 0;
-                    ensure(is_committed, "It co-signs without a commit certificate (SP-18).")?;
+                    ensure(
+                        certified(Phase::Commit) > 0,
+                        "SP-18",
+                        "co-signs without a commit certificate",
+                    )?;
                 } else {
-                    sight.check_vetted(&parent, &header)?;
+                    self.has_vetted(occasion, &header)?;
                 }
                 let released = |own: &Header| {
                     let refusers =
                         self.refusals.iter().filter(|(refused, _)| refused == own).count();
-                    let needed = guards::refusals_needed(
-                        parent.seats.len(),
-                        fixture.bar(&parent, own.timestamp),
-                    );
-                    let age = sight.now - own.timestamp;
+                    let (seats, age) = (judge.parent.seats.len(), occasion.now - own.timestamp);
+                    let needed = guards::refusals_needed(seats, bar(judge, phase, own.timestamp));
                     guards::is_released(
                         rules,
                         age > 0 && !guards::is_fresh(age),
                         refusers >= needed,
                     )
                 };
-                ensure(
-                    guards::may_cosign(&self.seat, &header, released),
-                    "It breaks its promise (SP-16).",
-                )?;
+                ensure(guards::may_cosign(seat, &header, released), "SP-16", "breaks its promise")
             }
-            _ => ensure(
-                guards::may_refuse(rules, &self.seat),
-                "It refuses after it has signed (SP-17).",
-            )?,
+            Phase::Refuse => {
+                ensure(guards::may_refuse(rules, seat), "SP-17", "refuses after it has signed")
+            }
         }
-        self.seat.sign(abstract_phase(phase), round, header);
-        Ok(marks)
     }
 
-    fn stores(&mut self, sight: &Sight, block: &Block) -> Result<Marks, &'static str> {
-        let (Block { candidate, signatures }, fixture) = (block, sight.fixture);
-        let (&Candidate { height, header, .. }, rules) = (candidate, fixture.forge.rules);
-        self.accepted.insert((height, header.digest()));
-        let parent = self.links.get((height as usize).wrapping_sub(1)).cloned();
-        let parent = parent.filter(|parent| parent.hash == header.previous);
-        let parent = parent.ok_or("It stores a block without its parent (SP-19).")?;
-        let undone = self.links.split_off(height as usize);
-        self.links.push(parent.after(rules, block));
-        let support = sight.support(
-            &parent,
-            Ballot { phase: Phase::Cosign, height, round: 0, header },
-            signatures,
-        );
-        let is_thin = support < fixture.full_bar(&parent);
-        self.stored_thin |= is_thin;
-        ensure(undone.is_empty() || !rules.final_checkpoints, "It undoes a block (SP-23).")?;
+    fn has_vetted(&self, occasion: &Occasion, header: &Header) -> Judged<()> {
+        let Occasion { now, parent, is_vouched_for, .. } = occasion;
         ensure(
-            support >= fixture.bar(&parent, header.timestamp),
-            "It stores a block below the bar (SP-20).",
+            guards::is_fresh(now.saturating_sub(header.timestamp)),
+            "SP-14",
+            "signs a stale header",
         )?;
-        ensure(sight.is_true(&parent, candidate), "It stores false content (SP-22).")?;
-        let seats = self.tip().seats.iter().filter_map(|key| fixture.forge.node(key));
-        let is_listed = seats.collect::<NodeSet>() == fixture.forge.seats(self.tip().reference);
-        ensure(is_listed, "Its signer list is not the registry's (SP-13).")?;
-        let is_last = height == u32::from(fixture.settings.heights);
-        Ok(LATE.when(is_thin) | FINISHED.when(is_last))
+        let last = self.judge(parent).round_at(header.timestamp);
+        let mut rounds = (if self.rules.locking { last } else { 1 }..=last).rev();
+        let drawn =
+            rounds.any(|round| parent.producer(&header.seed, round) == Some(header.producer));
+        ensure(drawn, "SP-11", "signs for a producer that was not drawn")?;
+        ensure(*is_vouched_for, "SP-15", "signs content that it has not checked")
     }
 
-    fn reports(
-        &self,
-        sight: &Sight,
-        Block { candidate, signatures }: &Block,
-    ) -> Result<Marks, &'static str> {
-        let (&Candidate { height, header, .. }, parent) = (candidate, self.tip());
-        let support = sight.support(
-            parent,
-            Ballot { phase: Phase::Provisional, height, round: 0, header },
-            signatures,
-        );
-        let is_due = sight.fixture.is_late(parent, header.timestamp)
-            && support >= sight.fixture.fallback_bar(parent);
-        ensure(is_due, "It reports a provisional block that is early or too thin (SP-9).")
-            .map(|()| LATE.mark)
+    fn stores(&mut self, block: &Block) -> Judged {
+        let (Block { candidate, signatures }, rules) = (block, self.rules);
+        let Candidate { height, header, payload, .. } = candidate;
+        self.accepted.insert((*height, header.digest()));
+        let parent = self.links.get((*height as usize).wrapping_sub(1)).cloned();
+        let parent = parent.filter(|parent| parent.hash == header.previous);
+        let parent = parent.ok_or(("SP-19", "stores a block without its parent"))?;
+        let is_anchored =
+            self.network.pin.is_none_or(|pin| self.links.iter().any(|one| one.hash == pin.hash));
+        let undone = self.links.split_off(*height as usize);
+        self.links.push(parent.after(rules, block));
+
+        let support = self.support(&parent, (Phase::Cosign, 0), header, signatures);
+        let is_thin = support < full_bar(self.judge(&parent));
+        let what = "has stored a block with fewer signatures than the full bar";
+        self.breaches.require(!is_thin, FULL_BAR, "SP-9", what);
+        let (judge, is_final) = (self.judge(&parent), rules.final_checkpoints && is_anchored);
+        ensure(undone.is_empty() || !is_final, "SP-23", "undoes a block")?;
+        ensure(
+            support >= bar(judge, Phase::Cosign, header.timestamp),
+            "SP-20",
+            "stores a block below the bar",
+        )?;
+        ensure(self.main.bears_out(judge, candidate), "SP-22", "stores false content")?;
+        let mut seats = BTreeSet::from_iter(&parent.seats);
+        for change in &payload.key_changes {
+            seats.remove(&change.key);
+            seats.extend((change.action == KeyAction::Add).then_some(&change.key));
+        }
+        ensure(
+            seats.into_iter().eq(&self.tip().seats),
+            "SP-13",
+            "has another signer list than the registry",
+        )?;
+        Ok(LATE.when(is_thin))
     }
 }

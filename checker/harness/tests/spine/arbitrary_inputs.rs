@@ -1,4 +1,4 @@
-//! The scenes' inputs in any order, with damaged bytes among them.
+//! The scripts' inputs in any order, with damaged bytes among them.
 
 use std::collections::BTreeSet;
 
@@ -12,13 +12,13 @@ use quorate_core::{
     json::spine::{Driver, Input, Output, StorageMode},
     spine::{Message, Phase, Rules},
 };
-use quorate_harness::spine::scenes;
+use quorate_harness::spine::scripts;
 
 #[test]
 fn no_order_of_inputs_brings_a_panic_or_a_second_vote() {
     for rules in [Rules::HARDENED, Rules::DOCUMENTED] {
         let stages = ["edge/durable-vote", "edge/locks", "edge/second-round"]
-            .map(|id| scenes::named(id).play(rules, 0));
+            .map(|id| scripts::named(id).play(rules, 0).unwrap());
         let (setup, config) = (&stages[0].steps[..7], stages[0].config.clone());
         let inputs =
             stages.iter().flat_map(|stage| &stage.steps[7..]).map(|(input, _)| input.clone());

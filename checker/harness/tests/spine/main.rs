@@ -1,5 +1,5 @@
-//! The spine: single nodes in scripted scenes, searches, and simulations.
+//! The spine: single nodes in scripts, searches, and simulations.
 
 mod arbitrary_inputs;
 mod models;
-mod scenes;
+mod scripts;

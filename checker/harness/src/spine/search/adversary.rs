@@ -7,7 +7,10 @@ use super::{
     World,
     moves::{Draft, Move, Padding, Proof, Subject},
 };
-use crate::spine::{Fixture, Flaw};
+use crate::spine::{
+    Fixture, Flaw,
+    fixture::{bar, fallback_bar},
+};
 
 pub(super) struct Adversary<'a> {
     pub(super) fixture: &'a Fixture,
@@ -24,10 +27,8 @@ impl Adversary<'_> {
     }
 
     pub(super) fn needed(&self, Subject { phase, draft, .. }: Subject) -> usize {
-        match phase {
-            Phase::Provisional => self.fixture.fallback_bar(self.parent),
-            _ => self.fixture.bar(self.parent, self.fixture.forge.moment(self.parent, draft.round)),
-        }
+        let forge = &self.fixture.forge;
+        bar(forge.judge(self.parent), phase, forge.moment(self.parent, draft.round))
     }
 
     /// The round's producer if that is Byzantine, and otherwise a seat that speaks out of turn.
@@ -38,7 +39,7 @@ impl Adversary<'_> {
     }
 
     fn needs_no_help(&self) -> bool {
-        self.seats().len() >= self.fixture.fallback_bar(self.parent)
+        self.seats().len() >= fallback_bar(self.fixture.forge.judge(self.parent))
     }
 
     /// A second header is needed only beside a first.

@@ -2,7 +2,10 @@ use quorate_checker::{Checkable, Claim, Marks, Narrated, Test, Witness};
 use quorate_spec::spine::property::*;
 
 use super::{Action, Nodes, World};
-use crate::spine::monitor::*;
+use crate::spine::{
+    fixture::{fallback_bar, full_bar},
+    monitor::*,
+};
 
 impl Checkable for Nodes {
     fn trusts_fingerprints(&self) -> bool {
@@ -14,13 +17,14 @@ impl Checkable for Nodes {
         let (settings, rules, genesis) =
             (fixture.settings, fixture.forge.rules, fixture.forge.genesis());
         let (bar, honest, liars) = (
-            fixture.full_bar(&genesis),
+            full_bar(fixture.forge.judge(&genesis)),
             usize::from(settings.honest()),
             usize::from(settings.byzantine()),
         );
         let is_contested = liars > 0 && liars < bar;
         let relocks = rules.locking && is_contested && settings.rounds > 1;
-        let falls_back = rules.provisional_fallback || fixture.fallback_bar(&genesis) < bar;
+        let falls_back =
+            rules.provisional_fallback || fallback_bar(fixture.forge.judge(&genesis)) < bar;
         let owed = [
             (FINISHED, true),
             (SEALED, true),

@@ -1,17 +1,18 @@
-//! Each move is run once on each state of a station, and looked up from then on.
+//! Each move is run once on each state of a member, and looked up from then on.
 
 use std::sync::{Arc, Mutex};
 
 use ahash::HashMap;
 use quorate_checker::Marks;
-use quorate_core::spine::{Message, Output, Phase};
+use quorate_core::spine::{Input, Message, Output, Phase, Seconds};
 
 use super::moves::{Move, Subject, Workshop};
 use crate::{
     local_states::{LocalId, LocalStates},
+    network::{Context, Member, Work},
     spine::{
         Fixture,
-        station::{Deeds, Station},
+        application::{Deeds, Seat},
     },
 };
 
@@ -37,20 +38,30 @@ pub(super) struct Effect {
 type Effects = Mutex<HashMap<Cue, Arc<Effect>>>;
 
 pub(super) struct Locals {
-    pub(super) fixture: Fixture,
-    states: LocalStates<Station, Effects>,
+    pub(super) fixture: Arc<Fixture>,
+    states: LocalStates<Member<Seat>, Effects>,
 }
 
 impl Locals {
     pub(super) fn new(fixture: Fixture) -> Self {
-        Self { fixture, states: LocalStates::new() }
+        Self { fixture: Arc::new(fixture), states: LocalStates::new() }
     }
 
-    pub(super) fn number(&self, station: Station) -> LocalId {
-        self.states.number(station, |_| Effects::default())
+    /// A node may wake at any time, so its timer would only tell states apart.
+    fn number(&self, mut member: Member<Seat>) -> LocalId {
+        member.host.fire(());
+        self.states.number(member, |_| Effects::default())
     }
 
-    pub(super) fn station(&self, id: LocalId) -> &Station {
+    pub(super) fn made(
+        &self,
+        now: Seconds,
+        make: impl FnOnce(&mut Context<Seat>) -> Member<Seat>,
+    ) -> LocalId {
+        self.number(Deeds::default().add(&self.fixture, now, make))
+    }
+
+    pub(super) fn member(&self, id: LocalId) -> &Member<Seat> {
         &self.states.get(id).0
     }
 
@@ -60,32 +71,47 @@ impl Locals {
     }
 
     fn run(&self, id: LocalId, Cue { height, round, given, disk_works }: Cue) -> Effect {
-        let (fixture, before) = (&self.fixture, self.station(id));
-        let parent = before.node.chain().link(height - 1).expect("all stations hold the parent");
+        let (fixture, before) = (&self.fixture, self.member(id));
+        let parent = &before.application.monitor.links()[height as usize - 1];
         let workshop = Workshop { forge: &fixture.forge, byzantine: fixture.byzantine, parent };
-        let now = fixture.forge.moment(parent, round);
-        let (mut station, mut deeds) = (before.clone(), Deeds::default());
-        if given == Move::Restart {
-            deeds.marks = station.restart(fixture, now);
-        }
-        let timer = (given == Move::Wake).then_some(None);
-        for received in workshop.messages(given).into_iter().map(Some).chain(timer) {
-            let Deeds { outputs, marks } = station.give(fixture, now, received, disk_works);
-            deeds.outputs.extend(outputs);
-            deeds.marks |= marks;
-        }
+        let (mut member, mut deeds) = (before.clone(), Deeds::default());
+        let messages = workshop.messages(given).into_iter();
+        let inputs = messages.map(|(from, message)| Input::Message { from, message });
+        deeds.add(fixture, fixture.forge.moment(parent, round), |cx| {
+            for input in inputs.chain((given == Move::Wake).then_some(Input::Timer)) {
+                member.give(input, cx);
+                let mut has_failed = false;
+                while !member.work.is_empty() {
+                    let work = member.work.remove(0);
+                    let fails = work == Work::Write && !disk_works;
+                    member.finish(work, !fails, cx);
+                    has_failed |= fails;
+                }
+                if has_failed {
+                    member.restart(false, cx);
+                }
+            }
+            if given == Move::Restart {
+                member.restart(false, cx);
+            }
+        });
         let mut effect = Effect { next: id, marks: deeds.marks, ..Effect::default() };
-        deeds.outputs.iter().for_each(|output| effect.note(&workshop, station.id, output));
+        deeds
+            .outputs
+            .iter()
+            .for_each(|output| effect.note(&workshop, member.application.id, output));
         // A timer or a tally that leads to nothing can as well be given later, all at once.
         let can_wait = match given {
             Move::Votes(proof) => proof.subject.phase != Phase::Refuse,
             _ => given == Move::Wake,
         };
-        let is_idle = effect.votes.is_empty()
-            && effect.broadcasts.is_empty()
-            && station.monitor == before.monitor;
-        if !(can_wait && is_idle) && station != *before {
-            effect.next = self.number(station);
+        let is_idle = || {
+            effect.votes.is_empty()
+                && effect.broadcasts.is_empty()
+                && member.application == before.application
+        };
+        if !(can_wait && is_idle()) && member != *before {
+            effect.next = self.number(member);
         }
         effect
     }

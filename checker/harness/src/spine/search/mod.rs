@@ -15,14 +15,18 @@ use quorate_spec::{Node, NodeSet, spine::Settings};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-pub use self::real_keys::Part;
+pub(super) use self::moves::{Padding, Workshop, bundle};
 use self::{
     adversary::Adversary,
     locals::{Cue, Effect, Locals},
     moves::{Move, Subject},
 };
-use super::{Fixture, station::Station};
-use crate::local_states::LocalId;
+use super::{
+    Fixture,
+    application::Seat,
+    fixture::{fallback_bar, full_bar},
+};
+use crate::{SymbolicKeys, local_states::LocalId, network::Member};
 
 #[derive(Clone)]
 pub struct Nodes {
@@ -33,7 +37,7 @@ pub struct Nodes {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct World {
     /// The honest ones.
-    stations: SmallVec<[LocalId; 6]>,
+    members: SmallVec<[LocalId; 6]>,
     height: u32,
     /// The lottery's round. Rounds in which nothing happens are passed over, and not counted.
     round: u32,
@@ -60,12 +64,12 @@ pub enum Action {
 
 impl Nodes {
     pub fn new(settings: Settings, rules: Rules, reduced: bool) -> Self {
-        Self { locals: Arc::new(Locals::new(Fixture::new(settings, rules))), reduced }
+        Self { locals: Arc::new(Locals::new(Fixture::new(SymbolicKeys, settings, rules))), reduced }
     }
 
     /// Nodes that run other rules than they are held to, which `refinement` must notice.
     pub fn straying(settings: Settings, rules: Rules, node_rules: Rules) -> Self {
-        let fixture = Fixture { node_rules, ..Fixture::new(settings, rules) };
+        let fixture = Fixture { node_rules, ..Fixture::new(SymbolicKeys, settings, rules) };
         Self { locals: Arc::new(Locals::new(fixture)), reduced: true }
     }
 
@@ -73,13 +77,12 @@ impl Nodes {
         &self.locals.fixture
     }
 
-    fn stations<'a>(&'a self, world: &'a World) -> impl Iterator<Item = &'a Station> + Clone {
-        world.stations.iter().map(|&id| self.locals.station(id))
+    fn seats<'a>(&'a self, world: &'a World) -> impl Iterator<Item = &'a Seat> {
+        world.members.iter().map(|&id| &self.locals.member(id).application)
     }
 
     fn parent(&self, world: &World) -> &Link {
-        let chain = self.locals.station(world.stations[0]).node.chain();
-        chain.link(world.height - 1).expect("all stations hold the parent")
+        &self.locals.member(world.members[0]).application.monitor.links()[world.height as usize - 1]
     }
 
     fn adversary<'a>(&'a self, world: &'a World) -> Adversary<'a> {
@@ -95,7 +98,7 @@ impl Nodes {
         self.locals.effect(id, Cue { height: world.height, round: world.round, given, disk_works })
     }
 
-    /// Each station that the action touches, by its place in the world, with what it does.
+    /// Each member that the action touches, by its place in the world, with what it does.
     fn effects(&self, world: &World, action: Action) -> SmallVec<[(usize, Arc<Effect>); 4]> {
         let (only, given, disk_works) = match action {
             Action::Draw(_) => return SmallVec::new(),
@@ -103,10 +106,10 @@ impl Nodes {
             Action::GiveWithoutDisk(node, given) => (Some(node), given, false),
             Action::GiveAll(given) => (None, given, true),
         };
-        let places = (0..world.stations.len())
+        let places = (0..world.members.len())
             .filter(|&place| only.is_none_or(|node| node == self.fixture().honest[place]));
         places
-            .map(|place| (place, self.effect(world, world.stations[place], given, disk_works)))
+            .map(|place| (place, self.effect(world, world.members[place], given, disk_works)))
             .collect()
     }
 
@@ -119,17 +122,17 @@ impl Nodes {
             _ if !self.reduced => voters.is_none_or(|voters| !voters.contains(node)),
             None => !is_provisional(subject) || !world.votes.keys().any(is_provisional),
             Some(&voters) => {
-                let bar =
-                    if is_provisional(subject) { Fixture::fallback_bar } else { Fixture::full_bar };
+                let bar = if is_provisional(subject) { fallback_bar } else { full_bar };
                 !voters.contains(node)
-                    && (voters | adversary.seats()).len() < bar(self.fixture(), adversary.parent)
+                    && (voters | adversary.seats()).len()
+                        < bar(self.fixture().forge.judge(adversary.parent))
             }
         }
     }
 
     fn changes(&self, world: &World, place: usize, effect: &Effect) -> bool {
         let node = self.fixture().honest[place];
-        effect.next != world.stations[place]
+        effect.next != world.members[place]
             || effect.votes.iter().any(|subject| self.wants_vote(world, subject, node))
             || effect.broadcasts.iter().any(|sent| !world.broadcasts.contains(sent))
     }
@@ -172,17 +175,21 @@ impl Nodes {
 
     /// Once all have stored one block, the main chain grows and the next height begins.
     fn settle(&self, world: World) -> World {
-        let (fixture, tip) = (self.fixture(), self.locals.station(world.stations[0]).monitor.tip());
+        let (fixture, tip) =
+            (self.fixture(), self.locals.member(world.members[0]).application.monitor.tip());
         let is_settled =
-            tip.height == world.height && self.stations(&world).all(|one| one.monitor.tip() == tip);
+            tip.height == world.height && self.seats(&world).all(|one| one.monitor.tip() == tip);
         if !is_settled || world.height == u32::from(fixture.settings.heights) {
             return world;
         }
         let (now, height) =
             (fixture.forge.moment(self.parent(&world), world.round), world.height + 1);
-        let grown = self.stations(&world).cloned().map(|mut station| {
-            station.grow_main(fixture, now, height);
-            self.locals.number(station)
+        let grown = world.members.iter().map(|&id| {
+            self.locals.made(now, |cx| {
+                let mut member = self.locals.member(id).clone();
+                member.grow_main(height, cx);
+                member
+            })
         });
         let round = if now < fixture.forge.moment(tip, 1) {
             0
@@ -190,7 +197,7 @@ impl Nodes {
             fixture.forge.judge(tip).round_at(now)
         };
         World {
-            stations: grown.collect(),
+            members: grown.collect(),
             height,
             round,
             restarts: world.restarts,
@@ -224,9 +231,11 @@ impl Model for Nodes {
 
     fn init_states(&self) -> Vec<World> {
         let fixture = self.fixture();
-        let stations =
-            fixture.honest.iter().map(|&id| self.locals.number(Station::new(fixture, id, true)));
-        vec![World { stations: stations.collect(), height: 1, ..World::default() }]
+        let members = fixture.honest.iter().map(|&id| {
+            let seat = Seat::caught_up(fixture, id);
+            self.locals.made(fixture.forge.network.genesis_time, |cx| Member::new(seat, cx))
+        });
+        vec![World { members: members.collect(), height: 1, ..World::default() }]
     }
 
     fn actions(&self, world: &World, actions: &mut Vec<Action>) {
@@ -234,8 +243,7 @@ impl Model for Nodes {
         if honest.is_empty() {
             return;
         }
-        let is_open =
-            self.stations(world).any(|station| station.monitor.tip().height < world.height);
+        let is_open = self.seats(world).any(|seat| seat.monitor.tip().height < world.height);
         if is_open && world.rounds_used < settings.rounds {
             actions.extend(self.producers(world).map(Action::Draw));
         }
@@ -277,7 +285,7 @@ impl Model for Nodes {
         }
         for (place, effect) in self.effects(world, action) {
             let node = self.fixture().honest[place];
-            next.stations[place] = effect.next;
+            next.members[place] = effect.next;
             for subject in &effect.votes {
                 if self.wants_vote(&next, subject, node) {
                     let voters = next.votes.entry(*subject).or_default();

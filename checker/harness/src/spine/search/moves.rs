@@ -65,10 +65,10 @@ pub enum Move {
 }
 
 /// Turns moves into messages and back, under one parent.
-pub(super) struct Workshop<'a, K = SymbolicKeys> {
-    pub(super) forge: &'a Forge<K>,
-    pub(super) byzantine: NodeSet,
-    pub(super) parent: &'a Link,
+pub(in crate::spine) struct Workshop<'a, K = SymbolicKeys> {
+    pub forge: &'a Forge<K>,
+    pub byzantine: NodeSet,
+    pub parent: &'a Link,
 }
 
 impl<K: Keys> Workshop<'_, K> {
@@ -93,8 +93,23 @@ impl<K: Keys> Workshop<'_, K> {
     }
 
     fn signatures(&self, Proof { subject, signers, padding }: Proof) -> Signatures {
-        let (forge, candidate) = (self.forge, self.candidate(subject.draft));
-        let mut signatures = forge.signatures(subject.phase, subject.round, &candidate, signers);
+        self.padded(
+            (subject.phase, subject.round),
+            &self.candidate(subject.draft),
+            signers,
+            padding,
+        )
+    }
+
+    pub(in crate::spine) fn padded(
+        &self,
+        (phase, round): (Phase, u32),
+        candidate: &Candidate,
+        signers: NodeSet,
+        padding: Option<Padding>,
+    ) -> Signatures {
+        let forge = self.forge;
+        let mut signatures = forge.signatures(phase, round, candidate, signers);
         let seats = forge.seats(self.parent.reference);
         let extra = padding.and_then(|padding| match padding {
             Padding::Repeated => Some((signers.iter().next()?, Spelling::Plain)),
@@ -104,7 +119,7 @@ impl<K: Keys> Workshop<'_, K> {
             )),
             Padding::Forged => Some(((seats - signers).iter().next()?, Spelling::Broken)),
         });
-        let message = forge.message(subject.phase, subject.round, &candidate);
+        let message = forge.message(phase, round, candidate);
         signatures.0.extend(
             extra.map(|(node, spelling)| (forge.key(node), forge.sign(node, &message, spelling))),
         );
@@ -143,22 +158,25 @@ impl<K: Keys> Workshop<'_, K> {
                 entries.map(|(from, signature)| (from, vote(signature))).collect()
             }
             Move::Bundle(phase, proof) => {
-                let (candidate, certificate) =
-                    (self.candidate(proof.subject.draft), self.certificate(proof));
-                relayed(match phase {
-                    Phase::Prepare => Message::Prepared(Certified { candidate, certificate }),
-                    Phase::Commit => Message::Committed(Certified { candidate, certificate }),
-                    Phase::Provisional => Message::Provisional(Block {
-                        candidate,
-                        signatures: certificate.signatures,
-                    }),
-                    _ => Message::Blocks(vec![Block {
-                        candidate,
-                        signatures: certificate.signatures,
-                    }]),
-                })
+                relayed(bundle(phase, self.candidate(proof.subject.draft), self.certificate(proof)))
             }
         }
+    }
+}
+
+/// The message that gives these signatures as a certificate or block of this phase.
+pub(in crate::spine) fn bundle(
+    phase: Phase,
+    candidate: Candidate,
+    certificate: Certificate,
+) -> Message {
+    match phase {
+        Phase::Prepare => Message::Prepared(Certified { candidate, certificate }),
+        Phase::Commit => Message::Committed(Certified { candidate, certificate }),
+        Phase::Provisional => {
+            Message::Provisional(Block { candidate, signatures: certificate.signatures })
+        }
+        _ => Message::Blocks(vec![Block { candidate, signatures: certificate.signatures }]),
     }
 }
 

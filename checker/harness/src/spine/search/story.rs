@@ -12,7 +12,7 @@ use super::{
 use crate::spine::{
     Fixture,
     monitor::abstract_phase,
-    station::{blocks, by_hash, show, violation},
+    story::{by_hash, frame, violation},
 };
 
 impl Nodes {
@@ -71,7 +71,7 @@ impl Narrated for Nodes {
     }
 
     fn explain(&self, world: &World, property: &str) -> Option<String> {
-        violation(self.stations(world), property)
+        violation(self.seats(world), property)
     }
 
     fn moves(&self, from: &World, action: &Action, _: &World) -> Vec<checker::Move> {
@@ -109,7 +109,7 @@ impl Narrated for Nodes {
     }
 
     fn show(&self, world: &World) -> Value {
-        let mut shown = show(self.stations(world), &self.namer(world));
+        let mut shown = frame(self.seats(world), self.namer(world)).variables;
         let votes = world.votes.iter().map(|(subject, voters)| {
             let verb = abstract_phase(subject.phase).verb();
             (format!("{verb} {}, round {}", subject.draft, subject.round), names::each(*voters))
@@ -120,6 +120,6 @@ impl Narrated for Nodes {
     }
 
     fn blocks(&self, world: &World) -> Vec<Block> {
-        blocks(self.stations(world), &self.namer(world))
+        frame(self.seats(world), self.namer(world)).blocks
     }
 }

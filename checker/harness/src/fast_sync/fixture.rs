@@ -1,16 +1,14 @@
-//! Small snapshots, the spine blocks that publish them, and a host with a disk.
+//! Small snapshots, and the spine blocks that publish them.
 
-use std::{collections::BTreeMap, num::NonZeroUsize};
+use std::num::NonZeroUsize;
 
 use quorate_core::{
     bytes::{Bytes, Hash},
     ed25519::PublicKey,
-    fast_sync::{
-        Chunker, Config, Digests, Input, Output, Params, Peers, Row, Rules, State, Table, sample,
-    },
+    fast_sync::{Chunker, Config, Digests, Input, Params, Peers, Row, Rules, State, Table, sample},
     spine::{Block, Link, Manifest, Pin, sha3},
 };
-use quorate_spec::fast_sync::SEATS;
+use quorate_spec::fast_sync::{Answer, Reply, SEATS, System};
 
 use crate::{
     Keys,
@@ -18,6 +16,8 @@ use crate::{
 };
 
 const CHUNK_SIZE: usize = 8;
+pub(super) const SNAPSHOT_HEIGHT: u32 = 2;
+pub(super) const BEST_HEIGHT: u32 = 4;
 
 /// Each four bytes are a row: its table, key and value, and a byte that means nothing.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -136,50 +136,69 @@ impl<K: Keys> Rig<K> {
     }
 }
 
-/// It does what the real joiner tells it, whatever the spec expects.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Host {
-    scratch: BTreeMap<u32, Bytes>,
-    staged: Option<Snapshot>,
-    /// `None` is the old state.
-    pub live: Option<Snapshot>,
-    job: Option<Output>,
+/// The spec's environment, in real files and blocks.
+pub(super) struct Fixture<K> {
+    pub(super) system: System,
+    pub(super) rig: Rig<K>,
+    /// The peers' keys, by their places in the joiner's order.
+    pub(super) order: Vec<PublicKey>,
+    /// The true one, then the forger's.
+    pub(super) offers: [Offer; 2],
 }
 
-impl Host {
-    pub fn obey(&mut self, output: &Output) {
-        match output {
-            Output::SaveChunk { index, bytes } => drop(self.scratch.insert(*index, bytes.clone())),
-            Output::HashFile | Output::Stage { .. } | Output::Adopt { .. } => {
-                self.job = Some(output.clone())
-            }
-            Output::Abandoned { .. } => self.crash(),
-            _ => {}
-        }
+pub(super) struct Offer {
+    pub(super) snapshot: Snapshot,
+    pub(super) file_hash: Hash,
+    pub(super) sample: Vec<Row>,
+    pub(super) block: Block,
+}
+
+impl<K: Keys> Fixture<K> {
+    pub(super) fn new(system: System, keys: K) -> Self {
+        let (settings, mut rig) = (system.settings, Rig::new(keys, system.rules));
+        (rig.params.slices, rig.params.min_lag) = (settings.slices.into(), BEST_HEIGHT);
+        let truth = Snapshot::new(settings.chunks, 1);
+        let offer = |(snapshot, signatures): (Snapshot, u8)| Offer {
+            block: rig.publish(&rig.forge.genesis(), &snapshot, SNAPSHOT_HEIGHT, signatures),
+            file_hash: snapshot.hash(),
+            sample: snapshot.sample(),
+            snapshot,
+        };
+        let offers = [(truth.clone(), 8), (truth.forged(), settings.stolen_keys)].map(offer);
+        Self { system, order: rig.order(settings.nodes), rig, offers }
     }
 
-    pub fn crash(&mut self) {
-        *self = Self { live: self.live.take(), ..Self::default() };
+    pub(super) fn offer(&self, forged: bool) -> &Offer {
+        &self.offers[usize::from(forged)]
     }
 
-    /// Ends the job in hand, and says how.
-    pub fn work(&mut self, succeeds: bool) -> Option<Input> {
-        let mut file = Snapshot(self.scratch.values().flat_map(|chunk| chunk.0.clone()).collect());
-        Some(match self.job.take()? {
-            Output::HashFile => {
-                file.0.extend((!succeeds).then_some(0));
-                Input::FileHashed { hash: Some(file.hash()) }
-            }
-            Output::Stage { .. } => {
-                self.staged = succeeds.then_some(file);
-                Input::Staged { sample: self.staged.as_ref().map(Snapshot::sample) }
-            }
-            _ => {
-                if succeeds {
-                    self.live = Some(self.staged.take().unwrap_or_default());
-                }
-                Input::Adopted { done: succeeds }
-            }
-        })
+    pub(super) fn start(&self) -> Input {
+        let peers = self.rig.peers(0..self.system.settings.nodes);
+        Input::Start { height: 0, best_height: BEST_HEIGHT, peers }
+    }
+}
+
+impl Offer {
+    pub(super) fn asked(&self) -> Vec<(Table, Bytes)> {
+        self.sample.iter().map(|row| (row.table, row.key.clone())).collect()
+    }
+
+    pub(super) fn chunk(&self, index: u32, reply: Reply) -> Option<Bytes> {
+        let mut bytes = self.snapshot.chunk(index);
+        bytes
+            .0
+            .iter_mut()
+            .skip(2)
+            .take(1)
+            .for_each(|byte| *byte ^= u8::from(reply == Reply::False));
+        (reply != Reply::Missing).then_some(bytes)
+    }
+
+    /// The rows and the file's hash of a peer that answers so about this snapshot.
+    pub(super) fn lie(&self, answer: Answer) -> (Vec<Row>, Option<Hash>) {
+        let (mut rows, mut file_hash) = (self.sample.clone(), self.file_hash);
+        rows[0].value.0.extend((answer == Answer::OtherRows).then_some(0));
+        file_hash.0[0] ^= u8::from(answer == Answer::OtherFile);
+        (rows, (answer != Answer::NoFile).then_some(file_hash))
     }
 }

@@ -10,18 +10,18 @@ use quorate_core::{
     },
 };
 
-use super::{Cast, Scene, Stage, stage::SEAT};
+use super::{Cast, Script, Stage, stage::SEAT};
 use crate::spine::{Flaw, label, with_own_id};
 
 const BEHIND: Cast = Cast { caught_up: false, ..SEAT };
 
-pub(super) const SCENES: &[Scene] = &[
-    Scene {
+pub(super) const SCRIPTS: &[Script] = &[
+    Script {
         id: "edge/signature-field",
         purpose: "Too few signatures, a repeated key, an outsider or one bad signature spoil a block.",
         covers: &[2, 7, 20],
         cast: SEAT,
-        script: |stage| {
+        steps: |stage| {
             let [thin, whole] = [5, 7].map(|count| stage.chain(&[count], 0).remove(0));
             let (candidate, outsider) = (whole.candidate.clone(), stage.forge.outsider());
             let foreign = stage.forge.signatures(
@@ -38,12 +38,12 @@ pub(super) const SCENES: &[Scene] = &[
             spoiled.into_iter().for_each(|block| stage.blocks(&[block]));
         },
     },
-    Scene {
+    Script {
         id: "edge/false-content",
         purpose: "A full bar does not make a node store what it knows to be false.",
         covers: &[19, 21, 22],
         cast: SEAT,
-        script: |stage| {
+        steps: |stage| {
             stage.round(1);
             Flaw::ALL[..10].iter().for_each(|&flaw| stage.blocks(&[flawed(stage, flaw)]));
             stage.give(Input::SnapshotDropped { height: 1 });
@@ -56,12 +56,12 @@ pub(super) const SCENES: &[Scene] = &[
             stage.blocks(&[stage.forge.block(&parent, child, 6)]);
         },
     },
-    Scene {
+    Script {
         id: "edge/earliest-block",
         purpose: "A block may be dated the tolerance before its period ends, and stored the tolerance before that.",
         covers: &[19],
         cast: SEAT,
-        script: |stage| {
+        steps: |stage| {
             let (earliest, producer) =
                 (stage.genesis.timestamp + 3_450, stage.forge.producer(&stage.genesis, 1));
             let block = stage.forge.block(
@@ -75,12 +75,12 @@ pub(super) const SCENES: &[Scene] = &[
             }
         },
     },
-    Scene {
+    Script {
         id: "edge/fallback",
         purpose: "Five signatures of eight, a second before three periods have passed and just then.",
         covers: &[8, 9],
         cast: SEAT,
-        script: |stage| {
+        steps: |stage| {
             stage.round(stage.forge.late_round());
             for (gap, count) in [(10_799, 5), (10_800, 4), (10_800, 5)] {
                 let (forge, genesis) = (&stage.forge, &stage.genesis);
@@ -98,65 +98,65 @@ pub(super) const SCENES: &[Scene] = &[
             }
         },
     },
-    Scene {
+    Script {
         id: "edge/ahead",
         purpose: "A block stored ahead is no floor until it is checked. Its false Merkle root raises no alarm.",
         covers: &[22, 25],
         cast: BEHIND,
-        script: |stage| {
+        steps: |stage| {
             stage.blocks(&[flawed(stage, Flaw::MerkleRoot)]);
             stage.main_blocks(0..=2);
         },
     },
-    Scene {
+    Script {
         id: "edge/ahead-and-restarted",
         purpose: "A block that was stored ahead with a false Merkle root is still the floor after a restart.",
         covers: &[22, 25],
         cast: BEHIND,
-        script: |stage| {
+        steps: |stage| {
             stage.blocks(&[flawed(stage, Flaw::MerkleRoot)]);
             stage.main_blocks(0..=2);
             stage.restart(false);
             reorganise(stage, 2);
         },
     },
-    Scene {
+    Script {
         id: "edge/ahead-and-false",
         purpose: "A block stored ahead turns out false, and the node halts.",
         covers: &[22],
         cast: BEHIND,
-        script: |stage| {
+        steps: |stage| {
             stage.blocks(&[flawed(stage, Flaw::KeyChange)]);
             stage.main_blocks(0..=3);
         },
     },
-    Scene {
+    Script {
         id: "edge/after-a-snapshot",
         purpose: "References below an adopted snapshot are assumed, and the next one is checked.",
         covers: &[22, 25],
         cast: BEHIND,
-        script: |stage| {
+        steps: |stage| {
             stage.blocks(&stage.chain(&[6, 6], 0));
             stage.give(Input::Jumped { block: stage.forge.main_block(3) });
             stage.main_blocks(4..=4);
         },
     },
-    Scene {
+    Script {
         id: "edge/floor",
         purpose: "The main chain may fork at the floor, and not below it.",
         covers: &[25],
         cast: SEAT,
-        script: |stage| {
+        steps: |stage| {
             stage.blocks(&stage.chain(&[6], 0));
             [2, 3, 5].into_iter().for_each(|height| reorganise(stage, height));
         },
     },
-    Scene {
+    Script {
         id: "edge/fork-choice",
         purpose: "Rivals with a forged signature, as many signatures, a false second block, and more.",
         covers: &[23],
         cast: SEAT,
-        script: |stage| {
+        steps: |stage| {
             stage.blocks(&stage.chain(&[7], 0));
             let [mut forged, mut broken] = [stage.chain(&[8], 1), stage.chain(&[6, 6], 1)];
             forged[0].signatures.0[0].1.0[40] ^= 1;
@@ -168,57 +168,57 @@ pub(super) const SCENES: &[Scene] = &[
             stage.blocks(&stage.chain(&[6, 6], 1));
         },
     },
-    Scene {
+    Script {
         id: "edge/pin",
         purpose: "The pinned branch replaces a heavier one, and is then never undone.",
         covers: &[24],
         cast: Cast { pinned: true, ..SEAT },
-        script: |stage| {
+        steps: |stage| {
             let forged = stage.chain(&[8, 8], 1);
             for blocks in [&forged, &forged, &stage.chain(&[6, 6], 0), &forged] {
                 stage.blocks(blocks);
             }
         },
     },
-    Scene {
+    Script {
         id: "edge/heavy-forgery-below-the-pin",
         purpose: "The true blocks come one at a time, after a forged one with more signatures.",
         covers: &[23, 24],
         cast: Cast { pinned: true, ..SEAT },
-        script: |stage| {
+        steps: |stage| {
             stage.blocks(&stage.chain(&[8], 1));
             stage.chain(&[6, 6], 0).into_iter().for_each(|block| stage.blocks(&[block]));
         },
     },
-    Scene {
+    Script {
         id: "edge/false-forgery-below-the-pin",
         purpose: "A forged block is stored ahead, and the main chain arrives before the pinned branch.",
         covers: &[22, 24],
         cast: Cast { pinned: true, ..BEHIND },
-        script: |stage| {
+        steps: |stage| {
             stage.blocks(&[flawed(stage, Flaw::KeyChange)]);
             stage.main_blocks(0..=4);
             stage.blocks(&stage.chain(&[6, 6], 0));
         },
     },
-    Scene {
+    Script {
         id: "edge/pin-after-the-main-chain",
         purpose: "A true block is stored ahead, the main chain passes it, and the pinned block comes ahead.",
         covers: &[22, 24, 25],
         cast: Cast { pinned: true, ..BEHIND },
-        script: |stage| {
+        steps: |stage| {
             let blocks = stage.chain(&[6, 6], 0);
             stage.blocks(&blocks[..1]);
             stage.main_blocks(0..=2);
             stage.blocks(&blocks[1..]);
         },
     },
-    Scene {
+    Script {
         id: "edge/padded-manifests",
         purpose: "A block lists a manifest twice, and another one whose height is above the reference.",
         covers: &[19],
         cast: SEAT,
-        script: |stage| {
+        steps: |stage| {
             let candidate = stage.round(1);
             let listed = candidate.payload.manifests[0].clone();
             let early = with_own_id(Manifest { height: 3, ..listed.clone() });
@@ -230,12 +230,12 @@ pub(super) const SCENES: &[Scene] = &[
             }
         },
     },
-    Scene {
+    Script {
         id: "edge/manifests-in-order",
         purpose: "A block lists two manifests by falling height, and then by rising height.",
         covers: &[19],
         cast: BEHIND,
-        script: |stage| {
+        steps: |stage| {
             let candidate = stage.round(1);
             let lower = candidate.payload.manifests[0].clone();
             let higher = with_own_id(Manifest { height: 2, ..lower.clone() });
@@ -247,19 +247,19 @@ pub(super) const SCENES: &[Scene] = &[
             }
         },
     },
-    Scene {
+    Script {
         id: "edge/key-comes-back",
         purpose: "A key leaves the registry and enters it again in one main block, and keeps its seat.",
         covers: &[13],
         cast: Cast { registry: &[(7, Remove), (7, Add)], ..SEAT },
-        script: |stage| stage.blocks(&stage.chain(&[6, 8], 0)),
+        steps: |stage| stage.blocks(&stage.chain(&[6, 8], 0)),
     },
-    Scene {
+    Script {
         id: "edge/replaced-key",
         purpose: "After a key is replaced the list is as long as before, and only the new key counts.",
         covers: &[3, 13],
         cast: Cast { registry: &[(7, Remove), (8, Add)], ..SEAT },
-        script: |stage| {
+        steps: |stage| {
             let [first, second] =
                 <[_; 2]>::try_from(stage.chain(&[6, 6], 0)).expect("there are two");
             stage.blocks(&[first]);
@@ -275,12 +275,12 @@ pub(super) const SCENES: &[Scene] = &[
             }
         },
     },
-    Scene {
+    Script {
         id: "edge/catching-up",
         purpose: "A node asks for the blocks that it lacks, and gives those that a peer lacks.",
         covers: &[27],
         cast: SEAT,
-        script: |stage| {
+        steps: |stage| {
             let blocks = stage.chain(&[6, 6], 0);
             stage.blocks(&blocks[1..]);
             stage.give(Input::Wake);
@@ -290,61 +290,59 @@ pub(super) const SCENES: &[Scene] = &[
             stage.propose(&blocks[0].candidate);
         },
     },
-    Scene {
+    Script {
         id: "edge/proposal-on-a-rival",
         purpose: "A proposal for the next height builds on another block, which the node asks for.",
         covers: &[27],
         cast: SEAT,
-        script: |stage| {
+        steps: |stage| {
             stage.blocks(&stage.chain(&[6], 0));
             let child = stage.chain(&[6, 6], 1).remove(1).candidate;
             stage.wait_until(child.header.timestamp);
             stage.propose(&child);
         },
     },
-    Scene {
+    Script {
         id: "finding/h5-many-hashes",
         purpose: "A child is built on a copy of the stored block that has one signature fewer.",
         covers: &[2],
         cast: SEAT,
-        script: |stage| {
+        steps: |stage| {
             stage.blocks(&stage.chain(&[7], 0));
             stage.blocks(&stage.chain(&[6, 6], 0)[1..]);
         },
     },
-    Scene {
+    Script {
         id: "finding/h6-floor-falls",
         purpose: "A heavier rival with a lower reference comes, and then a fork of the main chain.",
         covers: &[23, 25],
         cast: SEAT,
-        script: |stage| {
+        steps: |stage| {
             stage.blocks(&stage.chain(&[6], 0));
             stage.blocks(&stage.chain(&[7], 1));
             reorganise(stage, 2);
         },
     },
-    Scene {
+    Script {
         id: "finding/h8-own-list",
         purpose: "A block removes two of eight keys, and has the five signatures that six seats need.",
         covers: &[13],
         cast: Cast { registry: &[(6, Remove), (7, Remove)], ..SEAT },
-        script: |stage| stage.blocks(&stage.chain(&[5], 0)),
+        steps: |stage| stage.blocks(&stage.chain(&[5], 0)),
     },
-    Scene {
+    Script {
         id: "finding/h9-floor-trap",
         purpose: "One of five keys is removed, and the other four sign the next block.",
         covers: &[7],
         cast: Cast { seats: 5, registry: &[(4, Remove)], ..SEAT },
-        script: |stage| {
-            stage.chain(&[5, 4], 0).into_iter().for_each(|block| stage.blocks(&[block]))
-        },
+        steps: |stage| stage.chain(&[5, 4], 0).into_iter().for_each(|block| stage.blocks(&[block])),
     },
-    Scene {
+    Script {
         id: "finding/h15-unframed-payload",
         purpose: "The 220 bytes of five key changes come as a manifest, under the true signatures.",
         covers: &[5, 19],
         cast: Cast { registry: &[(8, Add), (9, Add), (10, Add), (11, Add), (12, Add)], ..BEHIND },
-        script: |stage| {
+        steps: |stage| {
             let candidate = stage.forge.of_round(&stage.genesis, 1, 0);
             let candidate =
                 stage.forge.edit(&stage.genesis, candidate, |one| one.payload.manifests.clear());

@@ -1,22 +1,27 @@
+//! One joiner on the shared host, with peers that a script speaks for.
+
 use std::collections::VecDeque;
 
 use quorate_core::{
-    Machine,
-    ed25519::Dalek,
-    fast_sync::{Input, Joiner, Output, Rules},
+    fast_sync::{Input, Output, Rules},
     spine::Block,
 };
 use serde_json::json;
 
-use super::rig::{Host, Rig, Snapshot};
-use crate::RealKeys;
+use crate::{
+    RealKeys,
+    fast_sync::{
+        Rig, Snapshot,
+        application::{Disk, Environment, Life, Newcomer, lives},
+    },
+    network::{Context, Member},
+};
 
 /// One joiner with real keys, and all that has happened to it.
 pub struct Stage {
     /// A script may change it until the first input.
     pub rig: Rig<RealKeys>,
-    pub steps: Vec<(Input, Vec<Output>)>,
-    pub(super) host: Host,
+    pub steps: Life,
     /// What peers send chunks of.
     pub(super) served: Snapshot,
     /// What they answer the poll from.
@@ -24,32 +29,38 @@ pub struct Stage {
     /// The outputs that have not been answered.
     pub(super) pending: VecDeque<Output>,
     rules: Rules,
-    joiner: Option<Joiner<Dalek>>,
+    member: Option<Member<Newcomer<RealKeys>>>,
 }
 
 impl Stage {
     pub(super) fn new(rules: Rules, seed: u64) -> Self {
         let (served, attested) = (Snapshot::new(2, 1), Snapshot::new(2, 1));
-        let (rig, host) = (Rig::new(RealKeys(seed), rules), Host::default());
+        let rig = Rig::new(RealKeys(seed), rules);
         Self {
             rig,
             steps: Vec::new(),
-            host,
             served,
             attested,
             pending: VecDeque::new(),
             rules,
-            joiner: None,
+            member: None,
         }
     }
 
     pub(super) fn give(&mut self, input: Input) {
-        let joiner =
-            self.joiner.get_or_insert_with(|| Joiner::new(self.rig.config(), self.rules, Dalek));
-        let outputs = joiner.step(u64::from(self.rig.now()) * 1_000, input.clone());
-        outputs.iter().for_each(|output| self.host.obey(output));
-        self.pending.extend(outputs.clone());
-        self.steps.push((input, outputs));
+        let mut environment = Environment::of_script(self.rig.config(), self.rules);
+        let mut cx = Context::new(u64::from(self.rig.now()) * 1_000, &mut environment);
+        cx.transcript = Some(Vec::new());
+        let newcomer = Newcomer::new(self.rig.forge.keys);
+        self.member.get_or_insert_with(|| Member::new(newcomer, &mut cx)).give(input, &mut cx);
+        for (input, outputs) in lives(cx.transcript.iter().flatten()).concat() {
+            self.pending.extend(outputs.clone());
+            self.steps.push((input, outputs));
+        }
+    }
+
+    pub(in crate::fast_sync) fn disk(&mut self) -> &mut Disk {
+        &mut self.member.as_mut().expect("it has had an input").application.disk
     }
 
     /// The first block, with the served snapshot at height 100.
@@ -82,7 +93,7 @@ impl Stage {
                     vec![Input::Chunk { from: peer, index, bytes: self.served.chunk(index) }]
                 }
                 Output::HashFile | Output::Stage { .. } | Output::Adopt { .. } => {
-                    Vec::from_iter(self.host.work(true))
+                    Vec::from_iter(self.disk().work(true))
                 }
                 Output::Ask { peers, rows, .. } => {
                     peers.into_iter().map(|peer| self.attested.answer(peer, &rows)).collect()

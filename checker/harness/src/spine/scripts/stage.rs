@@ -1,18 +1,33 @@
+//! One node on the shared host, in the terms of the vectors.
+
+use std::sync::Arc;
+
 use quorate_core::{
     bytes::Bytes,
-    json::spine::{Driver, Input, NodeConfig, Output},
-    spine::{Block, Candidate, Certified, KeyAction, Link, Message, Phase, Pin, Rules, Seconds},
+    ed25519::PublicKey,
+    json::spine::{Input, NodeConfig, Output, StorageMode},
+    spine::{
+        self as machine, Alarm, Block, Candidate, Certified, KeyAction, Link, Message, Phase, Pin,
+        Refusal, Rules, Seconds,
+    },
 };
-use quorate_spec::{Node, NodeSet};
+use quorate_spec::{Node, NodeSet, spine::Settings};
 use serde_json::json;
 
-use crate::{RealKeys, spine::Forge};
+use crate::{
+    RealKeys,
+    network::{Member, Work},
+    spine::{
+        Fixture, Forge,
+        application::{Deeds, Seat},
+    },
+};
 
 /// Who takes part. With 8 seats the full bar is 6, and the fallback bar 5.
 #[derive(Clone, Copy)]
 pub struct Cast {
     pub(super) seats: u8,
-    /// The round that draws the node. Without one, it is a seat that no scene draws.
+    /// The round that draws the node. Without one, it is a seat that no script draws.
     pub(super) leads: Option<u32>,
     pub(super) registry: &'static [(Node, KeyAction)],
     /// The release pins the second block of [`Stage::chain`].
@@ -30,9 +45,11 @@ pub struct Stage {
     pub steps: Vec<(Input, Vec<Output>)>,
     pub forge: Forge<RealKeys>,
     pub genesis: Link,
-    pub(super) me: Node,
-    driver: Driver,
-    now: Seconds,
+    pub me: Node,
+    pub(in crate::spine) now: Seconds,
+    fixture: Arc<Fixture<RealKeys>>,
+    member: Member<Seat<RealKeys>>,
+    storage: StorageMode,
 }
 
 fn true_chain(forge: &Forge<RealKeys>, counts: &[usize], variant: u8) -> Vec<Block> {
@@ -58,33 +75,83 @@ impl Stage {
             .collect();
         let bystander = (forge.seats(0) - drawn).iter().next();
         let me = cast.leads.map(|round| forge.producer(&genesis, round)).or(bystander);
-        let me = me.expect("there are more seats than rounds");
+        Self::of(forge, me.expect("there are more seats than rounds"), cast.caught_up)
+    }
+
+    pub(in crate::spine) fn of(forge: Forge<RealKeys>, me: Node, caught_up: bool) -> Self {
         let secret = forge.keys.seed(forge.key_number(me));
         let config = NodeConfig { key: forge.key(me), secret, network: forge.network.clone() };
-        let driver = Driver::new(config.clone(), rules).expect("the key is the secret's");
-        let now = genesis.timestamp;
-        let mut stage = Self { config, steps: Vec::new(), forge, genesis, me, driver, now };
-        if cast.caught_up {
+        let fixture = Arc::new(Fixture {
+            settings: Settings::default(),
+            forge: forge.clone(),
+            node_rules: forge.rules,
+            honest: vec![me],
+            byzantine: NodeSet::EMPTY,
+        });
+        let (genesis, now, storage) =
+            (forge.genesis(), forge.network.genesis_time, StorageMode::Work);
+        let member =
+            Deeds::default().add(&fixture, now, |cx| Member::new(Seat::new(&fixture, me), cx));
+        let mut stage =
+            Self { config, steps: Vec::new(), forge, genesis, me, now, fixture, member, storage };
+        if caught_up {
             stage.main_blocks(0..=4);
             stage.give(Input::Snapshot { manifest: stage.forge.snapshot() });
         }
         stage
     }
 
-    pub fn give(&mut self, input: Input) {
-        let outputs = self.driver.apply(input.clone());
-        self.steps.push((input, outputs));
+    pub(in crate::spine) fn seat(&self) -> &Seat<RealKeys> {
+        &self.member.application
     }
 
-    pub(super) fn main_blocks(&mut self, heights: std::ops::RangeInclusive<u32>) {
+    /// Runs the node until it is idle, or waits only for a write that is held.
+    pub fn give(&mut self, input: Input) {
+        let Self { member, storage, now, .. } = self;
+        let (mut given, mut deeds) = (None, Deeds::default());
+        match input.clone() {
+            Input::MainBlock { block } => given = Some(machine::Input::MainBlock(block)),
+            Input::Jumped { block } => given = Some(machine::Input::Jumped(block)),
+            Input::Snapshot { manifest } => given = Some(machine::Input::Snapshot(manifest)),
+            Input::SnapshotDropped { height } => {
+                given = Some(machine::Input::SnapshotDropped(height))
+            }
+            Input::Message { from, bytes } => {
+                given = Message::decode(&bytes.0)
+                    .map(|message| machine::Input::Message { from, message });
+                deeds.outputs.extend(
+                    given.is_none().then_some(machine::Output::Refused(Refusal::Malformed)),
+                );
+            }
+            Input::Wake => given = Some(machine::Input::Timer),
+            Input::Advance { seconds } => *now += Seconds::from(seconds),
+            Input::Storage { mode } => *storage = mode,
+            Input::Restart { write_lands } => {
+                *storage = StorageMode::Work;
+                deeds.add(&self.fixture, *now, |cx| member.restart(write_lands, cx));
+            }
+        }
+        deeds.add(&self.fixture, *now, |cx| {
+            given.into_iter().for_each(|given| member.give(given, cx));
+            let is_ready = |work: &Work<_>| *work != Work::Write || *storage != StorageMode::Hold;
+            while let Some(place) = member.work.iter().position(is_ready) {
+                let work = member.work.remove(place);
+                let succeeds = work != Work::Write || *storage == StorageMode::Work;
+                member.finish(work, succeeds, cx);
+            }
+        });
+        let outputs = deeds.outputs.into_iter().filter_map(|output| seen(self.forge.rules, output));
+        self.steps.push((input, outputs.collect()));
+    }
+
+    pub(in crate::spine) fn main_blocks(&mut self, heights: std::ops::RangeInclusive<u32>) {
         heights.for_each(|height| {
             self.give(Input::MainBlock { block: self.forge.main_block(height) })
         });
     }
 
-    pub(super) fn wait_until(&mut self, time: Seconds) {
+    pub(in crate::spine) fn wait_until(&mut self, time: Seconds) {
         let seconds = (time - self.now).try_into().expect("time does not go back");
-        self.now = time;
         self.give(Input::Advance { seconds });
     }
 
@@ -94,12 +161,16 @@ impl Stage {
         self.forge.of_round(&self.genesis, round, 0)
     }
 
-    pub(super) fn restart(&mut self, write_lands: bool) {
+    pub(in crate::spine) fn restart(&mut self, write_lands: bool) {
         self.give(Input::Restart { write_lands });
     }
 
+    pub(in crate::spine) fn hear(&mut self, from: PublicKey, message: Message) {
+        self.give(Input::Message { from, bytes: Bytes(message.encode()) });
+    }
+
     pub(super) fn send(&mut self, from: Node, message: Message) {
-        self.give(Input::Message { from: self.forge.key(from), bytes: Bytes(message.encode()) });
+        self.hear(self.forge.key(from), message);
     }
 
     pub(super) fn relay(&mut self, message: Message) {
@@ -108,15 +179,8 @@ impl Stage {
 
     /// From its producer, in the form that the rules use.
     pub(super) fn propose(&mut self, candidate: &Candidate) {
-        let from = self.forge.node(&candidate.header.producer).expect("it is a test key");
-        let (round, candidate) =
-            (self.forge.judge(&self.genesis).round_at(self.now), candidate.clone());
-        let signature = self.forge.vote(from, Phase::Cosign, 0, &candidate).signature;
-        let message = match self.forge.rules.locking {
-            true => Message::Offer { round, candidate, certificate: None },
-            false => Message::Propose { candidate, signature },
-        };
-        self.send(from, message);
+        let round = self.forge.judge(&self.genesis).round_at(self.now);
+        self.hear(candidate.header.producer, self.forge.proposal(round, candidate, None));
     }
 
     /// The first seats but the node's own.
@@ -151,6 +215,28 @@ impl Stage {
         };
         self.steps.iter().filter_map(step).collect::<Vec<_>>().join("; ")
     }
+}
+
+/// What a vector expects for an output. Writes, timers and signing stay within the node.
+fn seen(rules: Rules, output: machine::Output) -> Option<Output> {
+    use machine::Output::*;
+    Some(match output {
+        Persist(_) | SetTimer(_) | Sign { .. } => return None,
+        Send { to, message } => Output::Send { to, bytes: Bytes(message.encode()) },
+        Store { block, standing } => {
+            Output::Stored { height: block.candidate.height, hash: block.hash(rules), standing }
+        }
+        Provisional(Block { candidate, .. }) => {
+            Output::Provisional { height: candidate.height, digest: candidate.header.digest() }
+        }
+        Floor(height) => Output::Floor { height },
+        Halted(Alarm::Mismatch { height, reason }) => Output::Mismatch { height, reason },
+        Halted(Alarm::Conflict { stored, rival }) => {
+            Output::Conflict { stored: stored.hash(rules), rival: rival.hash(rules) }
+        }
+        Refused(reason) => Output::Refused { reason },
+        StorageFailed => Output::StorageFailed,
+    })
 }
 
 fn describe(output: &Output) -> String {

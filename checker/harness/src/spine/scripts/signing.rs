@@ -6,16 +6,16 @@ use quorate_core::{
     spine::{Candidate, Certified, Message, Phase},
 };
 
-use super::{Cast, Scene, Stage, stage::SEAT};
+use super::{Cast, Script, Stage, stage::SEAT};
 use crate::spine::Flaw;
 
-pub(super) const SCENES: &[Scene] = &[
-    Scene {
+pub(super) const SCRIPTS: &[Script] = &[
+    Script {
         id: "edge/flawed-proposals",
         purpose: "A seat refuses a candidate with any one flaw, and then signs the true one.",
         covers: &[15, 19, 21, 26],
         cast: SEAT,
-        script: |stage| {
+        steps: |stage| {
             let candidate = stage.round(1);
             stage.give(Input::Message { from: stage.forge.key(0), bytes: Bytes(vec![1; 9]) });
             for flaw in Flaw::ALL {
@@ -34,12 +34,12 @@ pub(super) const SCENES: &[Scene] = &[
             stage.propose(&candidate);
         },
     },
-    Scene {
+    Script {
         id: "edge/freshness",
         purpose: "A proposal is signed from 150 seconds before its timestamp to 60 after.",
         covers: &[14, 17],
         cast: SEAT,
-        script: |stage| {
+        steps: |stage| {
             let candidate = stage.forge.of_round(&stage.genesis, 1, 0);
             for age in [-151, -150, 60, 61] {
                 stage.wait_until(candidate.header.timestamp + age);
@@ -47,12 +47,12 @@ pub(super) const SCENES: &[Scene] = &[
             }
         },
     },
-    Scene {
+    Script {
         id: "edge/abstention",
         purpose: "A seat abstains until it has the reference block, its depth and the snapshot.",
         covers: &[15],
         cast: Cast { caught_up: false, ..SEAT },
-        script: |stage| {
+        steps: |stage| {
             let candidate = stage.round(1);
             for heights in [0..=1, 2..=3, 4..=4] {
                 stage.main_blocks(heights);
@@ -64,12 +64,12 @@ pub(super) const SCENES: &[Scene] = &[
             stage.propose(&candidate);
         },
     },
-    Scene {
+    Script {
         id: "edge/durable-vote",
         purpose: "No vote leaves before its record is written, and a restart forgets none.",
         covers: &[16],
         cast: SEAT,
-        script: |stage| {
+        steps: |stage| {
             let (first, rival) = (stage.round(1), stage.forge.of_round(&stage.genesis, 1, 1));
             stage.give(Input::Storage { mode: StorageMode::Fail });
             stage.propose(&rival);
@@ -81,12 +81,12 @@ pub(super) const SCENES: &[Scene] = &[
             stage.propose(&first);
         },
     },
-    Scene {
+    Script {
         id: "edge/second-round",
         purpose: "A seat that has voted in one round is asked to vote otherwise in the next.",
         covers: &[16, 17],
         cast: SEAT,
-        script: |stage| {
+        steps: |stage| {
             let first = stage.round(1);
             stage.propose(&first);
             let second = stage.round(2);
@@ -97,30 +97,30 @@ pub(super) const SCENES: &[Scene] = &[
             stage.propose(&second);
         },
     },
-    Scene {
+    Script {
         id: "edge/stale-proposal",
         purpose: "A seat that has signed nothing gets a dead proposal.",
         covers: &[14, 17],
         cast: SEAT,
-        script: |stage| {
+        steps: |stage| {
             let first = stage.round(1);
             stage.wait_until(first.header.timestamp + 61);
             stage.propose(&first);
         },
     },
-    Scene {
+    Script {
         id: "edge/locks",
         purpose: "A lock survives a restart, and yields only to a newer prepare certificate.",
         covers: &[16, 18],
         cast: SEAT,
-        script: locks,
+        steps: locks,
     },
-    Scene {
+    Script {
         id: "edge/certified-without-snapshot",
         purpose: "A seat that lacks the snapshot still helps a certified header to finish.",
         covers: &[15, 18],
         cast: Cast { caught_up: false, ..SEAT },
-        script: |stage| {
+        steps: |stage| {
             stage.main_blocks(0..=4);
             let first = stage.round(1);
             stage.propose(&first);
@@ -128,12 +128,12 @@ pub(super) const SCENES: &[Scene] = &[
             offer_again(stage, 2, stage.certified(Phase::Prepare, 1, &first));
         },
     },
-    Scene {
+    Script {
         id: "edge/produces",
         purpose: "The drawn seat proposes in its round, and seals once, at the bar.",
         covers: &[10, 11, 12, 13, 28],
         cast: Cast { leads: Some(1), ..SEAT },
-        script: |stage| {
+        steps: |stage| {
             stage.give(Input::Wake);
             let own = stage.round(1);
             stage.give(Input::Wake);
@@ -144,12 +144,12 @@ pub(super) const SCENES: &[Scene] = &[
             votes(stage, Phase::Cosign, &own, 6);
         },
     },
-    Scene {
+    Script {
         id: "edge/collection-ends",
         purpose: "A producer counts no repeated or forged vote, and none after 60 seconds.",
         covers: &[28],
         cast: Cast { leads: Some(1), ..SEAT },
-        script: |stage| {
+        steps: |stage| {
             let own = stage.round(1);
             let phase = if stage.forge.rules.locking { Phase::Prepare } else { Phase::Cosign };
             stage.give(Input::Wake);
@@ -166,24 +166,24 @@ pub(super) const SCENES: &[Scene] = &[
             stage.send(fifth, Message::Vote(stage.forge.vote(fifth, phase, round, &own)));
         },
     },
-    Scene {
+    Script {
         id: "edge/proposes-the-lock",
         purpose: "A producer that is shown a lock proposes that header, and not its own.",
         covers: &[11, 18],
         cast: Cast { leads: Some(2), ..SEAT },
-        script: |stage| {
+        steps: |stage| {
             let first = stage.forge.of_round(&stage.genesis, 1, 1);
             stage.round(2);
             stage.relay(Message::Prepared(stage.certified(Phase::Prepare, 1, &first)));
             stage.give(Input::Wake);
         },
     },
-    Scene {
+    Script {
         id: "edge/proposes-the-newest-lock",
         purpose: "A producer that is shown two locks proposes the header of the later round.",
         covers: &[11, 18],
         cast: Cast { leads: Some(3), ..SEAT },
-        script: |stage| {
+        steps: |stage| {
             stage.round(3);
             for round in [1, 2, 1] {
                 let locked = stage.forge.of_round(&stage.genesis, round, 0);
@@ -192,12 +192,12 @@ pub(super) const SCENES: &[Scene] = &[
             stage.give(Input::Wake);
         },
     },
-    Scene {
+    Script {
         id: "edge/first-round-does-not-wait",
         purpose: "The first round's producer proposes as its round begins, since nobody is locked.",
         covers: &[11, 18],
         cast: Cast { leads: Some(1), ..SEAT },
-        script: |stage| {
+        steps: |stage| {
             let start = stage.genesis.timestamp + stage.forge.network.params.round_start(1);
             for time in [start - 1, start] {
                 stage.wait_until(time);
@@ -205,24 +205,24 @@ pub(super) const SCENES: &[Scene] = &[
             }
         },
     },
-    Scene {
+    Script {
         id: "edge/late-proposals",
         purpose: "Two late headers of one round: only provisional signatures go to both.",
         covers: &[8, 9],
         cast: SEAT,
-        script: |stage| {
+        steps: |stage| {
             let round = stage.forge.late_round();
             let first = stage.round(round);
             stage.propose(&first);
             stage.propose(&stage.forge.of_round(&stage.genesis, round, 1));
         },
     },
-    Scene {
+    Script {
         id: "finding/h14-earlier-rounds",
         purpose: "The first round's producer proposes in the second.",
         covers: &[11],
         cast: SEAT,
-        script: |stage| {
+        steps: |stage| {
             let (timestamp, earlier) =
                 (stage.round(2).header.timestamp, stage.forge.producer(&stage.genesis, 1));
             assert_ne!(earlier, stage.forge.producer(&stage.genesis, 2), "the rounds must differ");

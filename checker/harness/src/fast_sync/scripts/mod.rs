@@ -1,42 +1,46 @@
 //! Scripts for one real joiner. They are findings, tests and vectors at once.
 
+mod stage;
+
 use quorate_core::{
     fast_sync::{Input, Output, Rules},
     spine::{KeyAction, Pin},
 };
 
-use super::{Snapshot, Stage};
+pub use stage::Stage;
 
-pub struct Scene {
+use super::Snapshot;
+
+pub struct Script {
     pub id: &'static str,
     pub purpose: &'static str,
     /// The numbers of the rules that it exercises.
     pub covers: &'static [u8],
-    script: fn(&mut Stage),
+    steps: fn(&mut Stage),
 }
 
-impl Scene {
+impl Script {
     /// `seed` decides the keys.
     pub fn play(&self, rules: Rules, seed: u64) -> Stage {
         let mut stage = Stage::new(rules, seed);
-        (self.script)(&mut stage);
+        (self.steps)(&mut stage);
         stage
     }
 }
 
 /// # Panics
 ///
-/// If there is no such scene.
-pub fn named(id: &str) -> &'static Scene {
-    SCENES.iter().find(|scene| scene.id == id).expect(id)
+/// If there is no such script.
+pub fn named(id: &str) -> &'static Script {
+    SCRIPTS.iter().find(|script| script.id == id).expect(id)
 }
 
-pub const SCENES: &[Scene] = &[
-    Scene {
+pub const SCRIPTS: &[Script] = &[
+    Script {
         id: "edge/when-to-start",
         purpose: "No manifest, 99 blocks behind, at the snapshot, no registered peer; and then all is well.",
         covers: &[7],
-        script: |stage| {
+        steps: |stage| {
             stage.start(0, 100, 0..3);
             stage.give(Input::Blocks { blocks: vec![stage.first_block(8)] });
             stage.start(1, 100, 0..3);
@@ -45,11 +49,11 @@ pub const SCENES: &[Scene] = &[
             stage.start(99, 199, 0..3);
         },
     },
-    Scene {
+    Script {
         id: "edge/pin-ahead",
         purpose: "No manifest is used before the pin, and then the newest is.",
         covers: &[6, 7],
-        script: |stage| {
+        steps: |stage| {
             let (first, newer) = (stage.first_block(8), Snapshot::new(1, 2));
             let parent = stage.rig.forge.genesis().after(stage.rig.forge.rules, &first);
             let second = stage.rig.publish(&parent, &newer, 340, 8);
@@ -63,30 +67,30 @@ pub const SCENES: &[Scene] = &[
             stage.run();
         },
     },
-    Scene {
+    Script {
         id: "edge/stale-pin",
         purpose: "The pinned block is a second older than a pin may be.",
         covers: &[6],
-        script: |stage| {
+        steps: |stage| {
             stage.rig.params.pin_lifetime = 86_399;
             stage.join(3);
         },
     },
-    Scene {
+    Script {
         id: "edge/conflicting-spines",
         purpose: "Two first blocks each have a full bar.",
         covers: &[6],
-        script: |stage| {
+        steps: |stage| {
             stage.give(Input::Blocks { blocks: vec![stage.first_block(8)] });
             stage.served = stage.served.forged();
             stage.join(3);
         },
     },
-    Scene {
+    Script {
         id: "edge/conflict-while-fetching",
         purpose: "A rival of the block that published the manifest comes during the download.",
         covers: &[6],
-        script: |stage| {
+        steps: |stage| {
             stage.join(3);
             let genesis = stage.rig.forge.genesis();
             let rival = stage.rig.publish(&genesis, &stage.served.forged(), 100, 8);
@@ -94,11 +98,11 @@ pub const SCENES: &[Scene] = &[
             stage.run();
         },
     },
-    Scene {
+    Script {
         id: "edge/whole-run",
         purpose: "A false chunk and a missing one are asked of others, as is an invalid block.",
         covers: &[8, 9, 10, 11, 12, 13, 14],
-        script: |stage| {
+        steps: |stage| {
             stage.join(4);
             if let Some(Output::RequestChunk { peer, index, .. }) = stage.pending.pop_front() {
                 stage.give(Input::Chunk { from: peer, index, bytes: stage.served.chunk(1) });
@@ -112,59 +116,59 @@ pub const SCENES: &[Scene] = &[
                 .for_each(|valid| stage.give(Input::Applied { valid }));
         },
     },
-    Scene {
+    Script {
         id: "edge/sixteen-slices",
         purpose: "Forty chunks are fetched in sixteen slices.",
         covers: &[8],
-        script: |stage| {
+        steps: |stage| {
             stage.served = Snapshot::new(40, 1);
             stage.join(4);
         },
     },
-    Scene {
+    Script {
         id: "edge/no-source",
         purpose: "No peer has a chunk, and then none has a block.",
         covers: &[8, 14],
-        script: |stage| {
+        steps: |stage| {
             stage.served = Snapshot::new(1, 1);
             stage.join(2);
             withhold(stage, 2);
             (0..2).for_each(|_| stage.give(Input::Applied { valid: false }));
         },
     },
-    Scene {
+    Script {
         id: "edge/damaged-file",
         purpose: "The file that is read back has another hash.",
         covers: &[9, 14],
-        script: |stage| fail_at(stage, |job| *job == Output::HashFile),
+        steps: |stage| fail_at(stage, |job| *job == Output::HashFile),
     },
-    Scene {
+    Script {
         id: "edge/load-fails",
         purpose: "The host cannot load the file.",
         covers: &[10, 14],
-        script: |stage| fail_at(stage, |job| matches!(job, Output::Stage { .. })),
+        steps: |stage| fail_at(stage, |job| matches!(job, Output::Stage { .. })),
     },
-    Scene {
+    Script {
         id: "edge/adoption-fails",
         purpose: "The adoption is rolled back.",
         covers: &[10, 14],
-        script: |stage| fail_at(stage, |job| matches!(job, Output::Adopt { .. })),
+        steps: |stage| fail_at(stage, |job| matches!(job, Output::Adopt { .. })),
     },
-    Scene {
+    Script {
         id: "edge/contradicted",
         purpose: "Every peer has other rows.",
         covers: &[12, 13],
-        script: |stage| {
+        steps: |stage| {
             stage.attested = Snapshot::new(2, 9);
             stage.join(9);
             stage.run();
         },
     },
-    Scene {
+    Script {
         id: "edge/restore",
         purpose: "The older of two snapshots is fetched from its holders, and staged.",
         covers: &[5, 15],
-        script: |stage| {
+        steps: |stage| {
             let first = stage.first_block(8);
             let parent = stage.rig.forge.genesis().after(stage.rig.forge.rules, &first);
             let blocks = vec![first, stage.rig.publish(&parent, &Snapshot::new(1, 2), 340, 8)];
@@ -177,41 +181,41 @@ pub const SCENES: &[Scene] = &[
             stage.run();
         },
     },
-    Scene {
+    Script {
         id: "finding/h7-fallback-keys",
         purpose: "A late block has six signatures of eleven.",
         covers: &[6],
-        script: |stage| {
+        steps: |stage| {
             stage.give(Input::Blocks { blocks: vec![stage.first_block(6)] });
             stage.start(0, 102, 0..3);
         },
     },
-    Scene {
+    Script {
         id: "finding/h7-retired-keys",
         purpose: "There is no pin, and the first list's keys sign a snapshot and vouch for it.",
         covers: &[6],
-        script: |stage| {
+        steps: |stage| {
             stage.rig.forge.network.pin = None;
             (stage.served, stage.attested) = (stage.served.forged(), stage.served.forged());
             stage.join(3);
             stage.run();
         },
     },
-    Scene {
+    Script {
         id: "finding/h10-predictable-sample",
         purpose: "The sample misses the false row, and the peers have the true snapshot.",
         covers: &[11, 12],
-        script: |stage| {
+        steps: |stage| {
             stage.served = stage.served.forged();
             stage.join(3);
             stage.run();
         },
     },
-    Scene {
+    Script {
         id: "finding/h11-silence",
         purpose: "One peer agrees, one leaves out a row, and time is up twice.",
         covers: &[12, 13],
-        script: |stage| {
+        steps: |stage| {
             stage.join(9);
             if let Some(Output::Ask { peers, rows, .. }) = stage.run_until(is_ask) {
                 stage.give(stage.attested.answer(peers[0], &rows));
@@ -220,17 +224,17 @@ pub const SCENES: &[Scene] = &[
             (0..2).for_each(|_| stage.give(Input::PollTimeout));
         },
     },
-    Scene {
+    Script {
         id: "finding/h11-forged-voters",
         purpose: "The forged block replaces the three honest peers with two of the forger's.",
         covers: &[12],
-        script: forged_voters,
+        steps: forged_voters,
     },
-    Scene {
+    Script {
         id: "finding/h12-literal-table",
         purpose: "One of the first three peers contradicts the other two.",
         covers: &[13],
-        script: |stage| {
+        steps: |stage| {
             stage.join(4);
             if let Some(Output::Ask { peers, rows, .. }) = stage.run_until(is_ask) {
                 stage.give(Snapshot::new(2, 9).answer(peers[0], &rows));
@@ -257,7 +261,7 @@ fn withhold(stage: &mut Stage, count: usize) {
 fn fail_at(stage: &mut Stage, job: fn(&Output) -> bool) {
     stage.join(3);
     stage.run_until(job);
-    stage.host.work(false).into_iter().for_each(|failure| stage.give(failure));
+    stage.disk().work(false).into_iter().for_each(|failure| stage.give(failure));
 }
 
 fn forged_voters(stage: &mut Stage) {

@@ -1,4 +1,4 @@
-//! What a real node must do in each scene, under `hardened` and then under `documented`.
+//! What a real node must do in each script, under `hardened` and then under `documented`.
 
 use quorate_core::{
     Machine,
@@ -8,25 +8,25 @@ use quorate_core::{
 };
 use quorate_harness::{
     RealKeys,
-    spine::{Forge, label, scenes},
+    spine::{Forge, Monitor, label, scripts},
 };
 
 #[track_caller]
-fn under(rules: Rules, scene: &str, expected: &str) {
-    assert_eq!(scenes::named(scene).play(rules, 0).transcript(), expected, "{rules:?}");
+fn under(rules: Rules, script: &str, expected: &str) {
+    assert_eq!(scripts::named(script).play(rules, 0).unwrap().transcript(), expected, "{rules:?}");
 }
 
 #[track_caller]
-fn differs(scene: &str, hardened: &str, documented: &str) {
-    under(Rules::HARDENED, scene, hardened);
-    under(Rules::DOCUMENTED, scene, documented);
+fn differs(script: &str, hardened: &str, documented: &str) {
+    under(Rules::HARDENED, script, hardened);
+    under(Rules::DOCUMENTED, script, documented);
 }
 
 /// A seat's first vote is a prepare under `hardened`, and a co-signature under `documented`.
 #[track_caller]
-fn both(scene: &str, expected: &str) {
+fn both(script: &str, expected: &str) {
     differs(
-        scene,
+        script,
         &expected.replace("VOTE", "vote prepare"),
         &expected.replace("VOTE", "vote cosign"),
     );
@@ -64,22 +64,22 @@ fn a_vote_is_written_before_it_is_signed() {
 
 #[test]
 fn only_a_switch_releases_a_promise() {
-    let (scene, stale) = ("edge/second-round", "edge/stale-proposal");
+    let (script, stale) = ("edge/second-round", "edge/stale-proposal");
     let thrice = |step: &str| [step; 3].join("; ");
     under(
         Rules::DOCUMENTED,
-        scene,
+        script,
         &format!("vote cosign; {}; promised", thrice("promised; unexpected")),
     );
     both(stale, "stale");
     let lapsing = Rules { lapsing_promise: true, ..Rules::DOCUMENTED };
     under(
         lapsing,
-        scene,
+        script,
         &format!("vote cosign; {}; vote cosign", thrice("vote cosign; unexpected")),
     );
     let refusing = Rules { refusals_release: true, ..Rules::DOCUMENTED };
-    under(refusing, scene, &format!("vote cosign; {}; vote cosign", thrice("promised; -")));
+    under(refusing, script, &format!("vote cosign; {}; vote cosign", thrice("promised; -")));
     under(refusing, stale, "vote refuse");
 }
 
@@ -98,7 +98,7 @@ fn a_certified_header_can_always_finish() {
 
 #[test]
 fn a_producer_proposes_the_newest_lock_that_it_is_shown() {
-    let stage = scenes::named("edge/proposes-the-newest-lock").play(Rules::HARDENED, 0);
+    let stage = scripts::named("edge/proposes-the-newest-lock").play(Rules::HARDENED, 0).unwrap();
     let Some(Output::Send { bytes, .. }) = stage.steps.last().unwrap().1.last() else { panic!() };
     let Some(Message::Offer { certificate, .. }) = Message::decode(&bytes.0) else { panic!() };
     assert_eq!(certificate.unwrap().round, 2);
@@ -120,7 +120,7 @@ fn a_producer_seals_once_at_the_bar() {
     let ignored = "-; -; -; -; -; outsider; bad_signature; unexpected";
     differs("edge/collection-ends", &format!("offer; {ignored}"), &format!("propose; {ignored}"));
 
-    let stage = scenes::named("edge/produces").play(Rules::HARDENED, 0);
+    let stage = scripts::named("edge/produces").play(Rules::HARDENED, 0).unwrap();
     let block =
         stage.steps.iter().flat_map(|(_, outputs)| outputs).find_map(|output| match output {
             Output::Send { bytes, .. } => match Message::decode(&bytes.0)? {
@@ -227,7 +227,7 @@ fn a_producer_cannot_pad_a_block() {
 
 #[test]
 fn a_key_that_comes_back_keeps_its_seat() {
-    let stage = scenes::named("edge/key-comes-back").play(Rules::HARDENED, 0);
+    let stage = scripts::named("edge/key-comes-back").play(Rules::HARDENED, 0).unwrap();
     assert_eq!(stage.transcript(), "stored 1 checked, stored 2 checked, floor 4");
 }
 
@@ -275,5 +275,41 @@ fn nodes_fetch_and_serve_blocks() {
         "edge/catching-up",
         "fetch 1, unknown_parent; fetch 1; stored 1 checked, stored 2 checked, floor 4; blocks 1; \
          blocks 2, unknown_parent",
+    );
+}
+
+/// The first breach that a monitor finds in the log of a seat that prepares a header.
+fn audit(is_logged: fn(&Input) -> bool) -> Option<&'static str> {
+    let forge = Forge::new(RealKeys(0), Rules::HARDENED, 8, 5);
+    let candidate = forge.of_round(&forge.genesis(), 1, 0);
+    let (from, now) = (candidate.header.producer, candidate.header.timestamp as u64 * 1_000);
+    let (network, key) = (forge.network.clone(), forge.key(0));
+    let mut node = Node::new(network.clone(), forge.rules, key, Dalek, Record::default());
+    let mut monitor = Monitor::new(network, forge.rules, key, Dalek);
+    let message = Message::Offer { round: 1, candidate, certificate: None };
+    let rest = [
+        Input::Snapshot(forge.snapshot()),
+        Input::Message { from, message },
+        Input::Persisted { durable: true },
+    ];
+    for input in (0..=4).map(|height| Input::MainBlock(forge.main_block(height))).chain(rest) {
+        let outputs = node.step(now, input.clone());
+        monitor.watch(now, if is_logged(&input) { &input } else { &Input::Timer }, &outputs);
+    }
+    monitor.breaches.0.first().map(|breach| breach.what)
+}
+
+#[test]
+fn the_monitor_judges_a_log_by_itself() {
+    let unchecked = Some("signs content that it has not checked");
+    assert_eq!(audit(|_| true), None);
+    assert_eq!(
+        audit(|input| !matches!(input, Input::MainBlock(one) if one.checkpoint.height == 4)),
+        unchecked
+    );
+    assert_eq!(audit(|input| !matches!(input, Input::Snapshot(_))), unchecked);
+    assert_eq!(
+        audit(|input| !matches!(input, Input::Persisted { .. })),
+        Some("signs before its record is written")
     );
 }
