@@ -103,7 +103,7 @@ fn main() -> ExitCode {
         Command::Vectors(command) => vectors::run(command, printer),
         Command::Conform(arguments) => conform::run(arguments, printer),
         Command::Adapter { shell } => {
-            let facades = if *shell { quorate_shell::FACADES } else { quorate_core::json::FACADES };
+            let facades = if *shell { quorate_shell::FACADES } else { quorate_adapter::FACADES };
             let served =
                 quorate_conformance::adapter::serve(facades, stdin().lock(), stdout().lock());
             served.map(|()| Exit::Holds).map_err(output::plain)

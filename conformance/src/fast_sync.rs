@@ -2,10 +2,10 @@
 
 use std::num::NonZeroUsize;
 
+use quorate_adapter::fast_sync::{Answer, Function, NodeConfig};
 use quorate_core::{
     bytes::Bytes,
     fast_sync::{Input, Output, Params, Rules, State, Table},
-    json::fast_sync::{Answer, Function, NodeConfig},
 };
 use quorate_harness::{
     RealKeys, ReplayError, SetupError, Trace,

@@ -6,16 +6,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use quorate_conformance::{Case, Recipe, SCHEMA_FILE, SUITES, Test, standard_vectors};
-use quorate_core::{
-    RuleSet,
-    json::{
-        signature_session::NodeConfig,
-        two_chain::{Driver, Output},
-    },
-    signature_session::Rules,
-    two_chain,
+use quorate_adapter::{
+    signature_session::NodeConfig,
+    two_chain::{Driver, Output},
 };
+use quorate_conformance::{Case, Recipe, SCHEMA_FILE, SUITES, Test, standard_vectors};
+use quorate_core::{RuleSet, signature_session::Rules, two_chain};
 use quorate_harness::{
     PROTOCOLS,
     signature_session::{Event, Script},

@@ -6,12 +6,20 @@ use crate::{Driven, Effect, Millis};
 
 /// A machine with its timers and its running write. It is plain data: whoever runs it has the
 /// clock, the disk, the key and the network. After a crash, make a new one.
+///
+/// A driver that holds the machine itself keeps the rest in a `Host<M, ()>`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Host<M: Driven> {
+pub struct Host<M: Driven, Held = M> {
     /// The machine.
-    pub machine: M,
+    pub machine: Held,
     timers: BTreeMap<M::Timer, Millis>,
     write: Option<M::Record>,
+}
+
+impl<M: Driven> Default for Host<M, ()> {
+    fn default() -> Self {
+        Self { machine: (), timers: BTreeMap::new(), write: None }
+    }
 }
 
 impl<M: Driven> Host<M> {
@@ -25,7 +33,9 @@ impl<M: Driven> Host<M> {
         let outputs = self.machine.step(now, input);
         outputs.into_iter().filter_map(|output| self.take(output)).collect()
     }
+}
 
+impl<M: Driven, Held> Host<M, Held> {
     /// Takes on one output if it is a write or a timer, and otherwise returns it.
     pub fn take(&mut self, output: M::Output) -> Option<M::Output> {
         match M::sort(output) {
@@ -50,6 +60,11 @@ impl<M: Driven> Host<M> {
     /// Drops a timer that is set, and returns the input that says that it is due.
     pub fn fire(&mut self, timer: M::Timer) -> Option<M::Input> {
         self.timers.remove(&timer).and_then(|_| M::due(timer))
+    }
+
+    /// Drops the timers and the write, as a crash does.
+    pub fn forget(&mut self) {
+        (self.timers, self.write) = (BTreeMap::new(), None);
     }
 
     /// The record that is to be written.

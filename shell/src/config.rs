@@ -83,7 +83,8 @@ pub struct Member {
     pub observer: bool,
 }
 
-/// Faults that a node inflicts on itself.
+/// Faults that `quorate node` inflicts on itself, with [`stand_ins`](crate::stand_ins).
+/// [`run`](crate::run) does not read them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Faults {
@@ -93,7 +94,7 @@ pub struct Faults {
     pub delay_ms: u16,
     /// Decides which, and how long.
     pub seed: u32,
-    /// For [`stand_ins::Settings`](crate::stand_ins::Settings). [`run`](crate::run) does not read it.
+    /// For [`stand_ins::Settings`](crate::stand_ins::Settings).
     pub tempt: bool,
 }
 

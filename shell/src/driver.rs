@@ -1,8 +1,8 @@
 //! The one driver, for any machine.
 
-use std::{collections::BTreeMap, future::pending};
+use std::future::pending;
 
-use quorate_core::{Driven, Effect, Millis};
+use quorate_core::{Driven, Host};
 use tokio::task::{JoinHandle, spawn_blocking};
 
 use crate::{Clock, Error, Store};
@@ -13,7 +13,7 @@ pub struct Driver<M: Driven> {
     pub machine: M,
     /// Its time.
     pub clock: Clock,
-    pub(crate) timers: BTreeMap<M::Timer, Millis>,
+    pub(crate) host: Host<M, ()>,
     pub(crate) writer: Writer,
 }
 
@@ -27,17 +27,21 @@ pub enum Done<Timer> {
 
 pub(crate) struct Writer {
     pub(crate) store: Store,
-    /// A write begins only when it is awaited, so that a host can first store what it depends on.
-    pub(crate) waiting: Option<serde_json::Value>,
     running: Option<JoinHandle<Result<(), Error>>>,
 }
 
 impl Writer {
-    pub(crate) async fn finish(&mut self) -> Result<(), Error> {
-        if let Some(record) = self.waiting.take_if(|_| self.running.is_none()) {
-            let store = self.store.clone();
+    /// A write begins only when it is awaited, so that a host can first store what it depends on.
+    pub(crate) fn begin<M: Driven>(&mut self, host: &mut Host<M, ()>) {
+        if self.running.is_none()
+            && let Some(record) = host.take_write()
+        {
+            let (store, record) = (self.store.clone(), serde_json::json!(record));
             self.running = Some(spawn_blocking(move || store.write_record(&record)));
         }
+    }
+
+    pub(crate) async fn finish(&mut self) -> Result<(), Error> {
         let Some(running) = &mut self.running else { return pending().await };
         let outcome = running.await;
         self.running = None;
@@ -48,39 +52,29 @@ impl Writer {
 impl<M: Driven> Driver<M> {
     /// `machine` must have been built from the store's record.
     pub fn new(machine: M, clock: Clock, store: Store) -> Self {
-        let writer = Writer { store, waiting: None, running: None };
-        Self { machine, clock, timers: BTreeMap::new(), writer }
+        Self { machine, clock, host: Host::default(), writer: Writer { store, running: None } }
     }
 
     /// Steps the machine, takes on its writes and timers, and returns its other outputs.
     pub fn give(&mut self, input: M::Input) -> Vec<M::Output> {
-        let mut for_host = Vec::new();
-        for output in self.machine.step(self.clock.now(), input) {
-            match M::sort(output) {
-                Effect::Persist(record) => self.writer.waiting = Some(serde_json::json!(record)),
-                Effect::SetTimer(timer, at) => _ = self.timers.insert(timer, at),
-                Effect::StopTimer(timer) => _ = self.timers.remove(&timer),
-                Effect::Host(output) => for_host.push(output),
-            }
-        }
-        for_host
+        let outputs = self.machine.step(self.clock.now(), input);
+        outputs.into_iter().filter_map(|output| self.host.take(output)).collect()
     }
 
     /// Waits for the write or the first timer. Dropping the future loses nothing.
     pub async fn next(&mut self) -> Done<M::Timer> {
+        self.writer.begin(&mut self.host);
         tokio::select! {
             biased;
             outcome = self.writer.finish() => Done::Write(outcome),
-            timer = first_due(&mut self.timers, &self.clock) => Done::Timer(timer),
+            timer = first_due(&mut self.host, &self.clock) => Done::Timer(timer),
         }
     }
 }
 
-pub(crate) async fn first_due<T: Copy + Ord>(timers: &mut BTreeMap<T, Millis>, clock: &Clock) -> T {
-    let Some((at, timer)) = timers.iter().map(|(timer, at)| (*at, *timer)).min() else {
-        return pending().await;
-    };
+pub(crate) async fn first_due<M: Driven>(host: &mut Host<M, ()>, clock: &Clock) -> M::Timer {
+    let Some((at, timer)) = host.next_timer() else { return pending().await };
     clock.sleep_until(at).await;
-    timers.remove(&timer);
+    host.fire(timer);
     timer
 }

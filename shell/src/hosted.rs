@@ -1,17 +1,20 @@
 //! A machine together with its host. The pair is again a machine, and all such pairs have the
 //! same inputs and outputs, so one node loop and one log format serve every protocol.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::{
+    collections::{BTreeMap, VecDeque},
+    mem::take,
+};
 
 use quorate_core::{
-    Driven, Effect, Machine, Millis,
+    Driven, Duty, Effect, Machine, Millis, Peer, To,
     bytes::{Bytes, Hash},
     ed25519::{PublicKey, Signature},
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value, json};
 
-use crate::{Error, History, Network, Secrets};
+use crate::{Error, History, Network, Observer, Secrets, observer::Origin};
 
 /// All that one run of a node begins from.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -143,6 +146,8 @@ pub struct Context<'a, M: Machine> {
     pub now: Millis,
     machine: &'a mut M,
     signer: &'a mut Signer,
+    /// The members' keys, for a role of [`crate::protocols`].
+    members: &'a [PublicKey],
     pub(crate) inputs: VecDeque<M::Input>,
     actions: Vec<Action>,
 }
@@ -194,7 +199,43 @@ impl<M: Machine> Context<'_, M> {
     }
 }
 
-type Step = dyn FnMut(Millis, Event, &mut Signer) -> Vec<Action>;
+impl<M: Driven> Context<'_, M> {
+    pub(crate) fn peer(&self, member: usize) -> Peer {
+        Peer { number: member as u32, key: self.members[member].0 }
+    }
+
+    /// Sends to the member that a machine names, if there is one.
+    pub(crate) fn post(&mut self, to: To, bytes: Vec<u8>) {
+        if to == To::All {
+            self.send(None, bytes);
+        } else if let Some(member) = (0..self.members.len()).find(|at| to.includes(&self.peer(*at)))
+        {
+            self.send(Some(member), bytes);
+        }
+    }
+
+    /// Gives the machine a member's bytes.
+    pub(crate) fn deliver(&mut self, from: usize, bytes: &[u8]) {
+        self.inputs.extend(self.machine.received(self.peer(from), bytes));
+    }
+
+    /// Carries out an output that needs only the network or the Ed25519 key, and logs any other.
+    pub(crate) fn do_duty(&mut self, output: M::Output)
+    where
+        M::Output: std::fmt::Debug,
+    {
+        match M::duty(&output) {
+            Duty::Send(to, bytes) => self.post(to, bytes),
+            Duty::Sign(message) => {
+                let signature = self.sign(&message);
+                self.inputs.extend(M::answered(output, Some(&signature.0)));
+            }
+            _ => tracing::debug!(?output),
+        }
+    }
+}
+
+type Step = dyn FnMut(Millis, Event, &mut Signer, Option<&mut dyn Observer>) -> Vec<Action>;
 
 /// A machine with its role.
 pub struct Hosted {
@@ -208,12 +249,22 @@ pub struct Hosted {
 
 impl Hosted {
     /// `audit_network` is the `network` of the log's first line.
-    pub fn new<R: Role>(role: R, mut machine: R::Machine, audit_network: Value) -> Self {
-        let mut wiring = Wiring { role, timers: BTreeMap::new(), timers_set: 0 };
-        let step = move |now, event, signer: &mut Signer| {
+    pub fn new<R: Role>(role: R, machine: R::Machine, audit_network: Value) -> Self {
+        Self::with_origin(role, machine, audit_network, None)
+    }
+
+    pub(crate) fn with_origin<R: Role>(
+        role: R,
+        mut machine: R::Machine,
+        audit_network: Value,
+        mut origin: Option<Origin<R::Machine>>,
+    ) -> Self {
+        let members = origin.as_mut().map(|origin| take(&mut origin.members)).unwrap_or_default();
+        let mut wiring = Wiring { role, origin, timers: BTreeMap::new(), timers_set: 0 };
+        let step = move |now, event, signer: &mut Signer, observer: Option<&mut dyn Observer>| {
             let (machine, inputs, actions) = (&mut machine, VecDeque::new(), Vec::new());
-            let mut cx = Context { now, machine, signer, inputs, actions };
-            wiring.take(event, &mut cx);
+            let mut cx = Context { now, machine, signer, members: &members, inputs, actions };
+            wiring.take(event, &mut cx, observer);
             cx.actions
         };
         let signer = Signer::Logged(VecDeque::new());
@@ -225,6 +276,16 @@ impl Hosted {
             stand_in: None,
         }
     }
+
+    /// [`Machine::step`], of which an observer may be told.
+    pub fn observed_step(
+        &mut self,
+        now: Millis,
+        event: Event,
+        observer: Option<&mut dyn Observer>,
+    ) -> Vec<Action> {
+        (self.step)(now, event, &mut self.signer, observer)
+    }
 }
 
 impl Machine for Hosted {
@@ -232,22 +293,28 @@ impl Machine for Hosted {
     type Output = Action;
 
     fn step(&mut self, now: Millis, event: Event) -> Vec<Action> {
-        (self.step)(now, event, &mut self.signer)
+        self.observed_step(now, event, None)
     }
 }
 
 struct Wiring<R: Role> {
     role: R,
+    origin: Option<Origin<R::Machine>>,
     /// The machine's timers, with the numbers under which the driver has them.
     timers: BTreeMap<<R::Machine as Driven>::Timer, u64>,
     timers_set: u64,
 }
 
 impl<R: Role> Wiring<R> {
-    fn take(&mut self, event: Event, cx: &mut Context<R::Machine>) {
+    fn take(
+        &mut self,
+        event: Event,
+        cx: &mut Context<R::Machine>,
+        mut observer: Option<&mut dyn Observer>,
+    ) {
         if event != Event::Start {
             self.role.poll(cx);
-            self.run(cx);
+            self.run(cx, &mut observer);
         }
         match event {
             Event::Start => self.role.start(cx),
@@ -259,12 +326,16 @@ impl<R: Role> Wiring<R> {
             }
             Event::Persisted { durable } => cx.inputs.extend(R::Machine::persisted(durable)),
         }
-        self.run(cx);
+        self.run(cx, &mut observer);
     }
 
-    fn run(&mut self, cx: &mut Context<R::Machine>) {
+    fn run(&mut self, cx: &mut Context<R::Machine>, observer: &mut Option<&mut dyn Observer>) {
         while let Some(input) = cx.inputs.pop_front() {
-            for output in cx.machine.step(cx.now, input) {
+            let outputs = match (&mut self.origin, &mut *observer) {
+                (Some(origin), Some(observer)) => origin.step(cx.machine, cx.now, input, *observer),
+                _ => cx.machine.step(cx.now, input),
+            };
+            for output in outputs {
                 match R::Machine::sort(output) {
                     Effect::Persist(record) => cx.act(Action::Persist(json!(record))),
                     Effect::SetTimer(..) if R::TICKS_ON_POLL => {}

@@ -7,10 +7,10 @@ use std::{
 };
 
 use ed25519_dalek::{Signer, SigningKey};
+use quorate_adapter::height_sync::Secret;
 use quorate_core::{
     bytes::{Bytes, Hash},
     ed25519::{PublicKey, Signature},
-    json::height_sync::Secret,
 };
 use serde::{Deserialize, Serialize};
 

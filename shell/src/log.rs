@@ -10,7 +10,7 @@ use quorate_core::{Driven, Effect, Machine, Millis};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::{Action, Error, Event, Hosted, Start, hosted::Signer, keys::create_private};
+use crate::{Action, Error, Event, Hosted, Observer, Start, hosted::Signer, keys::create_private};
 
 /// Of the log's format.
 pub const VERSION: u32 = 1;
@@ -124,7 +124,16 @@ impl Replay {
     }
 
     /// Takes the step's input, and describes the first output that differs from the log's.
-    pub fn step(&mut self, Step { at, input, outputs }: &Step) -> Result<(), String> {
+    pub fn step(&mut self, step: &Step) -> Result<(), String> {
+        self.observed_step(step, None)
+    }
+
+    /// The same, and tells the observer what the machine does in it.
+    pub fn observed_step(
+        &mut self,
+        Step { at, input, outputs }: &Step,
+        observer: Option<&mut dyn Observer>,
+    ) -> Result<(), String> {
         if matches!(input, Event::Frame { from, .. } if *from >= self.members) {
             return Err("the sender is no member".into());
         }
@@ -133,7 +142,7 @@ impl Replay {
             _ => None,
         });
         self.hosted.signer = Signer::Logged(signatures.collect());
-        let own = self.hosted.step(*at, input.clone());
+        let own = self.hosted.observed_step(*at, input.clone(), observer);
         let Some(index) =
             (0..own.len().max(outputs.len())).find(|&at| own.get(at) != outputs.get(at))
         else {

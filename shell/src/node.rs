@@ -9,8 +9,8 @@ use tokio::{
 };
 
 use crate::{
-    Action, Clock, Config, Done, Driver, Error, Event, Hosted, Links, Owner, Secrets, Start, Store,
-    Transport,
+    Action, Clock, Config, Done, Driver, Error, Event, Faults, Hosted, Link, Links, Owner, Secrets,
+    Start, Store, Transport,
     hosted::Signer,
     keys::random,
     log::{Log, Recorded},
@@ -32,9 +32,21 @@ pub async fn run(
     config: &Config,
     boot: impl FnOnce(&Start) -> Result<Hosted, Error>,
     stop: impl Future<Output = ()>,
+    report: impl FnMut(Progress),
+) -> Result<(), Error> {
+    run_over(|transport| transport, config, boot, stop, report).await
+}
+
+/// [`run`], with something around its transport.
+pub async fn run_over<L: Link>(
+    wrap: impl FnOnce(Transport) -> L,
+    config: &Config,
+    boot: impl FnOnce(&Start) -> Result<Hosted, Error>,
+    stop: impl Future<Output = ()>,
     mut report: impl FnMut(Progress),
 ) -> Result<(), Error> {
-    let (mut driver, mut transport, store) = open(config, boot).await?;
+    let (mut driver, transport, store) = open(config, boot).await?;
+    let mut transport = wrap(transport);
     let (mut stop, mut pulse, mut event) = (pin!(stop), interval(PULSE), Event::Start);
     pulse.set_missed_tick_behavior(MissedTickBehavior::Delay);
     loop {
@@ -58,7 +70,7 @@ async fn open(
     config: &Config,
     boot: impl FnOnce(&Start) -> Result<Hosted, Error>,
 ) -> Result<(Driver<Recorded>, Transport, Store), Error> {
-    let Config { network, faults, .. } = config;
+    let Config { network, .. } = config;
     network.check()?;
     let secrets = Secrets::load(&config.key)?;
     let (key, origin) = (secrets.key(), secrets.origin());
@@ -85,7 +97,7 @@ async fn open(
         members: &network.members,
         listen: config.listen_address(me),
         max_frame: hosted.max_frame,
-        faults: *faults,
+        faults: Faults::default(),
     };
     let transport = Transport::bind(&links, &secrets).await?;
     tracing::info!(%key, listen = %links.listen, "the node has started");
@@ -101,7 +113,7 @@ async fn open(
 async fn carry_out(
     actions: Vec<Action>,
     store: &Store,
-    transport: &mut Transport,
+    transport: &mut impl Link,
     report: &mut impl FnMut(Progress),
 ) -> Result<(), Error> {
     let changes = actions.iter().filter_map(|action| match action {

@@ -11,12 +11,8 @@ use std::{
     time::Duration,
 };
 
-use quorate_core::{
-    Driven, Millis,
-    bytes::Hash,
-    ed25519::PublicKey,
-    json::{Engine, Engines, Facade, facades, signature_session::StorageMode},
-};
+use quorate_adapter::{Engines, Facade, Fallible, facades};
+use quorate_core::{Driven, Millis, bytes::Hash, ed25519::PublicKey, json::Engine};
 use redb::{BackendError, StorageBackend, backends::InMemoryBackend};
 use tokio::runtime::{Builder, Runtime};
 
@@ -34,20 +30,25 @@ impl Engines for PausedEngines {
 struct Paused<M: Driven> {
     driver: Driver<M>,
     disk: Disk,
-    storage: StorageMode,
     runtime: Runtime,
 }
 
 impl<M: Driven> Paused<M> {
-    fn write(&mut self, fails: bool) -> bool {
+    fn write(&mut self, fails: bool) -> Option<M::Input> {
+        let Driver { host, writer, .. } = &mut self.driver;
+        host.write()?;
         self.disk.fails.store(fails, Relaxed);
-        let durable = self.runtime.block_on(self.driver.writer.finish()).is_ok();
+        let written = self.runtime.block_on(async {
+            writer.begin(host);
+            writer.finish().await
+        });
+        let durable = written.is_ok();
         if !durable {
             // After a failure redb takes no more writes, and a real node would be started again.
             self.disk = self.disk.mended();
             self.driver.writer.store = self.disk.open();
         }
-        durable
+        M::persisted(durable)
     }
 }
 
@@ -56,16 +57,14 @@ impl<M: Driven> Engine<M> for Paused<M> {
         let runtime = Builder::new_current_thread().enable_time().start_paused(true).build();
         let (runtime, disk) = (runtime.expect("this runtime needs no IO"), Disk::default());
         let clock = runtime.block_on(async { Clock::starting_at(now) });
-        let driver = Driver::new(machine, clock, disk.open());
-        let mut engine = Self { driver, disk, storage: StorageMode::Work, runtime };
+        let store = disk.open();
         if record != M::Record::default() {
-            engine.driver.writer.waiting = Some(serde_json::json!(record));
-            engine.write(false);
+            store.write_record(&serde_json::json!(record)).expect("memory can be written");
         }
-        engine
+        Self { driver: Driver::new(machine, clock, store), disk, runtime }
     }
 
-    fn disk(&self) -> M::Record {
+    fn record(&self) -> M::Record {
         let record = self.driver.writer.store.record().expect("memory can be read");
         let record: Option<_> = serde_json::from_value(record).expect("a record reads as written");
         record.unwrap_or_default()
@@ -81,7 +80,7 @@ impl<M: Driven> Engine<M> for Paused<M> {
     }
 
     fn timers(&self) -> &BTreeMap<M::Timer, Millis> {
-        &self.driver.timers
+        self.driver.host.timers()
     }
 
     fn give(&mut self, input: M::Input) -> Vec<M::Output> {
@@ -89,21 +88,16 @@ impl<M: Driven> Engine<M> for Paused<M> {
         self.driver.give(input)
     }
 
-    fn set_storage(&mut self, mode: StorageMode) {
-        self.storage = mode;
-    }
-
     fn finish_write(&mut self) -> Option<M::Input> {
-        self.driver.writer.waiting.as_ref().filter(|_| self.storage != StorageMode::Hold)?;
-        M::persisted(self.write(self.storage == StorageMode::Fail))
+        self.write(false)
     }
 
     fn next_timer(&mut self, until: Millis) -> Option<M::Input> {
-        let Driver { timers, clock, .. } = &mut self.driver;
+        let Driver { host, clock, .. } = &mut self.driver;
         self.runtime.block_on(async {
             tokio::select! {
                 biased;
-                timer = first_due(timers, clock) => M::due(timer),
+                timer = first_due(host, clock) => M::due(timer),
                 () = clock.sleep_until(until) => None,
             }
         })
@@ -112,14 +106,15 @@ impl<M: Driven> Engine<M> for Paused<M> {
     fn jump(&mut self, ms: Millis) {
         self.runtime.block_on(tokio::time::advance(Duration::from_millis(ms)));
     }
+}
 
-    fn crash(&mut self, write_lands: bool) -> M::Record {
-        if write_lands && self.driver.writer.waiting.is_some() {
-            self.write(false);
-        }
-        (self.driver.writer.waiting, self.storage) = (None, StorageMode::Work);
-        self.driver.timers.clear();
-        self.disk()
+impl<M: Driven> Fallible<M> for Paused<M> {
+    fn fail_write(&mut self) -> Option<M::Input> {
+        self.write(true)
+    }
+
+    fn forget(&mut self) {
+        self.driver.host.forget();
     }
 }
 

@@ -6,7 +6,7 @@ use std::{
     ptr::null_mut,
 };
 
-use quorate_core::json::{self, Error, Machine};
+use quorate_adapter::{Error, Machine};
 
 /// One node of any protocol.
 pub struct QuorateMachine(
@@ -42,7 +42,7 @@ pub unsafe extern "C" fn quorate_call(
     // SAFETY: the caller vouches for the pointers.
     unsafe {
         deliver("result", result, null_mut(), || {
-            Ok(owned(json::call(borrowed("request", request)?)?.to_string()))
+            Ok(owned(quorate_adapter::call(borrowed("request", request)?)?.to_string()))
         })
     }
 }

@@ -1,21 +1,20 @@
 //! The JSON facade as text. `package/index.js` turns that into JavaScript's values.
 
-use quorate_core::json;
 use wasm_bindgen::prelude::*;
 
 #[wasm_bindgen]
 pub fn call(request: &str) -> Result<String, JsError> {
-    Ok(json::call(request)?.to_string())
+    Ok(quorate_adapter::call(request)?.to_string())
 }
 
 #[wasm_bindgen]
-pub struct Machine(json::Machine);
+pub struct Machine(quorate_adapter::Machine);
 
 #[wasm_bindgen]
 impl Machine {
     #[wasm_bindgen(constructor)]
     pub fn new(config: &str, record: Option<String>) -> Result<Self, JsError> {
-        Ok(Self(json::Machine::new(config, record.as_deref())?))
+        Ok(Self(quorate_adapter::Machine::new(config, record.as_deref())?))
     }
 
     pub fn step(&mut self, input: &str) -> Result<String, JsError> {

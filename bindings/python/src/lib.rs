@@ -13,7 +13,6 @@ mod _native {
     use std::sync::Mutex;
 
     use pyo3::prelude::*;
-    use quorate_core::json;
 
     #[pymodule_export]
     use super::Error;
@@ -21,17 +20,19 @@ mod _native {
 
     #[pyfunction]
     fn call(python: Python<'_>, request: &str) -> PyResult<String> {
-        python.detach(|| json::call(request).map(|result| result.to_string()).map_err(raised))
+        python.detach(|| {
+            quorate_adapter::call(request).map(|result| result.to_string()).map_err(raised)
+        })
     }
 
     #[pyclass(frozen)]
-    struct Machine(Mutex<json::Machine>);
+    struct Machine(Mutex<quorate_adapter::Machine>);
 
     #[pymethods]
     impl Machine {
         #[new]
         fn new(config: &str, record: Option<&str>) -> PyResult<Self> {
-            Ok(Self(Mutex::new(json::Machine::new(config, record).map_err(raised)?)))
+            Ok(Self(Mutex::new(quorate_adapter::Machine::new(config, record).map_err(raised)?)))
         }
 
         fn step(&self, python: Python<'_>, input: &str) -> PyResult<String> {

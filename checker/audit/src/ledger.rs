@@ -3,10 +3,10 @@
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
     fmt::Display,
-    hash::Hash,
     rc::Rc,
 };
 
+use quorate_checker::{Facts, Sighting};
 use serde::Serialize;
 
 /// No key signs two things for one occasion.
@@ -42,40 +42,42 @@ pub struct Ledger {
     pub unchecked: BTreeMap<&'static str, u64>,
     /// The first reason why the absence of a violation would mean little.
     pub doubt: Option<String>,
-    signed: HashMap<(String, String), Seen>,
-    finals: HashMap<u64, Seen>,
+    signed: Slots<(String, String)>,
+    finals: Slots<u64>,
     /// The log that first had a final block at each height.
     first_witness: HashMap<u64, usize>,
     /// The heights that count as a case of agreement.
     compared: HashSet<u64>,
 }
 
-struct Seen {
-    value: String,
-    place: Rc<str>,
+/// A value, with the number and the place of its first sighting.
+type Seen = (String, (u64, Rc<str>));
+
+/// Facts in the order of the logs, each held against the first value of its slot.
+#[derive(Default)]
+struct Slots<Slot> {
+    facts: Facts<Slot, String, (u64, Rc<str>)>,
+    count: u64,
+    /// The first value of each slot that has two. Such a slot gets no more facts, because `Facts`
+    /// would keep them all, in a list that is slow to grow.
+    contested: BTreeMap<Slot, Seen>,
 }
 
-enum Sighting {
-    First,
-    Again,
-    Conflict(String),
-}
-
-fn sight<K: Eq + Hash>(
-    known: &mut HashMap<K, Seen>,
-    key: K,
-    value: String,
-    place: &Rc<str>,
-) -> Sighting {
-    match known.get(&key) {
-        Some(seen) if seen.value == value => Sighting::Again,
-        Some(seen) => {
-            Sighting::Conflict(format!("{} ({}) and {value} ({place})", seen.value, seen.place))
+impl<Slot: Ord + Clone> Slots<Slot> {
+    /// Says whether the slot was empty, or names the two values that conflict.
+    fn add(&mut self, slot: Slot, value: String, place: &Rc<str>) -> Result<bool, String> {
+        self.count += 1;
+        if !self.contested.contains_key(&slot) {
+            match self.facts.add(slot.clone(), value.clone(), (self.count, Rc::clone(place))) {
+                Sighting::Conflict(first) => self.contested.insert(slot.clone(), first.clone()),
+                sighting => return Ok(sighting == Sighting::First),
+            };
         }
-        None => {
-            known.insert(key, Seen { value, place: Rc::clone(place) });
-            Sighting::First
+        let (first, (_, first_place)) = &self.contested[&slot];
+        if *first == value {
+            return Ok(false);
         }
+        Err(format!("{first} ({first_place}) and {value} ({place})"))
     }
 }
 
@@ -111,10 +113,10 @@ impl Ledger {
             return self.miss(UNVERIFIED);
         }
         let key = (signer.to_string(), occasion.clone());
-        match sight(&mut self.signed, key, value.to_string(), &self.place) {
-            Sighting::First => self.judge(NO_EQUIVOCATION, None),
-            Sighting::Again => {}
-            Sighting::Conflict(both) => {
+        match self.signed.add(key, value.to_string(), &self.place) {
+            Ok(true) => self.judge(NO_EQUIVOCATION, None),
+            Ok(false) => {}
+            Err(both) => {
                 self.judge(
                     NO_EQUIVOCATION,
                     Some(format!("{signer} signed, as its {occasion}, both {both}")),
@@ -126,14 +128,14 @@ impl Ledger {
     /// A block that only one log speaks of, without proof, has been held against nothing.
     pub(crate) fn finalised(&mut self, height: u64, block: impl Display, is_proven: bool) {
         let is_alone = *self.first_witness.entry(height).or_insert(self.log) == self.log;
-        match sight(&mut self.finals, height, block.to_string(), &self.place) {
-            Sighting::First | Sighting::Again if is_alone && !is_proven => {}
-            Sighting::First | Sighting::Again => {
+        match self.finals.add(height, block.to_string(), &self.place) {
+            Ok(_) if is_alone && !is_proven => {}
+            Ok(_) => {
                 if self.compared.insert(height) {
                     self.judge(AGREEMENT, None);
                 }
             }
-            Sighting::Conflict(both) => {
+            Err(both) => {
                 self.judge(AGREEMENT, Some(format!("final at height {height} are both {both}")))
             }
         }
@@ -147,5 +149,28 @@ impl Ledger {
 
     pub(crate) fn no_proof(&mut self) {
         self.skip("finalisations without a proof, which are only compared with each other");
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_value_but_the_first_is_a_violation_and_only_two_are_kept() {
+        let mut ledger = Ledger::default();
+        let values = [5, 5, 3, 5, 3].into_iter().chain(10..1_010);
+        for (line, value) in (8..).zip(values) {
+            ledger.place = format!("log:{line}").into();
+            ledger.signed(true, "a", "vote".into(), value);
+        }
+        let Tally { cases, violations, message } = &ledger.properties[NO_EQUIVOCATION];
+        assert_eq!((*cases, *violations), (1_003, 1_002));
+        assert_eq!(
+            message.as_deref(),
+            Some("a signed, as its vote, both 5 (log:8) and 3 (log:10)")
+        );
+        let (_, [least, _]) = ledger.signed.facts.conflict().unwrap();
+        assert_eq!(least.0, "3", "a later value has been kept");
     }
 }

@@ -21,7 +21,6 @@ pub mod signature_session;
 pub mod spine;
 mod trace;
 pub mod two_chain;
-mod walk;
 
 pub use breaches::{Breach, Breaches};
 pub use campaign::{Campaign, Claimed};

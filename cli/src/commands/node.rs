@@ -93,7 +93,9 @@ pub fn run(arguments: &Arguments, printer: Printer) -> Result<Exit> {
     }
     let settings = stand_ins::Settings { tempt: config.faults.tempt };
     let boot = |start: &Start| stand_ins::boot_with(start, settings);
-    runtime.block_on(quorate_shell::run(&config, boot, stop.notified(), report)).map_err(plain)?;
+    let lossy = |link| stand_ins::Lossy::new(link, config.network.members.len(), config.faults);
+    let node = quorate_shell::run_over(lossy, &config, boot, stop.notified(), report);
+    runtime.block_on(node).map_err(plain)?;
     tracing::info!("the node has stopped");
     printer.document(json!({"height": height}));
     Ok(Exit::Holds)

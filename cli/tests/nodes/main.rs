@@ -7,6 +7,7 @@ mod clusters;
 mod desk;
 mod log_files;
 mod logs;
+mod observed;
 mod one_node;
 mod peers;
 #[path = "../suite/pinned.rs"]

@@ -1,10 +1,10 @@
 //! Answers that Tycho's own code computed. They are read from the folder in `QUORATE_SHARED`.
 
+use quorate_adapter::signature_session::{Driver, Input, NodeConfig, Output};
 use quorate_core::{
     RuleSet,
     bytes::{Bytes, Hash},
     ed25519::{Dalek, KeyQuality, Prepared, Strictness, Verifier},
-    json::signature_session::{Driver, Input, NodeConfig, Output},
     signature_session::{
         BlockId, Call, Certificate, Config, Node, Opening, Rules, SessionId, SignedBlocks,
         Validator,

@@ -1,9 +1,9 @@
 //! `spine`, from the command line.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use quorate_adapter::spine::Input;
 use quorate_core::{
     bytes::Bytes,
-    json::spine::Input,
     spine::{Block, Message, Phase, Rules},
 };
 use quorate_harness::{

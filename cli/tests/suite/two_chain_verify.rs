@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use quorate_adapter::two_chain::{Input, NodeConfig};
 use quorate_conformance::standard_vectors;
 use quorate_core::{
     Machine,
-    json::two_chain::{Input, NodeConfig},
     two_chain::{self, Block, Message, Node, Output, ProofFile, Record, Roots, Rules, Setup, Wire},
 };
 use serde_json::{Value, json};

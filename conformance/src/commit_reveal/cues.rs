@@ -1,9 +1,9 @@
 //! Plays a list of cues to one party under the refinement monitor, and records what it does.
 
+use quorate_adapter::commit_reveal::{Driver, Input, Output, StorageMode};
 use quorate_core::{
     bytes::Bytes,
     commit_reveal::{self as machine, Kind},
-    json::commit_reveal::{Driver, Input, Output, StorageMode},
 };
 use quorate_harness::commit_reveal::{Event, Script, Terms};
 use quorate_spec::commit_reveal::{Message, Role, Rules, Token, guards};

@@ -1,9 +1,9 @@
 //! Calls of the pure functions.
 
+use quorate_adapter::commit_reveal::Function;
 use quorate_core::{
     bytes::{Bytes, Hash},
     commit_reveal::{Kind, Message, Opening, Role, Rules},
-    json::commit_reveal::Function,
 };
 
 use super::bytes;

@@ -5,11 +5,8 @@ mod from_trace;
 mod functions;
 mod scripts;
 
-use quorate_core::{
-    bytes::Hash,
-    commit_reveal::Setup,
-    json::commit_reveal::{Answer, Function, Input, Output},
-};
+use quorate_adapter::commit_reveal::{Answer, Function, Input, Output};
+use quorate_core::{bytes::Hash, commit_reveal::Setup};
 use quorate_harness::{SetupError, commit_reveal::CommitReveal};
 use quorate_spec::commit_reveal::Settings;
 use rand::{RngExt, SeedableRng};

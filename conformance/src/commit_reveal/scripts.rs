@@ -1,9 +1,7 @@
 //! The step sequences.
 
-use quorate_core::{
-    commit_reveal::Kind::{Commitment, Nonce, Reveal},
-    json::commit_reveal::StorageMode::{Fail, Hold, Work},
-};
+use quorate_adapter::commit_reveal::StorageMode::{Fail, Hold, Work};
+use quorate_core::commit_reveal::Kind::{Commitment, Nonce, Reveal};
 use quorate_harness::commit_reveal::TIMEOUT_MS;
 use quorate_spec::commit_reveal::Role;
 use rand::{RngExt, seq::IndexedRandom};

@@ -1,9 +1,9 @@
 //! Calls of the pure functions: bytes, turns and the classifier.
 
+use quorate_adapter::height_sync::Function;
 use quorate_core::{
     bytes::Bytes,
     height_sync::{self as real, Config, Directive, Envelope, Mirror, Standing, Turn},
-    json::height_sync::Function,
 };
 use quorate_harness::height_sync::{CHAIN_ID, Fixture};
 use quorate_spec::height_sync::{Form, NO_TIME, Section};

@@ -4,10 +4,8 @@ mod functions;
 mod steps;
 mod verification;
 
-use quorate_core::{
-    height_sync::Rules,
-    json::height_sync::{Answer, Function, Input, NodeConfig, Seen},
-};
+use quorate_adapter::height_sync::{Answer, Callable, Function, Input, NodeConfig, Seen};
+use quorate_core::height_sync::Rules;
 use quorate_harness::{
     SetupError,
     height_sync::{Fixture, HeightSync, Keys},

@@ -2,12 +2,9 @@
 
 use std::mem::discriminant;
 
+use quorate_adapter::height_sync::{Input, Node};
 use quorate_checker::{Limits, Model, Narrated};
-use quorate_core::{
-    RuleSet,
-    height_sync::Rules,
-    json::height_sync::{Input, Node},
-};
+use quorate_core::{RuleSet, height_sync::Rules};
 use quorate_harness::{
     Instance, Method, Protocol, ReplayError, SetupError, Stage,
     height_sync::{

@@ -1,10 +1,10 @@
 //! Checks of origin signatures, light blocks and disputes.
 
 use k256::ecdsa::Signature;
+use quorate_adapter::height_sync::Function;
 use quorate_core::{
     bytes::Bytes,
     height_sync::{self as real, Config, Pin, light_block::LightBlock},
-    json::height_sync::Function,
 };
 use quorate_harness::{
     RealKeys,

@@ -1,8 +1,8 @@
 //! Cases for the pure functions.
 
+use quorate_adapter::signature_session::{Function, Weight};
 use quorate_core::{
     bytes::{Bytes, Hash},
-    json::signature_session::{Function, Weight},
     signature_session::{
         BlockId, Certificate, Shard,
         wire::{Request, Response},

@@ -9,10 +9,8 @@ mod sequence;
 mod staging;
 mod verification;
 
-use quorate_core::{
-    json::signature_session::{Answer, Function, Input, NodeConfig, Output},
-    signature_session::Rules,
-};
+use quorate_adapter::signature_session::{Answer, Function, Input, NodeConfig, Output};
+use quorate_core::signature_session::Rules;
 use quorate_harness::{
     RealKeys, SetupError,
     signature_session::{SignatureSession, committee},

@@ -1,9 +1,7 @@
 //! Seeded random step sequences, for what the short ones miss.
 
-use quorate_core::{
-    json::signature_session::{StorageMode, VerificationMode},
-    signature_session::{Config, wire::Response},
-};
+use quorate_adapter::signature_session::{StorageMode, VerificationMode};
+use quorate_core::signature_session::{Config, wire::Response};
 use quorate_harness::{Spelling, signature_session::Script};
 use quorate_spec::signature_session::Settings;
 use rand::{RngExt, SeedableRng};

@@ -1,8 +1,9 @@
 //! Turns a script into a step case, if any conforming node must give the same outputs.
 
+use quorate_adapter::signature_session::{Driver, Input, Output, VerificationMode};
 use quorate_checker::Marks;
+use quorate_adapter::signature_session::{Input, Output, VerificationMode};
 use quorate_core::{
-    json::signature_session::{Input, Output, VerificationMode},
     signature_session::Rules,
 };
 use quorate_harness::signature_session::{Event, Played, Player, Script};

@@ -1,9 +1,9 @@
 //! Cases for signatures and proofs, valid and not.
 
+use quorate_adapter::signature_session::Function;
 use quorate_core::{
     bytes::Bytes,
     ed25519::{PublicKey, Signature},
-    json::signature_session::Function,
     signature_session::{
         Validator,
         proof::{ProofEntry, ProofSignatures, Subset, short_id},

@@ -1,8 +1,8 @@
 //! Calls of the pure functions.
 
+use quorate_adapter::spine::Function;
 use quorate_core::{
     bytes::Bytes,
-    json::spine::Function,
     spine::{Ballot, Block, Manifest, Message, Params, Phase, Rules, Signatures},
 };
 use quorate_harness::{RealKeys, Spelling, spine::Forge};

@@ -2,10 +2,8 @@
 
 mod functions;
 
-use quorate_core::{
-    json::spine::{Answer, Function, Input, NodeConfig, Output},
-    spine::Rules,
-};
+use quorate_adapter::spine::{Answer, Function, Input, NodeConfig, Output};
+use quorate_core::spine::Rules;
 use quorate_harness::{
     RealKeys, ReplayError, SetupError, Stage,
     spine::{

@@ -2,10 +2,8 @@
 
 use std::sync::Arc;
 
-use quorate_core::{
-    json::two_chain::Verdict,
-    two_chain::{Block, Message},
-};
+use quorate_adapter::two_chain::Verdict;
+use quorate_core::two_chain::{Block, Message};
 
 use super::only_if;
 use crate::two_chain::stage::{PEER, Scene, Stage};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use quorate_core::json::two_chain::Verdict;
+use quorate_adapter::two_chain::Verdict;
 
 use crate::two_chain::stage::{Scene, Stage, short_gap};
 

@@ -2,10 +2,8 @@
 
 use std::sync::Arc;
 
-use quorate_core::{
-    json::two_chain::Output,
-    two_chain::{Claim, Message},
-};
+use quorate_adapter::two_chain::Output;
+use quorate_core::two_chain::{Claim, Message};
 use quorate_harness::two_chain::name;
 
 use super::{

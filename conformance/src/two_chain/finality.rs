@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use quorate_adapter::two_chain::{Answer, Function};
 use quorate_core::{
     bytes::Bytes,
-    json::two_chain::{Answer, Function},
     two_chain::{
         Block, Chain, Claim,
         FinalityError::{self, *},

@@ -2,9 +2,9 @@
 
 use std::{ops::Deref, sync::Arc};
 
+use quorate_adapter::two_chain::SchemeName;
 use quorate_core::{
     bytes::{Bytes, Hash},
-    json::two_chain::SchemeName,
     two_chain::{
         Block, BlockId, Chain, Claim, Domains, Equivocation, Extension, Header, Qc, Rules,
         SignedVote, Statement, Tc, Vote,

@@ -1,8 +1,8 @@
 //! Rounds, quorums, digests and byte formats.
 
+use quorate_adapter::two_chain::{Function, MessageView};
 use quorate_core::{
     bytes::Bytes,
-    json::two_chain::{Function, MessageView},
     two_chain::{Chain, Claim, Extension, Header, Message, Name, Statement, Wire},
 };
 use quorate_harness::two_chain::name;

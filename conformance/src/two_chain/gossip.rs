@@ -1,8 +1,8 @@
 //! The checks of signatures, votes, timeouts, gossiped QCs and equivocation proofs.
 
+use quorate_adapter::two_chain::{Answer, Function, Standing};
 use quorate_core::{
     bytes::Bytes,
-    json::two_chain::{Answer, Function, Standing},
     two_chain::{
         Claim, Equivocation, Qc,
         Refusal::{self, *},

@@ -1,9 +1,9 @@
 //! Real keys for the test chain. They are public knowledge, and good only for tests.
 
 use k256::ecdsa::SigningKey;
+use quorate_adapter::two_chain::SchemeName;
 use quorate_core::{
     bytes::{Bytes, Hash},
-    json::two_chain::SchemeName,
     two_chain::{Scheme, Secp256k1},
 };
 use quorate_harness::{Keys as _, RealKeys, Spelling, two_chain::Keys};

@@ -12,10 +12,8 @@ mod signing;
 pub(crate) mod stage;
 mod tape;
 
-use quorate_core::{
-    json::two_chain::{Answer, Function, Input, NodeConfig, Output, SchemeName},
-    two_chain::{Message, Rejection, Rules},
-};
+use quorate_adapter::two_chain::{Answer, Function, Input, NodeConfig, Output, SchemeName};
+use quorate_core::two_chain::{Message, Rejection, Rules};
 use quorate_harness::{Protocol, SetupError, two_chain::Bounds};
 use serde_json::json;
 

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use quorate_adapter::two_chain::{Input, Output, Verdict};
 use quorate_core::{
     Millis,
     bytes::Bytes,
-    json::two_chain::{Input, Output, Verdict},
     two_chain::{self as machine, Message, Rules},
 };
 use quorate_harness::{

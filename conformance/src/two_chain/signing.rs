@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use quorate_adapter::{signature_session::StorageMode, two_chain::Input};
 use quorate_core::{
     bytes::Bytes,
-    json::{signature_session::StorageMode, two_chain::Input},
     two_chain::{Claim, Extension, Message},
 };
 

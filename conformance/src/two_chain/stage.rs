@@ -3,10 +3,10 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
+use quorate_adapter::two_chain::{Input, Output, Verdict};
 use quorate_core::{
     Millis, RuleSet,
     bytes::Bytes,
-    json::two_chain::{Input, Output, Verdict},
     two_chain::{Block, BlockId, Claim, Message, PayloadRoot, Qc, Rules},
 };
 use quorate_spec::Node;

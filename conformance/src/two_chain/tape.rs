@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use quorate_adapter::two_chain::{Driver, Input, NodeConfig, Output};
 use quorate_core::{
     Millis,
     bytes::Bytes,
-    json::two_chain::{Driver, Input, NodeConfig, Output},
     two_chain::{BlockId, Message, Name, Qc, Scheme, Wire},
 };
 use quorate_harness::two_chain::{Keys, name};

@@ -6,7 +6,23 @@ use alloc::vec::Vec;
 use serde::{Deserialize, Serialize};
 
 use super::{Params, Row, Table};
-use crate::bytes::{Bytes, Hash};
+use crate::{
+    bytes::{Bytes, Hash},
+    spine::Message,
+};
+
+/// The first byte of a frame that holds a message of the spine. No JSON begins with it.
+pub const SPINE: u8 = 0;
+
+/// A message of the spine, for a link that also carries questions and answers.
+pub fn spine_frame(message: &Message) -> Vec<u8> {
+    [&[SPINE][..], &message.encode()].concat()
+}
+
+/// Reads what [`spine_frame`] wrote.
+pub fn spine_message_in(frame: &[u8]) -> Option<Message> {
+    Message::decode(frame.strip_prefix(&[SPINE])?)
+}
 
 /// What a joiner asks a seat. Every height is of the main chain.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

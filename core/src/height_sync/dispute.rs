@@ -6,7 +6,7 @@ use super::{BlockRef, Crypto, Section, Setup};
 use crate::{Millis, bytes::Bytes, reasons::reasons};
 
 /// What an originator signed, apart from any section.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "json", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Evidence {

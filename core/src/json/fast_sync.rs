@@ -1,40 +1,37 @@
 //! Fast sync from outside. A joiner's own inputs and outputs are those of the vectors.
 
-use alloc::{boxed::Box, string::String, vec::Vec};
+use alloc::{string::String, vec::Vec};
 use core::num::NonZeroUsize;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{
-    Engine, Engines, Error, Facade, Running, Status, read, read_rules, refuse_record, write,
-};
+use super::*;
 use crate::{
     bytes::{Bytes, Hash},
     ed25519::{Dalek, PublicKey},
     fast_sync::{
-        Chunker, Config, Digests, Joiner, Params, Row, Rules, State, Table, Tally, holders, sample,
-        tally,
+        Chunker, Config, Digests, Input, Joiner, Output, Params, Row, Rules, State, Table, Tally,
+        holders, sample, tally,
     },
     spine::plain_data,
 };
 
-pub(super) const fn facade<K: Engines>() -> Facade {
-    Facade {
-        protocol: "fast-sync",
-        call: |rules, call| write(read::<Function>(call)?.call(read_rules(rules)?)),
-        start: |rules, node, record| {
-            refuse_record(record)?;
-            let NodeConfig { config, now } = read(node)?;
-            let joiner = Joiner::new(config, read_rules(rules)?, Dalek);
-            Ok(Box::new(Stopped(K::For::<Joiner<Dalek>>::start(
-                joiner,
-                (),
-                u64::from(now) * 1_000,
-            ))))
-        },
-    }
+pub const FACADE: Facade = Facade {
+    protocol: "fast-sync",
+    call: |rules, call| write(read::<Function>(call)?.call(read_rules(rules)?)),
+    start: start::<Virtual<_>>,
+};
+
+pub fn start<E>(rules: Value, node: Value, record: Option<&str>) -> Started
+where
+    E: Engine<Joiner<Dalek>> + Send + 'static,
+{
+    refuse_record(record)?;
+    let NodeConfig { config, now } = read(node)?;
+    let joiner = Joiner::new(config, read_rules(rules)?, Dalek);
+    Wired::new(Joining, E::start(joiner, (), u64::from(now) * 1_000)).serve(())
 }
 
 plain_data! {
@@ -47,22 +44,26 @@ plain_data! {
     }
 }
 
-struct Stopped<E>(E);
+struct Joining;
 
-impl<E: Engine<Joiner<Dalek>> + Send> Running for Stopped<E> {
-    fn apply(&mut self, input: Value) -> Result<Vec<Value>, Error> {
-        self.0.give(read(input)?).into_iter().map(write).collect()
+impl Wiring for Joining {
+    type Machine = Joiner<Dalek>;
+    type Input = Input;
+    type Output = Output;
+
+    fn take(&mut self, input: Input, cx: &mut Context<Self>) -> Taken {
+        cx.give(input);
+        Ok(None)
     }
 
-    fn status(&self) -> Result<Status, Error> {
-        Status::of(&self.0)
+    fn carry_out(&mut self, output: Output, cx: &mut Context<Self>) {
+        cx.seen.push(output);
     }
 }
 
 plain_data! {
     /// A pure function with its arguments.
     #[serde(tag = "function", content = "input", rename_all = "snake_case")]
-    #[allow(missing_docs)]
     pub enum Function {
         /// FS-1. Gives `params`.
         Preset { name: String },
@@ -86,7 +87,6 @@ plain_data! {
 /// What a function gives.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(untagged, deny_unknown_fields)]
-#[allow(missing_docs)]
 pub enum Answer {
     Params { params: Option<Params> },
     Heights { heights: Vec<u32> },

@@ -8,13 +8,20 @@ use alloc::{
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use super::{FACADES, Facade, Running, read, sealed::Sealed};
+use super::{Facade, Running, facade::FACADES, read, sealed::Sealed};
+
+/// The keys of a vector's `node` that hold a secret, or stand in for one.
+const SECRETS: [&str; 3] = ["seed", "secret", "signatures"];
+/// The inputs that inject a fault, or speak to a vector's made-up host.
+const TEST_INPUTS: [&str; 5] = ["restart", "storage", "verification", "payload", "approval"];
 
 /// One node of any protocol, with its timers and its clock, which moves only when it is told to.
 pub struct Machine {
     node: Box<dyn Running>,
+    owner: String,
     /// The record as the host last saw it.
     stored: Value,
+    refuses_tests: bool,
 }
 
 /// All that follows from one input.
@@ -35,8 +42,14 @@ pub struct Step {
 pub struct Error(pub String);
 
 impl Error {
-    pub(super) fn new(cause: impl ToString) -> Self {
+    #[doc(hidden)]
+    pub fn new(cause: impl ToString) -> Self {
         Self(cause.to_string())
+    }
+
+    pub(super) fn needs_adapter(what: impl core::fmt::Display) -> Self {
+        let reason = "quorate-core holds no secret key and injects no fault";
+        Self(format!("{what} needs the crate `quorate-adapter`: {reason}"))
     }
 
     /// serde quotes a string that stands where it should not. JSON that was encoded twice is such
@@ -76,17 +89,21 @@ impl Machine {
     /// with every switch. The default is `hardened`. `record` is the last [`Step::record`] that
     /// was stored, or `None` at the first start. One that is damaged or another node's is refused.
     pub fn new(config: &str, record: Option<&str>) -> Result<Self, Error> {
-        Self::on(FACADES, parse("the configuration", config)?, record)
+        let config: Value = parse("the configuration", config)?;
+        if let Some(key) = SECRETS.into_iter().find(|key| !config["node"][key].is_null()) {
+            return Err(Error::needs_adapter(format_args!("`{key}`")));
+        }
+        Ok(Self { refuses_tests: true, ..Self::on(FACADES, config, record)? })
     }
 
     #[doc(hidden)]
     pub fn on(facades: &[Facade], config: Value, record: Option<&str>) -> Result<Self, Error> {
         let Config { protocol, rules, node } = read(config)?;
         let sealed = record.map(Sealed::read).transpose()?;
-        let node =
-            (find(facades, &protocol)?.start)(rules, node, sealed.as_ref().map(Sealed::record))?;
-        sealed.map_or(Ok(()), |sealed| sealed.require_owner(&node.owner()))?;
-        Ok(Self { stored: node.status()?.record, node })
+        let record = sealed.as_ref().map(|sealed| sealed.record.as_str());
+        let (owner, node) = (find(facades, &protocol)?.start)(rules, node, record)?;
+        sealed.map_or(Ok(()), |sealed| sealed.require_owner(&owner))?;
+        Ok(Self { stored: node.status()?.0, node, owner, refuses_tests: false })
     }
 
     /// Takes one input, and runs until the node is idle. An error leaves the machine as it was.
@@ -96,11 +113,13 @@ impl Machine {
 
     /// The same, for JSON that has been parsed.
     pub fn take(&mut self, input: Value) -> Result<Step, Error> {
-        let (outputs, status) = (self.node.apply(input)?, self.node.status()?);
-        let record = (status.record != self.stored)
-            .then(|| Sealed::new(self.node.owner(), &status.record).text());
-        self.stored = status.record;
-        let wake_in_ms = status.wake_in.map(|ms| ms.try_into().unwrap_or(u32::MAX));
+        if self.refuses_tests && TEST_INPUTS.iter().any(|kind| input["type"] == *kind) {
+            return Err(Error::needs_adapter(format_args!("the input {}", input["type"])));
+        }
+        let (outputs, (stored, wake_in)) = (self.node.apply(input)?, self.node.status()?);
+        let record = (stored != self.stored).then(|| Sealed::new(&self.owner, &stored).text());
+        self.stored = stored;
+        let wake_in_ms = wake_in.map(|ms| ms.try_into().unwrap_or(u32::MAX));
         Ok(Step { record, outputs, wake_in_ms })
     }
 }
@@ -124,7 +143,7 @@ fn find<'a>(facades: &'a [Facade], protocol: &str) -> Result<&'a Facade, Error> 
     })
 }
 
-pub(super) fn parse<T: DeserializeOwned>(what: &str, text: &str) -> Result<T, Error> {
+pub fn parse<T: DeserializeOwned>(what: &str, text: &str) -> Result<T, Error> {
     serde_json::from_str(text.trim_start_matches('\u{feff}'))
         .map_err(|cause| Error::unquoted(format_args!("{what} cannot be read: {cause}")))
 }

@@ -1,6 +1,6 @@
 //! Every protocol for callers that have only JSON: a [`Machine`] to step, and pure functions to
-//! [`call`]. The JSON is that of the conformance vectors. `quorate adapter` and the libraries for
-//! C, Python and JavaScript all serve this.
+//! [`call`]. The JSON is that of the conformance vectors. The caller keeps the key and the disk.
+//! The crate `quorate-adapter` adds what else a vector needs: secret keys and faults.
 //!
 //! ```
 //! use quorate_core::json::{self, Machine};
@@ -19,8 +19,10 @@
 //! # Ok::<(), json::Error>(())
 //! ```
 
-// The hidden items serve the generator of vectors and the shell. Their fields are the vectors'
-// keys, which `docs/vectors.md` and its sister pages describe.
+// The hidden items serve `quorate-adapter`. Their fields are the vectors' keys, which
+// `docs/vectors.md` and its sister pages describe.
+#![allow(missing_docs)]
+
 #[doc(hidden)]
 pub mod commit_reveal;
 mod engine;
@@ -33,17 +35,13 @@ mod machine;
 mod sealed;
 #[doc(hidden)]
 pub mod signature_session;
-mod signer;
 #[doc(hidden)]
 pub mod spine;
 #[doc(hidden)]
 pub mod two_chain;
+mod unsigned;
+mod wired;
 
-#[doc(hidden)]
-pub use engine::{Engine, Engines, Restart, Virtual, VirtualEngines};
-#[doc(hidden)]
-pub use facade::{FACADES, Facade, facades};
-use facade::{Running, Status, read, read_record, read_rules, refuse_record, write};
-#[doc(hidden)]
-pub use machine::call_on;
 pub use machine::{Error, Machine, Step, call};
+#[doc(hidden)]
+pub use {engine::*, facade::*, machine::call_on, machine::parse, wired::*};

@@ -17,14 +17,14 @@ const VERSION: u32 = 1;
 pub(super) struct Sealed {
     version: u32,
     owner: String,
-    record: String,
+    pub(super) record: String,
     sha256: Hash,
 }
 
 impl Sealed {
-    pub(super) fn new(owner: String, record: &Value) -> Self {
+    pub(super) fn new(owner: &str, record: &Value) -> Self {
         let record = record.to_string();
-        Self { version: VERSION, sha256: checksum(&owner, &record), owner, record }
+        Self { version: VERSION, sha256: checksum(owner, &record), owner: owner.into(), record }
     }
 
     pub(super) fn read(text: &str) -> Result<Self, Error> {
@@ -36,10 +36,6 @@ impl Sealed {
         } else {
             Ok(sealed)
         }
-    }
-
-    pub(super) fn record(&self) -> &str {
-        &self.record
     }
 
     pub(super) fn require_owner(&self, owner: &str) -> Result<(), Error> {

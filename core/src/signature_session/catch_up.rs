@@ -205,6 +205,7 @@ impl<V: Verifier> Machine for CatchUp<V> {
     }
 }
 
+/// A [`Frame`] travels as JSON, so `duty` and `received` handle messages only with the feature `json`.
 impl<V: Verifier> Driven for CatchUp<V> {
     type Record = ();
     type Timer = ();
@@ -218,5 +219,22 @@ impl<V: Verifier> Driven for CatchUp<V> {
 
     fn due((): ()) -> Option<Input> {
         Some(Input::Tick)
+    }
+
+    #[cfg(feature = "json")]
+    fn duty(output: &Output) -> crate::Duty {
+        let Output::Send { to, frame } = output else { return crate::Duty::Application };
+        crate::Duty::Send(crate::To::Key(to.0), serde_json::to_vec(frame).unwrap_or_default())
+    }
+
+    /// Requests and responses are the session's, and are dropped.
+    #[cfg(feature = "json")]
+    fn received(&self, from: crate::Peer, bytes: &[u8]) -> Option<Input> {
+        let from = PublicKey(from.key);
+        match serde_json::from_slice(bytes).ok()? {
+            Frame::Fetch { seqno } => Some(Input::Fetch { from, seqno }),
+            Frame::Blocks(blocks) => Some(Input::Blocks { from, blocks }),
+            Frame::Request { .. } | Frame::Response { .. } => None,
+        }
     }
 }

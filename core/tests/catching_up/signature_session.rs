@@ -146,3 +146,17 @@ proptest! {
         }
     }
 }
+
+#[cfg(feature = "json")]
+#[test]
+fn what_one_node_sends_is_another_nodes_input() {
+    use quorate_core::{Driven, Duty, Peer, To};
+    let Duty::Send(to, bytes) = CatchUp::<Symbolic>::duty(&fetch(2, 6)) else { panic!() };
+    assert_eq!(to, To::Key(key(2).0));
+    let received = |bytes: &[u8]| machine(0).received(Peer { number: 0, key: key(3).0 }, bytes);
+    assert_eq!(received(&bytes), Some(Input::Fetch { from: key(3), seqno: 6 }));
+    let blocks = vec![proven(1)];
+    let frame = serde_json::to_vec(&Frame::Blocks(blocks.clone())).unwrap();
+    assert_eq!(received(&frame), Some(Input::Blocks { from: key(3), blocks }));
+    assert_eq!(received(br#"{"request": {"seqno": 1, "bytes": ""}}"#), None);
+}

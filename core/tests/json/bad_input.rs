@@ -1,4 +1,4 @@
-use quorate_core::json::{self, Machine};
+use quorate_adapter::{Machine, call};
 use serde_json::{Value, json};
 
 use crate::vectors::{PROTOCOLS, Trial, trials};
@@ -73,7 +73,7 @@ fn json_that_was_encoded_twice_is_not_quoted() {
 
 #[test]
 fn messages_name_the_cause() {
-    let refusal = |request: Value| json::call(&request.to_string()).unwrap_err().0;
+    let refusal = |request: Value| call(&request.to_string()).unwrap_err().0;
     let with = |key: &str, value: &str| {
         let input = json!({"validators": 4});
         let mut request = json!({"protocol": "two-chain", "function": "quorum", "input": input});
@@ -137,7 +137,7 @@ fn extreme_values_give_an_answer_or_an_error() {
             let mut is_new = |kind: &Value| seen.insert(kind.to_string());
             if trial.test["kind"] != "steps" {
                 let requests = is_new(&trial.request["function"]).then(|| extremes(&trial.request));
-                let answers = requests.iter().flatten().map(|one| json::call(&one.to_string()));
+                let answers = requests.iter().flatten().map(|one| call(&one.to_string()));
                 answered += answers.flatten().count();
                 continue;
             }

@@ -1,9 +1,10 @@
 //! The caller keeps the key, and the node does just what it does with the key inside.
 
 use ed25519_dalek::{Signer, SigningKey};
+use quorate_adapter::{Machine, height_sync::Secret};
 use quorate_core::{
     bytes::{Bytes, Hash},
-    json::{Machine, height_sync::Secret},
+    json,
 };
 use serde_json::{Value, from_value, json};
 
@@ -100,4 +101,47 @@ fn a_restart_forgets_what_was_asked() {
         machine.take(json!({"type": "restart", "write_lands": true})).unwrap();
         assert!(machine.take(answer(&secret, &sign)).is_err());
     }
+}
+
+/// Core's own facade has every protocol, and differs from the adapter only in what it refuses.
+#[test]
+fn core_alone_does_what_the_adapter_does_until_a_fault() {
+    for protocol in PROTOCOLS.into_iter().chain(["commit-reveal", "fast-sync"]) {
+        let (mut compared, mut refused) = (0, 0);
+        for mut trial in trials(protocol).into_iter().filter(|one| one.test["kind"] == "steps") {
+            let secret = keep_secret(&mut trial.request);
+            let mut core = json::Machine::new(&trial.request.to_string(), None).unwrap();
+            let mut adapter = trial.start(None);
+            let mut inputs: Vec<_> = trial.inputs().cloned().collect();
+            inputs.reverse();
+            while let Some(input) = inputs.pop() {
+                let step = core.take(input.clone());
+                if ["restart", "storage", "verification"].iter().any(|one| input["type"] == *one) {
+                    assert!(step.unwrap_err().0.contains("`quorate-adapter`"), "{}", trial.id);
+                    refused += 1;
+                    break;
+                }
+                assert_eq!(step, adapter.take(input), "{}", trial.id);
+                let signs = step.unwrap().outputs.into_iter().filter(|one| one["type"] == "sign");
+                inputs.extend(signs.map(|sign| answer(&secret.unwrap(), &sign)));
+                compared += 1;
+            }
+        }
+        assert!(compared > 20, "{protocol}: {compared}");
+        assert_eq!(refused == 0, ["height-sync", "fast-sync"].contains(&protocol));
+    }
+}
+
+#[test]
+fn core_refuses_a_secret_and_names_the_adapter() {
+    let assert_refused = |error: Option<json::Error>| {
+        assert!(error.unwrap().0.contains("needs the crate `quorate-adapter`"));
+    };
+    let keys = ["seed", "secret", "secret", "signatures"];
+    for (protocol, key) in PROTOCOLS.into_iter().chain(["two-chain"]).zip(keys) {
+        let trial = trials(protocol).into_iter().find(|one| !one.request["node"][key].is_null());
+        assert_refused(json::Machine::new(&trial.unwrap().request.to_string(), None).err());
+    }
+    let sign = trials("height-sync").into_iter().find(|one| one.request["function"] == "sign");
+    assert_refused(json::call(&sign.unwrap().request.to_string()).err());
 }

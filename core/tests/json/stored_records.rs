@@ -3,7 +3,8 @@
 
 use std::{fs, path::Path};
 
-use quorate_core::{commit_reveal, json::Machine, signature_session, spine, two_chain};
+use quorate_adapter::Machine;
+use quorate_core::{commit_reveal, signature_session, spine, two_chain};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 

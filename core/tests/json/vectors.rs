@@ -1,9 +1,9 @@
-//! The vectors, straight through the facade. This needs no other crate, so that
+//! The vectors, straight through the facade. This needs only the adapter, so that
 //! `conformance/mutants` can rebuild and run it hundreds of times.
 
 use std::{fs, path::Path};
 
-use quorate_core::json::{self, Machine};
+use quorate_adapter::{Machine, call};
 use serde_json::{Value, json};
 
 pub const PROTOCOLS: [&str; 7] = [
@@ -83,7 +83,7 @@ fn passes(protocol: &str) {
             let mut machine = trial.start(None);
             trial.run(|input| machine.take(input.clone()).unwrap().outputs);
         } else {
-            let result = json::call(&trial.request.to_string()).unwrap();
+            let result = call(&trial.request.to_string()).unwrap();
             trial.expect(std::slice::from_ref(&trial.test["expect"]), vec![result]);
         }
     }

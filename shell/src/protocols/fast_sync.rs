@@ -3,22 +3,22 @@
 use quorate_core::{
     Millis,
     bytes::{Bytes, Hash},
-    ed25519::{Dalek, PublicKey},
+    ed25519::Dalek,
     fast_sync::{
         self as machine, Config, Params, Row, Rules, Table,
         client::{Client, Input, Output, Setup},
         messages::{Answer, Question},
     },
-    spine::{MAX_MESSAGE, MainBlock, Manifest, Message},
+    spine::{MAX_MESSAGE, MainBlock, Manifest},
 };
 use serde_json::json;
 
 use super::{
-    PAUSE, index_of,
+    PAUSE,
     spine::{self, MainChain},
     to_json,
 };
-use crate::{Action, Context, Error, Hosted, Role, Start};
+use crate::{Action, Context, Error, Hosted, Role, Start, observer::Origin};
 
 /// How long a peer has to answer.
 const PATIENCE: Millis = 500;
@@ -63,7 +63,7 @@ pub trait Replica: 'static {
     fn apply(&mut self, body: &Bytes) -> bool;
 }
 
-/// A seat with this archive.
+/// A seat with this archive. Its machine is the spine's: see [`spine::boot`].
 pub fn boot_seat(start: &Start, archive: impl Archive) -> Result<Hosted, Error> {
     spine::boot_under(
         start,
@@ -111,12 +111,12 @@ impl<A: Archive> MainChain for Serving<A> {
 
 struct Joining<R> {
     replica: R,
-    keys: Vec<PublicKey>,
     /// The hash of the staged file.
     file_hash: Hash,
 }
 
-/// A joiner with this replica. Once it has caught up, it follows only the spine.
+/// A joiner with this replica. Once it has caught up, it follows only the spine. An
+/// [`Observer`](crate::Observer)'s setup is the client's [`Setup`].
 pub fn boot_joiner(start: &Start, replica: impl Replica) -> Result<Hosted, Error> {
     let spine = spine::network(&start.network);
     let audit_network = json!(spine);
@@ -129,18 +129,12 @@ pub fn boot_joiner(start: &Start, replica: impl Replica) -> Result<Hosted, Error
         pause: PAUSE,
         patience: PATIENCE,
     };
-    let keys = start.network.members.iter().map(|member| member.key).collect();
-    let role = Joining { replica, keys, file_hash: Hash([0; 32]) };
-    Ok(Hosted::new(role, Client::new(setup, Dalek), audit_network))
+    let origin = Origin::new(start, setup.clone())?;
+    let role = Joining { replica, file_hash: Hash([0; 32]) };
+    Ok(Hosted::with_origin(role, Client::new(setup, Dalek), audit_network, Some(origin)))
 }
 
 impl<R: Replica> Joining<R> {
-    fn send(&self, to: PublicKey, bytes: Vec<u8>, cx: &mut Context<Client>) {
-        if let Some(to) = index_of(&self.keys, to) {
-            cx.send(Some(to), bytes);
-        }
-    }
-
     fn work(&mut self, output: machine::Output, cx: &mut Context<Client>) {
         match output {
             machine::Output::SaveChunk { index, bytes } => self.replica.save_chunk(index, bytes),
@@ -184,25 +178,16 @@ impl<R: Replica> Role for Joining<R> {
     }
 
     fn receive(&mut self, from: usize, bytes: &[u8], cx: &mut Context<Client>) {
-        if let Some(Message::Blocks(blocks)) = spine::message_in(bytes) {
-            cx.give(Input::Blocks(blocks));
-        } else if let Ok(answer) = serde_json::from_slice(bytes) {
-            cx.give(Input::Answer { from: self.keys[from], answer });
-        }
+        cx.deliver(from, bytes);
     }
 
     fn carry_out(&mut self, output: Output, cx: &mut Context<Client>) {
         match output {
-            Output::FetchSpine { to, height } => {
-                self.send(to, spine::frame(&Message::Fetch { height }), cx);
-            }
-            Output::Ask { to: Some(to), question } => self.send(to, to_json(&question), cx),
-            Output::Ask { to: None, question } => cx.send(None, to_json(&question)),
             Output::ReadHeight => cx.give(Input::Height(self.replica.height())),
             Output::Apply(body) => cx.give(Input::Applied { valid: self.replica.apply(&body) }),
             Output::Joiner(output) => self.work(output, cx),
             Output::Reached(height) => cx.act(Action::Reached(height.into())),
-            Output::SetTimer(_) => {}
+            other => cx.do_duty(other),
         }
     }
 }

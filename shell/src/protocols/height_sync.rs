@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::to_json;
-use crate::{Action, Context, Error, Hosted, Role, Start};
+use crate::{Action, Context, Error, Hosted, Role, Start, observer::Origin};
 
 type Party = machine::Party<Real>;
 
@@ -46,7 +46,8 @@ struct Syncing<O> {
     confirmed: u64,
 }
 
-/// A host with this oracle, or for the observer the courier, which leaves it unused.
+/// A host with this oracle, or for the observer the courier, which leaves it unused. An
+/// [`Observer`](crate::Observer)'s setup is `(Setup<Real>, Option<String>)`, with a host's address.
 pub fn boot(start: &Start, oracle: impl Oracle) -> Result<Hosted, Error> {
     let network = &start.network;
     let (hosts, slots) = network
@@ -57,11 +58,11 @@ pub fn boot(start: &Start, oracle: impl Oracle) -> Result<Hosted, Error> {
     let audit_network = json!({"chain_id": config.chain_id, "slots": config.slots});
     let setup = Setup::new(config, network.rule_set()?, Real).map_err(Error::new)?;
     let own = &network.members[start.me];
-    let party =
-        Party::new(setup, own.origin.as_deref().filter(|_| !own.observer)).map_err(Error::new)?;
+    let address = own.origin.clone().filter(|_| !own.observer);
+    let party = Party::new(setup.clone(), address.as_deref()).map_err(Error::new)?;
     let (oracle, start_ms) = ((!own.observer).then_some(oracle), network.start_ms());
     let role = Syncing { oracle, hosts, start_ms, nonce: 0, asker: 0, tip: None, confirmed: 0 };
-    Ok(Hosted::new(role, party, audit_network))
+    Ok(Hosted::with_origin(role, party, audit_network, Some(Origin::new(start, (setup, address))?)))
 }
 
 impl<O: Oracle> Role for Syncing<O> {

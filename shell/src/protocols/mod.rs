@@ -7,7 +7,7 @@ pub mod signature_session;
 pub mod spine;
 pub mod two_chain;
 
-use quorate_core::{Millis, ed25519::PublicKey};
+use quorate_core::Millis;
 
 /// How long a node that may be behind waits before it asks the next peer.
 const PAUSE: Millis = 300;
@@ -19,9 +19,4 @@ fn to_json(message: &impl serde::Serialize) -> Vec<u8> {
 /// Sorts as the height does.
 fn height_key(prefix: &str, height: u32) -> String {
     format!("{prefix}{height:010}")
-}
-
-/// The member with this key.
-fn index_of(members: &[PublicKey], key: PublicKey) -> Option<usize> {
-    members.iter().position(|member| *member == key)
 }

@@ -1,7 +1,7 @@
 //! One masterchain session, in which every member has weight 1.
 
 use quorate_core::{
-    Machine, Millis,
+    Machine, Millis, To,
     bytes::Bytes,
     ed25519::{Prepared, PublicKey},
     signature_session::{
@@ -14,8 +14,8 @@ use quorate_core::{
 };
 use serde_json::json;
 
-use super::{PAUSE, height_key, index_of, to_json};
-use crate::{Action, Context, Error, Hosted, Role, Start};
+use super::{PAUSE, height_key, to_json};
+use crate::{Action, Context, Error, Hosted, Role, Start, observer::Origin};
 
 type Node = quorate_core::signature_session::Node<Prepared>;
 
@@ -41,7 +41,6 @@ pub trait BlockSource: 'static {
 struct Validating<S> {
     source: S,
     public_key: PublicKey,
-    members: Vec<PublicKey>,
     subset: Subset,
     keys: Prepared,
     finals: Vec<Proven>,
@@ -51,7 +50,8 @@ struct Validating<S> {
     catch_up: CatchUp<Prepared>,
 }
 
-/// A validator with this source of blocks.
+/// A validator with this source of blocks. An [`Observer`](crate::Observer)'s setup is the
+/// node's [`Setup`].
 pub fn boot(start: &Start, source: impl BlockSource) -> Result<Hosted, Error> {
     let (id, rules) = (start.network.id(), start.network.rule_set::<Rules>()?);
     let zerostate = Zerostate { root_hash: id, file_hash: id };
@@ -61,14 +61,14 @@ pub fn boot(start: &Start, source: impl BlockSource) -> Result<Hosted, Error> {
     let validator = |&public_key| Validator { public_key, weight: 1, adnl_addr: None };
     let subset = Subset { validators: members.iter().map(validator).collect(), nonce: 0 };
     let keys: Prepared = members.iter().copied().collect();
+    let origin = Origin::new(start, setup)?;
     let node = Node::new(setup, start.typed_record()?, keys.clone()).map_err(Error::new)?;
     let finals = start.kept(FINAL, |bytes| serde_json::from_slice(bytes).ok())?;
     let setup = catch_up::Setup { public_key, subset: subset.clone(), rules, pause: PAUSE };
     let catch_up = CatchUp::new(setup, finals.len() as u32, keys.clone());
     let (audit_network, asked, asker) = (json!(subset), None, (public_key, 0));
-    let role =
-        Validating { source, public_key, members, subset, keys, finals, asked, asker, catch_up };
-    Ok(Hosted::new(role, node, audit_network))
+    let role = Validating { source, public_key, subset, keys, finals, asked, asker, catch_up };
+    Ok(Hosted::with_origin(role, node, audit_network, Some(origin)))
 }
 
 impl<S: BlockSource> Validating<S> {
@@ -100,10 +100,10 @@ impl<S: BlockSource> Validating<S> {
     fn catch_up(&mut self, input: catch_up::Input, cx: &mut Context<Node>) {
         for output in self.catch_up.step(cx.now, input) {
             match output {
-                catch_up::Output::Send { to, frame } => self.send(to, &frame, cx),
+                catch_up::Output::Send { to, frame } => send(to, &frame, cx),
                 catch_up::Output::Serve { to, seqnos } => {
                     let blocks = seqnos.map(|seqno| self.finals[seqno as usize - 1].clone());
-                    self.send(to, &Frame::Blocks(blocks.collect()), cx);
+                    send(to, &Frame::Blocks(blocks.collect()), cx);
                 }
                 catch_up::Output::Apply(proven) => {
                     let accepted = self.finalise(proven, cx);
@@ -112,12 +112,6 @@ impl<S: BlockSource> Validating<S> {
                 // Every poll gives a tick.
                 catch_up::Output::SetTimer(_) => {}
             }
-        }
-    }
-
-    fn send(&self, to: PublicKey, frame: &Frame, cx: &mut Context<Node>) {
-        if let Some(to) = index_of(&self.members, to) {
-            cx.send(Some(to), to_json(frame));
         }
     }
 }
@@ -138,7 +132,7 @@ impl<S: BlockSource> Role for Validating<S> {
 
     fn receive(&mut self, from: usize, bytes: &[u8], cx: &mut Context<Node>) {
         let Ok(frame) = serde_json::from_slice(bytes) else { return };
-        let from = self.members[from];
+        let from = PublicKey(cx.peer(from).key);
         match frame {
             Frame::Request { seqno, bytes } => {
                 self.asker = (from, seqno);
@@ -163,15 +157,11 @@ impl<S: BlockSource> Role for Validating<S> {
             }
             Output::Verify(check) => cx.give(Input::Verified(check.run(&self.keys))),
             Output::Send { poll, bytes } => {
-                self.send(
-                    poll.peer,
-                    &Frame::Request { seqno: poll.seqno, bytes: Bytes(bytes) },
-                    cx,
-                );
+                send(poll.peer, &Frame::Request { seqno: poll.seqno, bytes: Bytes(bytes) }, cx);
             }
             Output::Reply(reply) => {
                 let (to, seqno) = self.asker;
-                self.send(to, &Frame::Response { seqno, bytes: reply.ok().map(Bytes) }, cx);
+                send(to, &Frame::Response { seqno, bytes: reply.ok().map(Bytes) }, cx);
             }
             Output::Finished {
                 call: Call { block, .. },
@@ -194,4 +184,8 @@ impl<S: BlockSource> Role for Validating<S> {
             _ => {}
         }
     }
+}
+
+fn send(to: PublicKey, frame: &Frame, cx: &mut Context<Node>) {
+    cx.post(To::Key(to.0), to_json(frame));
 }

@@ -1,9 +1,10 @@
 //! A node of the spine, with periods of seconds.
 
 use quorate_core::{
-    Millis,
+    Driven, Duty, Millis,
     bytes::Hash,
     ed25519::{Dalek, PublicKey},
+    fast_sync::messages::{SPINE, spine_frame, spine_message_in},
     spine::{
         self as machine, Block, Input, MAX_MESSAGE, MainBlock, Manifest, Message, Output, Params,
         Pin, Rules,
@@ -11,13 +12,11 @@ use quorate_core::{
 };
 use serde_json::json;
 
-use super::{height_key, index_of};
-use crate::{Action, Context, Error, Hosted, Network, Role, Start};
+use super::height_key;
+use crate::{Action, Context, Error, Hosted, Network, Role, Start, observer::Origin};
 
 type Node = machine::Node<Dalek>;
 
-/// A frame's first byte. Any other is for the host.
-const SPINE: u8 = 0;
 const STORED: &str = "block/";
 const ALARM: &str = "alarm";
 
@@ -55,8 +54,7 @@ pub trait MainChain: 'static {
 struct Storing<C> {
     main: C,
     rules: Rules,
-    keys: Vec<PublicKey>,
-    me: usize,
+    key: PublicKey,
     /// The blocks to give back at the start.
     restored: Vec<Block>,
     /// The hash of each block in the history.
@@ -78,15 +76,8 @@ pub fn network(network: &Network) -> machine::Network {
     }
 }
 
-pub(super) fn frame(message: &Message) -> Vec<u8> {
-    [vec![SPINE], message.encode()].concat()
-}
-
-pub(super) fn message_in(frame: &[u8]) -> Option<Message> {
-    Message::decode(frame.strip_prefix(&[SPINE])?)
-}
-
-/// A seat or an observer with this main chain.
+/// A seat or an observer with this main chain. An [`Observer`](crate::Observer)'s setup is
+/// `(Network, Rules, PublicKey)`, as for the machine's `new`.
 pub fn boot(start: &Start, main: impl MainChain) -> Result<Hosted, Error> {
     boot_under(start, start.network.rule_set()?, main)
 }
@@ -99,15 +90,14 @@ pub(super) fn boot_under(
     if let Some(alarm) = start.history.get(ALARM) {
         return Err(Error(halted(&String::from_utf8_lossy(&alarm.0))));
     }
-    let restored: Vec<Block> = start.kept(STORED, |bytes| match message_in(bytes)? {
+    let restored: Vec<Block> = start.kept(STORED, |bytes| match spine_message_in(bytes)? {
         Message::Blocks(mut blocks) => blocks.pop(),
         _ => None,
     })?;
     let role = Storing {
         main,
         rules,
-        keys: start.network.members.iter().map(|member| member.key).collect(),
-        me: start.me,
+        key: start.key(),
         kept: restored.iter().map(|block| block.hash(rules)).collect(),
         restored,
         next_main_height: 0,
@@ -115,7 +105,8 @@ pub(super) fn boot_under(
     };
     let network = network(&start.network);
     let node = Node::new(network.clone(), rules, start.key(), Dalek, start.typed_record()?);
-    Ok(Hosted::new(role, node, json!(network)))
+    let origin = Origin::new(start, (network.clone(), rules, start.key()))?;
+    Ok(Hosted::with_origin(role, node, json!(network), Some(origin)))
 }
 
 fn halted(alarm: &str) -> String {
@@ -142,7 +133,7 @@ impl<C: MainChain> Storing<C> {
                 .for_each(|undone| cx.keep(height_key(STORED, undone), None));
             self.kept.splice(index.., [hash]);
             cx.act(Action::Evidence(json!({"type": "final", "block": block})));
-            cx.keep(height_key(STORED, height), Some(frame(&Message::Blocks(vec![block]))));
+            cx.keep(height_key(STORED, height), Some(spine_frame(&Message::Blocks(vec![block]))));
             cx.act(Action::Reached(height.into()));
         }
     }
@@ -168,11 +159,9 @@ impl<C: MainChain> Role for Storing<C> {
     }
 
     fn receive(&mut self, from: usize, bytes: &[u8], cx: &mut Context<Node>) {
-        if let Some(message) = message_in(bytes) {
-            cx.give(Input::Message { from: self.keys[from], message });
-        } else if bytes.first() != Some(&SPINE)
-            && let Some(answer) = self.main.serve(bytes)
-        {
+        if let Some(message) = bytes.strip_prefix(&[SPINE]) {
+            cx.deliver(from, message);
+        } else if let Some(answer) = self.main.serve(bytes) {
             cx.send(Some(from), answer);
         }
     }
@@ -180,16 +169,10 @@ impl<C: MainChain> Role for Storing<C> {
     fn carry_out(&mut self, output: Output, cx: &mut Context<Node>) {
         match output {
             Output::Sign { request, message } => {
-                let (key, signature) = (self.keys[self.me], cx.sign(&message));
+                let (key, signature) = (self.key, cx.sign(&message));
                 let entry = json!({"type": "signed", "key": key, "ballot": request.ballot, "signature": signature});
                 cx.act(Action::Evidence(entry));
                 cx.give(Input::Signed { request, signature });
-            }
-            Output::Send { to: None, message } => cx.send(None, frame(&message)),
-            Output::Send { to: Some(key), message } => {
-                if let Some(to) = index_of(&self.keys, key) {
-                    cx.send(Some(to), frame(&message));
-                }
             }
             Output::Store { block, .. } => self.store(block, cx),
             Output::Floor(floor) => {
@@ -202,7 +185,10 @@ impl<C: MainChain> Role for Storing<C> {
                 cx.act(Action::Halt(halted(&alarm)));
                 cx.keep(ALARM.into(), Some(alarm.into()));
             }
-            other => tracing::debug!(?other),
+            other => match Node::duty(&other) {
+                Duty::Send(to, message) => cx.post(to, [vec![SPINE], message].concat()),
+                _ => tracing::debug!(?other),
+            },
         }
     }
 }

@@ -10,10 +10,10 @@ use quorate_core::{
         Message, Name, Output, Payload, PayloadRoot, ProofFile, Roots, Setup, Validator,
     },
 };
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::height_key;
-use crate::{Action, Context, Error, Hosted, Role, Start};
+use crate::{Action, Context, Error, Hosted, Role, Start, observer::Origin};
 
 pub(crate) type Node = machine::Node<Ed25519Keys>;
 
@@ -37,7 +37,7 @@ pub trait Application: 'static {
     fn apply(&mut self, block: &Block, proof: &FinalityProof);
 }
 
-struct Validating<A> {
+pub(crate) struct Validating<A> {
     application: A,
     me: usize,
     finals: Vec<Arc<Block>>,
@@ -53,17 +53,17 @@ fn alone(block: &Arc<Block>) -> Message {
     Message::Blocks(vec![Arc::clone(block)])
 }
 
-/// A validator or an observer with this application.
+/// A validator or an observer with this application. An [`Observer`](crate::Observer)'s setup is
+/// `(Setup, Arc<Block>)`, with the last final block.
 pub fn boot(start: &Start, application: impl Application) -> Result<Hosted, Error> {
-    let (role, node, audit_network) = assemble(start, application)?;
-    Ok(Hosted::new(role, node, audit_network))
+    boot_as(start, application, |role| role)
 }
 
-/// The arguments of [`Hosted::new`].
-pub(crate) fn assemble<A: Application>(
+pub(crate) fn boot_as<A: Application, R: Role<Machine = Node>>(
     start: &Start,
     application: A,
-) -> Result<(impl Role<Machine = Node> + use<A>, Node, Value), Error> {
+    wrap: impl FnOnce(Validating<A>) -> R,
+) -> Result<Hosted, Error> {
     let Start { network, me, .. } = start;
     let validators = network
         .signers()
@@ -84,9 +84,11 @@ pub(crate) fn assemble<A: Application>(
         backoff_cap: BACKOFF_CAP,
         roots: Roots::CheckedByHost,
     };
+    let origin = Origin::new(start, (setup.clone(), Arc::clone(&last_final)))?;
     let node = Node::new(setup, keys, start.typed_record()?, last_final).map_err(Error::new)?;
     let pending = pending.into_iter().map(|block| (block.id(), block)).collect();
-    Ok((Validating { application, me: *me, finals, pending }, node, audit_network))
+    let role = wrap(Validating { application, me: *me, finals, pending });
+    Ok(Hosted::with_origin(role, node, audit_network, Some(origin)))
 }
 
 impl<A: Application> Validating<A> {
@@ -152,12 +154,7 @@ impl<A: Application> Role for Validating<A> {
                 }
                 cx.send(None, message.to_bytes());
             }
-            Output::Send { to, message } => cx.send(Some(to as usize), message.to_bytes()),
             Output::Serve { to, above } => self.serve(to as usize, above, cx),
-            Output::Sign { signing, digest } => {
-                let signature = Bytes(cx.sign(&digest.0).0.into());
-                cx.give(Input::Signed { signing, signature });
-            }
             Output::Build { round, parent } => {
                 cx.give(Input::Built { round, payload: self.application.build(round, parent) });
             }
@@ -170,7 +167,7 @@ impl<A: Application> Role for Validating<A> {
             }
             Output::Final { block, proof } => self.finalise(block, &proof, cx),
             Output::Equivocated(proof) => tracing::warn!(?proof, "a validator has voted twice"),
-            other => tracing::debug!(?other),
+            other => cx.do_duty(other),
         }
     }
 }

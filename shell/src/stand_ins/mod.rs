@@ -1,6 +1,7 @@
-//! Hosts that make their chains up, from the network's id and the clock.
+//! Hosts that make their chains up, from the network's id and the clock, and a link that fails.
 
 mod ledger;
+mod lossy;
 mod tempted;
 
 use quorate_core::{
@@ -12,6 +13,8 @@ use quorate_core::{
 };
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+
+pub use lossy::Lossy;
 
 use crate::{Error, Hosted, Protocol, Start, protocols};
 

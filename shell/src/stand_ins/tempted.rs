@@ -13,8 +13,7 @@ struct Tempted<R> {
 }
 
 pub(super) fn boot(start: &Start, application: impl Application) -> Result<Hosted, Error> {
-    let (role, node, audit_network) = two_chain::assemble(start, application)?;
-    Ok(Hosted::new(Tempted { role, name: two_chain::name(start.me) }, node, audit_network))
+    two_chain::boot_as(start, application, |role| Tempted { role, name: two_chain::name(start.me) })
 }
 
 impl<R: Role<Machine = Node>> Role for Tempted<R> {

@@ -10,8 +10,6 @@ mod tls;
 use std::{future::pending, net::SocketAddr, sync::Arc, time::Duration};
 
 use quorate_core::bytes::{Bytes, Hash};
-use rand::{RngExt, SeedableRng};
-use rand_chacha::ChaCha8Rng;
 use tokio::{
     net::TcpListener,
     sync::{Notify, mpsc},
@@ -33,8 +31,27 @@ pub struct Links<'a> {
     pub listen: SocketAddr,
     /// A peer that announces a longer frame is disconnected.
     pub max_frame: usize,
-    /// For the frames that the node sends.
+    /// [`Transport`] does not read it. [`Lossy`](crate::stand_ins::Lossy) adds loss and delay.
     pub faults: Faults,
+}
+
+/// What a node sends and receives through: a [`Transport`], or something around one.
+pub trait Link {
+    /// See [`Transport::send`].
+    fn send(&mut self, to: Option<usize>, bytes: &[u8]);
+
+    /// See [`Transport::receive`]. Dropping the future must lose nothing.
+    fn receive(&mut self) -> impl Future<Output = (usize, Bytes)>;
+}
+
+impl Link for Transport {
+    fn send(&mut self, to: Option<usize>, bytes: &[u8]) {
+        Self::send(self, to, bytes);
+    }
+
+    fn receive(&mut self) -> impl Future<Output = (usize, Bytes)> {
+        Self::receive(self)
+    }
 }
 
 /// Dropping it closes every connection.
@@ -43,15 +60,13 @@ pub struct Transport {
     outboxes: Vec<Option<Outbox>>,
     inbox: mpsc::UnboundedReceiver<Arrival>,
     max_frame: usize,
-    faults: Faults,
-    random: ChaCha8Rng,
     _tasks: JoinSet<()>,
 }
 
 impl Transport {
     /// Listens, and goes on dialling every other member.
     pub async fn bind(links: &Links<'_>, secrets: &Secrets) -> Result<Self, Error> {
-        let Links { network, members, listen, max_frame, faults } = *links;
+        let Links { network, members, listen, max_frame, .. } = *links;
         let listener = TcpListener::bind(listen).await;
         let listener =
             listener.map_err(|cause| Error(format!("cannot listen on {listen}: {cause}")))?;
@@ -77,8 +92,7 @@ impl Transport {
         let acceptor = identity.acceptor(peers.iter().map(|peer| peer.key))?;
         let (arrivals, inbox) = mpsc::unbounded_channel();
         tasks.spawn(inbound::listen(listener, acceptor, peers, max_frame, arrivals));
-        let random = ChaCha8Rng::seed_from_u64(faults.seed.into());
-        Ok(Self { outboxes, inbox, max_frame, faults, random, _tasks: tasks })
+        Ok(Self { outboxes, inbox, max_frame, _tasks: tasks })
     }
 
     /// Queues a frame for one member, or for all others. It never waits: a peer whose queue is
@@ -91,10 +105,8 @@ impl Transport {
         for (index, outbox) in self.outboxes.iter().enumerate() {
             if let Some(outbox) = outbox
                 && to.is_none_or(|to| to == index)
-                && self.random.random_range(0..100) >= self.faults.loss_percent
             {
-                let delay = self.random.random_range(0..=self.faults.delay_ms);
-                outbox.push(&frame, Duration::from_millis(delay.into()));
+                outbox.push(&frame);
             }
         }
     }

@@ -6,7 +6,7 @@ use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::TcpStream,
     sync::{Notify, OwnedSemaphorePermit, Semaphore, mpsc},
-    time::{Instant, sleep, sleep_until, timeout},
+    time::{Instant, sleep, timeout},
 };
 use tokio_rustls::TlsConnector;
 
@@ -21,7 +21,6 @@ const OVERHEAD: usize = 256;
 
 pub(super) struct Queued {
     frame: Arc<[u8]>,
-    due: Option<Instant>,
     _room: OwnedSemaphorePermit,
 }
 
@@ -37,11 +36,10 @@ impl Outbox {
         (Self { queue, room: Arc::new(Semaphore::new(2 * (max_frame + OVERHEAD))) }, queued)
     }
 
-    pub(super) fn push(&self, frame: &Arc<[u8]>, delay: Duration) {
+    pub(super) fn push(&self, frame: &Arc<[u8]>) {
         let cost = (frame.len() + OVERHEAD) as u32;
         if let Ok(_room) = Arc::clone(&self.room).try_acquire_many_owned(cost) {
-            let due = (!delay.is_zero()).then(|| Instant::now() + delay);
-            _ = self.queue.send(Queued { frame: Arc::clone(frame), due, _room });
+            _ = self.queue.send(Queued { frame: Arc::clone(frame), _room });
         }
     }
 }
@@ -94,9 +92,6 @@ async fn deliver(
             // A peer sends nothing this way, so the read ends only with the connection.
             closed = stream.read_u8() => return closed.map(drop),
         };
-        if let Some(due) = queued.due {
-            sleep_until(due).await;
-        }
         stream.write_all(&queued.frame).await?;
         stream.flush().await?;
     }

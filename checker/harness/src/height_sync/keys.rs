@@ -1,9 +1,9 @@
 //! The keys and the main chain of a test session: symbolic for searches, real for vectors.
 
+use quorate_adapter::height_sync::Secret;
 use quorate_core::{
     bytes::{Bytes, Hash},
     height_sync::{BlockRef, Crypto, Header, ProofError, Real},
-    json::height_sync::Secret,
 };
 use quorate_spec::Node;
 

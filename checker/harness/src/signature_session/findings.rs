@@ -1,9 +1,9 @@
 //! What is known to fail in signature sessions, and what was suspected and does not.
 
+use quorate_adapter::signature_session::{Input, Output, VerificationMode};
 use quorate_core::{
     bytes::Bytes,
     ed25519::{Dalek, PublicKey},
-    json::signature_session::{Input, Output, VerificationMode},
     signature_session::{
         Certificate, OpenError, Opening, Refusal, Rules, SessionId, Validator,
         proof::{ProofSignatures, Subset},

@@ -1,10 +1,10 @@
 //! Seeded property tests: round trips, arbitrary bytes and arbitrary input sequences.
 
 use proptest::{collection::vec, option, prelude::*, test_runner::RngSeed};
+use quorate_adapter::height_sync::{Input, Reply};
 use quorate_core::{
     bytes::Bytes,
     height_sync::{Audit, Envelope, Mirror, Request, Rules, Section, light_block::LightBlock},
-    json::height_sync::{Input, Reply},
 };
 use quorate_harness::height_sync::{Keys, Script};
 use quorate_spec::height_sync::{self as spec, Answer, Block, Form, NO_TIME};

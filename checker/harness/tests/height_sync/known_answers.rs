@@ -1,9 +1,9 @@
 //! Answers computed by other people's code. They are read from the folder in `QUORATE_SHARED`.
 
+use quorate_adapter::height_sync::{Answer, Callable, Function, Secret};
 use quorate_core::{
     bytes::{Bytes, Hash},
     height_sync::*,
-    json::height_sync::{Answer, Function, Secret},
 };
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};

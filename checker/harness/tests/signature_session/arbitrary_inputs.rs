@@ -9,9 +9,9 @@ use proptest::{
     sample::select,
     test_runner::{Config as ProptestConfig, RngSeed, TestRunner},
 };
+use quorate_adapter::signature_session::{Input, StorageMode, VerificationMode};
 use quorate_core::{
     RuleSet,
-    json::signature_session::{Input, StorageMode, VerificationMode},
     signature_session::{Config, Rules, wire::Response},
 };
 use quorate_harness::{

@@ -1,9 +1,9 @@
 //! Faults that this protocol, or one like it, has had in public. Each must have the right outcome
 //! under every rule set.
 
+use quorate_adapter::signature_session::{Input, Output, VerificationMode};
 use quorate_core::{
     ed25519::Dalek,
-    json::signature_session::{Input, Output, VerificationMode},
     signature_session::{
         Certificate, Opening, Rules, SessionId,
         proof::{ProofError, ProofSignatures, Subset},

@@ -5,7 +5,8 @@ mod monitor;
 mod rules;
 mod simulation;
 
-use quorate_core::{RuleSet, json::signature_session::Output, signature_session::Rules};
+use quorate_adapter::signature_session::Output;
+use quorate_core::{RuleSet, signature_session::Rules};
 use quorate_harness::signature_session::{Played, Script};
 
 const FOUR: &[u64] = &[1; 4];

@@ -1,8 +1,8 @@
 //! Rules that no search reaches, because its host is well behaved and its numbers small.
 
+use quorate_adapter::signature_session::{Input, Output, StorageMode};
 use quorate_core::{
     ed25519::PublicKey,
-    json::signature_session::{Input, Output, StorageMode},
     signature_session::{Config, Rules},
 };
 use quorate_harness::{

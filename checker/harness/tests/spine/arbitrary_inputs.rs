@@ -8,8 +8,8 @@ use proptest::{
     sample::Index,
     test_runner::{Config, RngSeed, TestRunner},
 };
+use quorate_adapter::spine::{Driver, Input, Output, StorageMode};
 use quorate_core::{
-    json::spine::{Driver, Input, Output, StorageMode},
     spine::{Message, Phase, Rules},
 };
 use quorate_harness::spine::scripts;

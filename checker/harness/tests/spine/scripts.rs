@@ -1,9 +1,9 @@
 //! What a real node must do in each script, under `hardened` and then under `documented`.
 
+use quorate_adapter::spine::Output;
 use quorate_core::{
     Machine,
     ed25519::Dalek,
-    json::spine::Output,
     spine::{self, Input, MAX_MESSAGE, Manifest, Message, Node, Record, Rules},
 };
 use quorate_harness::{

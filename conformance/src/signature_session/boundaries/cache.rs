@@ -1,6 +1,7 @@
 //! The window of early signatures, and their verification.
 
-use quorate_core::{json::signature_session::VerificationMode, signature_session::Config};
+use quorate_adapter::signature_session::VerificationMode;
+use quorate_core::signature_session::Config;
 use quorate_harness::signature_session::Script;
 
 use super::{FOUR, PAIR, Sequence, case, own_choice};

@@ -1,6 +1,6 @@
 //! Writes that are slow, fail or meet a crash.
 
-use quorate_core::json::signature_session::{Input, StorageMode};
+use quorate_adapter::signature_session::{Input, StorageMode};
 use quorate_harness::signature_session::Script;
 
 use super::{FOUR, PAIR, Sequence, case};

@@ -1,8 +1,8 @@
 //! Opening a session, and the weights of its validators.
 
+use quorate_adapter::signature_session::Input;
 use quorate_core::{
     ed25519::PublicKey,
-    json::signature_session::Input,
     signature_session::{BlockId, Call, Cancellation, Config, Opening, Shard},
 };
 use quorate_harness::{

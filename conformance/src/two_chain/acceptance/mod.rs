@@ -4,9 +4,9 @@ mod certificates;
 
 use std::sync::Arc;
 
+use quorate_adapter::two_chain::{Answer, Function};
 use quorate_core::{
     bytes::Bytes,
-    json::two_chain::{Answer, Function},
     two_chain::{
         Block, Extension, Qc,
         Rejection::{self, *},

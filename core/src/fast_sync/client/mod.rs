@@ -2,6 +2,7 @@
 //! [`messages`](super::messages), and runs its timeouts. The host is left with the state.
 
 mod api;
+mod driven;
 mod tips;
 
 use alloc::{collections::BTreeMap, vec, vec::Vec};
@@ -14,7 +15,7 @@ use super::{
     messages::{Answer, Question},
 };
 use crate::{
-    Driven, Effect, Machine, Millis,
+    Machine, Millis,
     bytes::Hash,
     ed25519::{Dalek, PublicKey, Verifier},
     rota::Rota,
@@ -219,21 +220,5 @@ impl<V: Verifier> Machine for Client<V> {
         let due = self.next_tick();
         outputs.extend((due != was_due).then_some(Output::SetTimer(due)));
         outputs
-    }
-}
-
-impl<V: Verifier> Driven for Client<V> {
-    type Record = ();
-    type Timer = ();
-
-    fn sort(output: Output) -> Effect<Self> {
-        match output {
-            Output::SetTimer(at) => Effect::SetTimer((), at),
-            other => Effect::Host(other),
-        }
-    }
-
-    fn due((): ()) -> Option<Input> {
-        Some(Input::Tick)
     }
 }

@@ -9,7 +9,6 @@ use crate::{
 /// A pure function with its arguments.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "function", content = "input", rename_all = "snake_case", deny_unknown_fields)]
-#[allow(missing_docs)]
 pub enum Function {
     /// CR-1. Gives `bytes`.
     EncodeMessage { message: Message },
@@ -44,7 +43,6 @@ pub enum Function {
 /// What a function gives.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(untagged, deny_unknown_fields)]
-#[allow(missing_docs)]
 pub enum Answer {
     Bytes {
         bytes: Bytes,

@@ -4,7 +4,7 @@ use prost::Message;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Secret, setup};
+use super::setup;
 use crate::{
     Millis,
     bytes::{Bytes, Hash},
@@ -19,7 +19,6 @@ use crate::{
 /// A pure function with its arguments.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "function", content = "input", rename_all = "snake_case", deny_unknown_fields)]
-#[allow(missing_docs)]
 pub enum Function {
     /// HS-1. Gives `quorum`.
     Quorum { hosts: u16 },
@@ -83,7 +82,6 @@ pub enum Function {
 /// What a function gives. `null` stands for input that is refused, or for no objection.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(untagged)]
-#[allow(missing_docs)]
 pub enum Answer {
     Quorum { quorum: usize },
     Bytes { bytes: Bytes },
@@ -98,9 +96,12 @@ pub enum Answer {
     Proven { header: Option<Header>, rejected: Option<ProofError> },
 }
 
+/// Signs a digest with a secret.
+type Sign = fn(secret: &Hash, digest: &Hash) -> Result<Bytes, Error>;
+
 impl Function {
     /// Fails only on a configuration or a secret that is not valid.
-    pub fn call(self, rules: Rules) -> Result<Answer, Error> {
+    pub fn call_with(self, rules: Rules, sign: Sign) -> Result<Answer, Error> {
         let bytes = |bytes| Answer::Bytes { bytes: Bytes(bytes) };
         Ok(match self {
             Self::Quorum { hosts } => Answer::Quorum { quorum: quorum_of(hosts.into()) },
@@ -122,7 +123,7 @@ impl Function {
             Self::Address { public_key } => Answer::Text { text: address(&public_key.0) },
             Self::Sign { chain_id, secret, section } => {
                 let binding = Binding::under(rules, &chain_id);
-                let signature = Secret::new(&secret)?.sign(&binding.digest(&section));
+                let signature = sign(&secret, &binding.digest(&section))?;
                 Answer::Signed(Evidence { blob: Bytes(binding.signing_input(&section)), signature })
             }
             Self::VerifyOrigin { chain_id, section } => {

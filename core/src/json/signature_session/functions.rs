@@ -25,7 +25,6 @@ pub struct Weight(
 /// A pure function with its arguments.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "function", content = "input", rename_all = "snake_case", deny_unknown_fields)]
-#[allow(missing_docs)]
 pub enum Function {
     /// SS-5. Gives `threshold`.
     Threshold { total_weight: Weight },
@@ -56,7 +55,6 @@ pub enum Function {
 /// What a function gives.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(untagged, deny_unknown_fields)]
-#[allow(missing_docs)]
 pub enum Answer {
     Threshold {
         threshold: Weight,

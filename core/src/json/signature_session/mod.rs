@@ -1,74 +1,274 @@
 //! Signature sessions from outside.
 
-mod driver;
 mod functions;
-mod view;
 
-use alloc::{boxed::Box, format, string::String, vec::Vec};
+use alloc::{
+    collections::{BTreeMap, VecDeque},
+    format,
+    string::String,
+};
+use core::marker::PhantomData;
 
-use serde::Deserialize;
-use serde_json::Value;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-pub use driver::Driver;
 pub use functions::{Answer, Function, Weight};
-pub use view::{Input, NodeConfig, Output, StorageMode, VerificationMode};
 
-use super::{
-    Engine, Engines, Error, Facade, Running, Status, read, read_record, read_rules, signer::Key,
-    write,
-};
+use super::{unsigned::is_signed_by, *};
 use crate::{
-    ed25519::{Dalek, PublicKey},
-    signature_session::{Config, Node, Setup, SignedBlocks, Zerostate},
+    Driven,
+    bytes::{Bytes, Hash},
+    ed25519::{Dalek, PublicKey, Signature},
+    signature_session::{
+        self as machine, BlockId, CacheCheck, Call, CallError, Cancellation, Certificate, Config,
+        Node, OpenError, Opening, Outcome, Poll, Refusal, Rules, SessionId, Setup, SignedBlocks,
+        Zerostate, wire::overlay_id,
+    },
 };
+
+pub const FACADE: Facade = Facade {
+    protocol: "signature-session",
+    call: |rules, call| write(read::<Function>(call)?.call(read_rules(rules)?)),
+    start: |rules, node, record| {
+        let config: OwnKey = read(node)?;
+        config.start::<Virtual<_>>(read_rules(rules)?, read_record(record)?)?.serve(())
+    },
+};
+
+/// Something that happens to a node.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "snake_case", deny_unknown_fields)]
+pub enum Input {
+    /// The host opens a session.
+    Open(Opening),
+    /// The host starts to validate a candidate.
+    Validate(Call),
+    /// The host cancels up to a seqno.
+    Cancel(Cancellation),
+    /// A request arrives.
+    Request {
+        /// The authenticated sender.
+        from: PublicKey,
+        /// With the overlay prefix.
+        bytes: Bytes,
+    },
+    /// The node's open request to this peer, for this overlay and seqno, ends. If it has none,
+    /// nothing happens.
+    Response {
+        /// The peer that was asked.
+        from: PublicKey,
+        /// The request's overlay id.
+        overlay: Hash,
+        /// The request's seqno.
+        seqno: u32,
+        /// `null` for a transport error.
+        bytes: Option<Bytes>,
+    },
+    /// Time passes, and each timer fires at its own deadline.
+    Advance {
+        /// By how many milliseconds.
+        ms: u32,
+    },
+    /// The node crashes and starts again, with storage and verification working.
+    Restart {
+        /// Whether a write that is being held reaches the disk first.
+        write_lands: bool,
+    },
+    /// Sets how writes end, one that is being held included.
+    Storage {
+        /// From now on.
+        mode: StorageMode,
+    },
+    /// Sets whether the background verification of cached signatures finishes.
+    Verification {
+        /// From now on.
+        mode: VerificationMode,
+    },
+}
+
+/// How writes of the durable record end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum StorageMode {
+    /// They succeed at once.
+    Work,
+    /// They do not end.
+    Hold,
+    /// They fail at once, and leave the disk as it was.
+    Fail,
+}
+
+/// Whether background verification ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum VerificationMode {
+    /// At once.
+    Work,
+    /// It reads the slot, and then does not end.
+    Hold,
+}
+
+/// Something that a node is seen to do.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "snake_case", deny_unknown_fields)]
+pub enum Output {
+    /// `open` succeeded.
+    Opened {
+        /// The session's overlay id.
+        overlay: Hash,
+    },
+    /// `open` failed.
+    NotOpened {
+        /// Why.
+        reason: OpenError,
+    },
+    /// The node sends a request.
+    Send {
+        /// The peer. A vector leaves it out where the rules leave the choice free.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        to: Option<PublicKey>,
+        /// With the overlay prefix.
+        bytes: Bytes,
+    },
+    /// The node answers the request that has just arrived.
+    Reply {
+        /// The response.
+        bytes: Bytes,
+    },
+    /// The node leaves that request unanswered.
+    Refused {
+        /// Why. A peer cannot see this, so an adapter may leave it out.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reason: Option<Refusal>,
+    },
+    /// `validate` returns signatures.
+    Complete {
+        /// As in the call.
+        session: SessionId,
+        /// As in the call.
+        block: BlockId,
+        /// By public key.
+        signatures: BTreeMap<PublicKey, Signature>,
+        /// The signers' weight.
+        #[serde(with = "crate::decimal")]
+        #[schemars(schema_with = "crate::decimal::schema")]
+        weight: u128,
+    },
+    /// `validate` returns without signatures.
+    Skipped(Call),
+    /// `validate` fails.
+    Failed {
+        /// As in the call.
+        session: SessionId,
+        /// As in the call.
+        block: BlockId,
+        /// Why.
+        reason: CallError,
+    },
+}
 
 /// A node whose caller signs for it.
-#[derive(Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct OwnKey {
-    key: PublicKey,
-    zerostate: Zerostate,
-    config: Config,
+pub struct OwnKey {
+    pub key: PublicKey,
+    pub zerostate: Zerostate,
+    pub config: Config,
 }
 
-pub(super) const fn facade<K: Engines>() -> Facade {
-    Facade {
-        protocol: "signature-session",
-        call: |rules, call| write(read::<Function>(call)?.call(read_rules(rules)?)),
-        start: |rules, node, record| {
-            let (key, zerostate, config) = if node.get("key").is_some() {
-                let OwnKey { key, zerostate, config } = read(node)?;
-                (Key::of_caller(key), zerostate, config)
-            } else {
-                let NodeConfig { seed, zerostate, config } = read(node)?;
-                (Key::of_seed(&seed), zerostate, config)
-            };
-            let setup =
-                Setup { public_key: key.public, zerostate, config, rules: read_rules(rules)? };
-            let record: SignedBlocks = read_record(record)?;
-            let node = Node::new(setup, record.clone(), Dalek).map_err(Error::new)?;
-            Ok(Box::new(Driver::<Node, K::For<Node>>::on_engine(key, zerostate, node, record)))
-        },
+/// `M` is a node, or something that wraps one.
+#[derive(Clone, Debug)]
+pub struct Validating<M> {
+    config: OwnKey,
+    pub checks: VecDeque<CacheCheck>,
+    machine: PhantomData<M>,
+}
+
+impl OwnKey {
+    pub fn setup(self, rules: Rules) -> Setup {
+        Setup { public_key: self.key, zerostate: self.zerostate, config: self.config, rules }
+    }
+
+    pub fn wiring<M>(self) -> Validating<M> {
+        Validating { config: self, checks: VecDeque::new(), machine: PhantomData }
+    }
+
+    pub fn start<E: Engine<Node>>(
+        self,
+        rules: Rules,
+        record: SignedBlocks,
+    ) -> Result<Wired<Validating<Node>, E>, Error> {
+        let node = Node::new(self.setup(rules), record.clone(), Dalek).map_err(Error::new)?;
+        Ok(Wired::new(self.wiring(), E::start(node, record, 0)))
     }
 }
 
-impl<E: Engine<Node> + Send> Running for Driver<Node, E> {
-    fn apply(&mut self, input: Value) -> Result<Vec<Value>, Error> {
-        let seen = match self.key.answered(&input)? {
-            Some(signed) => self.take_signed(signed),
-            None => self.apply(read(input)?),
-        };
-        seen.into_iter()
-            .map(write)
-            .chain(self.key.unsigned.announcements().into_iter().map(Ok))
-            .collect()
+impl<M> Wiring for Validating<M>
+where
+    M: Driven<Input = machine::Input, Output = machine::Output, Timer = Poll>,
+{
+    type Machine = M;
+    type Input = Input;
+    type Output = Output;
+    const SIGNED: Option<&'static str> = Some("message");
+
+    fn take(&mut self, input: Input, cx: &mut Context<Self>) -> Taken {
+        match input {
+            Input::Open(opening) => cx.give(machine::Input::Open(opening)),
+            Input::Validate(call) => cx.give(machine::Input::Validate(call)),
+            Input::Cancel(cancellation) => cx.give(machine::Input::Cancel(cancellation)),
+            Input::Request { from, bytes } => {
+                cx.give(machine::Input::Request { from, bytes: bytes.0 });
+            }
+            Input::Response { from, overlay, seqno, bytes } => {
+                let zerostate = &self.config.zerostate;
+                let named = |poll: &&Poll| {
+                    (poll.peer, poll.seqno) == (from, seqno)
+                        && overlay_id(zerostate, poll.shard, poll.session.catchain_seqno) == overlay
+                };
+                if let Some(&poll) = cx.engine.timers().keys().find(named) {
+                    cx.give(machine::Input::Response { poll, bytes: bytes.map(|bytes| bytes.0) });
+                }
+            }
+            Input::Advance { ms } => cx.advance(ms),
+            Input::Restart { write_lands } => return Ok(Some(Fault::Restart { write_lands })),
+            Input::Storage { mode } => return Ok(Some(Fault::Storage(mode))),
+            Input::Verification { mode } => return Ok(Some(Fault::Verification(mode))),
+        }
+        Ok(None)
     }
 
-    fn status(&self) -> Result<Status, Error> {
-        Status::of(&self.engine)
+    fn carry_out(&mut self, output: machine::Output, cx: &mut Context<Self>) {
+        use machine::Output::*;
+        cx.seen.push(match output {
+            Opened(Ok(overlay)) => Output::Opened { overlay },
+            Opened(Err(reason)) => Output::NotOpened { reason },
+            Reply(Ok(bytes)) => Output::Reply { bytes: Bytes(bytes) },
+            Reply(Err(reason)) => Output::Refused { reason: Some(reason) },
+            Finished { call: call @ Call { session, block }, outcome } => match outcome {
+                Outcome::Complete(Certificate { signatures, weight }) => {
+                    Output::Complete { session, block, signatures, weight }
+                }
+                Outcome::Skipped => Output::Skipped(call),
+                Outcome::Failed(reason) => Output::Failed { session, block, reason },
+            },
+            Send { poll, bytes } => Output::Send { to: Some(poll.peer), bytes: Bytes(bytes) },
+            Sign { .. } => return cx.unsigned.ask(output),
+            Verify(check) => return self.checks.push_back(check),
+            // The engine has taken these.
+            Persist(_) | SetTimer { .. } | Stop(_) => return,
+        });
+    }
+
+    fn background(&mut self, _: &mut Context<Self>) -> Option<machine::Input> {
+        Some(machine::Input::Verified(self.checks.pop_front()?.run(&Dalek)))
+    }
+
+    fn is_own_signature(&self, message: &[u8], signature: &[u8]) -> bool {
+        is_signed_by(&self.config.key, message, signature)
     }
 
     fn owner(&self) -> String {
-        format!("the key {} in the network {}", self.key.public, self.zerostate.root_hash)
+        format!("the key {} in the network {}", self.config.key, self.config.zerostate.root_hash)
     }
 }

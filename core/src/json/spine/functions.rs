@@ -15,7 +15,7 @@ use crate::{
 plain_data! {
     /// A pure function with its arguments.
     #[serde(tag = "function", content = "input", rename_all = "snake_case")]
-    #[allow(missing_docs, clippy::large_enum_variant)]
+    #[allow(clippy::large_enum_variant)]
     pub enum Function {
         /// SP-1. Gives `bytes`.
         EncodeHeader { header: Header },
@@ -49,7 +49,7 @@ plain_data! {
 /// What a function gives.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(untagged, deny_unknown_fields)]
-#[allow(missing_docs, clippy::large_enum_variant)]
+#[allow(clippy::large_enum_variant)]
 pub enum Answer {
     Bytes { bytes: Bytes },
     Payload { hash: Hash, length: u32 },

@@ -17,7 +17,6 @@ use crate::{
 /// A pure function with its arguments.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "function", content = "input", rename_all = "snake_case", deny_unknown_fields)]
-#[allow(missing_docs)]
 pub enum Function {
     /// TC-1. Gives `round` and `leader`.
     RoundOf { chain: Chain, time: u32 },
@@ -56,7 +55,6 @@ pub enum Function {
 /// Where the receiver of a vote or a timeout stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-#[allow(missing_docs)]
 pub struct Standing {
     pub clock_round: u32,
     pub head_round: u32,
@@ -67,7 +65,6 @@ pub struct Standing {
 /// A message, field by field.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
-#[allow(missing_docs)]
 pub enum MessageView {
     Vote(Vote),
     Timeout(Timeout),
@@ -83,7 +80,6 @@ pub enum MessageView {
 /// What a function gives. `null` stands for bytes that are refused, or for no objection.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(untagged, deny_unknown_fields)]
-#[allow(missing_docs)]
 pub enum Answer {
     Round {
         round: u32,
@@ -177,7 +173,7 @@ fn judge<'a>(chain: &'a Chain, rules: Rules, scheme: &'a SchemeName) -> Result<J
     Ok(Judge { chain: checked(chain)?, rules, scheme })
 }
 
-pub(super) fn signed_header(bytes: &Bytes, scheme: SchemeName) -> Result<Arc<Block>, Error> {
+pub fn signed_header(bytes: &Bytes, scheme: SchemeName) -> Result<Arc<Block>, Error> {
     let block = Block::decode(&bytes.0, scheme.signature_length());
     block.map(Arc::new).ok_or_else(|| Error::new("these bytes are not one signed header"))
 }

@@ -6,13 +6,13 @@ use std::{
     sync::Arc,
 };
 
+use quorate_adapter::height_sync::{Input, NodeConfig, Reply, Seen};
 use quorate_core::{
     Millis,
     height_sync::{
         self as real, Confirmation, CourierInput, Directive, Dropped, Evidence, HostInput, Output,
         PartyInput,
     },
-    json::height_sync::{Input, NodeConfig, Reply, Seen},
 };
 use quorate_spec::{
     Node,

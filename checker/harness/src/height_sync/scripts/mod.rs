@@ -9,10 +9,8 @@ mod producing;
 mod script;
 mod strong;
 
-use quorate_core::{
-    height_sync::{Audit, Row, Rules},
-    json::height_sync::{Input, Reply},
-};
+use quorate_adapter::height_sync::{Input, Reply};
+use quorate_core::height_sync::{Audit, Row, Rules};
 use quorate_spec::{
     Node,
     height_sync::{Height, Section},

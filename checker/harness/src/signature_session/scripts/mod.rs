@@ -4,9 +4,9 @@
 mod player;
 
 use quorate_checker::Marks;
+use quorate_adapter::signature_session::{Input, NodeConfig, Output, StorageMode, VerificationMode};
 use quorate_core::{
     bytes::Bytes,
-    json::signature_session::{Input, NodeConfig, Output, StorageMode, VerificationMode},
     signature_session::{
         BlockId, Config, Footprint, Rules,
         wire::{Request, Response},

@@ -1,10 +1,10 @@
 //! The scheduler of scripts: it gives the test host the inputs of the vectors.
 
 use quorate_checker::Marks;
+use quorate_adapter::signature_session::{Input, Output, StorageMode, VerificationMode};
 use quorate_core::{
     Millis,
     bytes::Bytes,
-    json::signature_session::{Input, Output, StorageMode, VerificationMode},
     signature_session::{
         self as machine, Call, Certificate, Outcome, Poll, Rules, Zerostate, wire::overlay_id,
     },

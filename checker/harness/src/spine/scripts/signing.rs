@@ -1,8 +1,8 @@
 //! A seat as signer and as producer.
 
+use quorate_adapter::spine::{Input, StorageMode};
 use quorate_core::{
     bytes::Bytes,
-    json::spine::{Input, StorageMode},
     spine::{Candidate, Certified, Message, Phase},
 };
 

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
+use quorate_adapter::spine::{Input, NodeConfig, Output, StorageMode};
 use quorate_core::{
     bytes::Bytes,
     ed25519::PublicKey,
-    json::spine::{Input, NodeConfig, Output, StorageMode},
     spine::{
         self as machine, Alarm, Block, Candidate, Certified, KeyAction, Link, Message, Phase, Pin,
         Refusal, Rules, Seconds,

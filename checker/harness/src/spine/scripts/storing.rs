@@ -1,8 +1,8 @@
 //! A node that is sent blocks.
 
+use quorate_adapter::spine::Input;
 use quorate_core::{
     bytes::Hash,
-    json::spine::Input,
     spine::{
         Block, Candidate,
         KeyAction::{Add, Remove},

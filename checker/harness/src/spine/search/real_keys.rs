@@ -1,7 +1,8 @@
 //! A run of the search, played again to nodes with real keys.
 
+use quorate_adapter::spine::{Driver, Input, NodeConfig, Output, StorageMode};
 use quorate_checker::Run;
-use quorate_core::json::spine::{Input, Output, StorageMode};
+use quorate_adapter::spine::{Input, Output, StorageMode};
 
 use super::{
     Action, Nodes, World,
