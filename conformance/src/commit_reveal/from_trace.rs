@@ -1,7 +1,7 @@
 //! Each honest party's part in a counterexample, or a rotation's partners.
 
-use quorate_checker::Limits;
 use quorate_adapter::commit_reveal::{Function, StorageMode};
+use quorate_checker::Limits;
 use quorate_harness::{
     ReplayError, SetupError, Stage, Trace,
     commit_reveal::{Action, Event, Machines, Session, TIMEOUT_MS},

@@ -1,11 +1,8 @@
 //! Turns a script into a step case, if any conforming node must give the same outputs.
 
-use quorate_adapter::signature_session::{Driver, Input, Output, VerificationMode};
-use quorate_checker::Marks;
 use quorate_adapter::signature_session::{Input, Output, VerificationMode};
-use quorate_core::{
-    signature_session::Rules,
-};
+use quorate_checker::Marks;
+use quorate_core::signature_session::Rules;
 use quorate_harness::signature_session::{Event, Played, Player, Script};
 use quorate_spec::signature_session::property::REFINEMENT;
 

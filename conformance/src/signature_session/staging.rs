@@ -1,10 +1,8 @@
 //! One node's steps in a model's run, as a script that an adapter can follow.
 
-use quorate_checker::{Limits, shrink};
 use quorate_adapter::signature_session::{Input, StorageMode, VerificationMode};
-use quorate_core::{
-    signature_session::Config,
-};
+use quorate_checker::{Limits, shrink};
+use quorate_core::signature_session::Config;
 use quorate_harness::{
     Keys, RealKeys,
     signature_session::{GARBAGE, Played, Script, Step, fixture, search_config},

@@ -9,9 +9,7 @@ use proptest::{
     test_runner::{Config, RngSeed, TestRunner},
 };
 use quorate_adapter::spine::{Driver, Input, Output, StorageMode};
-use quorate_core::{
-    spine::{Message, Phase, Rules},
-};
+use quorate_core::spine::{Message, Phase, Rules};
 use quorate_harness::spine::scripts;
 
 #[test]

@@ -3,8 +3,10 @@
 
 mod player;
 
+use quorate_adapter::signature_session::{
+    Input, NodeConfig, Output, StorageMode, VerificationMode,
+};
 use quorate_checker::Marks;
-use quorate_adapter::signature_session::{Input, NodeConfig, Output, StorageMode, VerificationMode};
 use quorate_core::{
     bytes::Bytes,
     signature_session::{

@@ -1,7 +1,7 @@
 //! The scheduler of scripts: it gives the test host the inputs of the vectors.
 
-use quorate_checker::Marks;
 use quorate_adapter::signature_session::{Input, Output, StorageMode, VerificationMode};
+use quorate_checker::Marks;
 use quorate_core::{
     Millis,
     bytes::Bytes,

@@ -1,8 +1,7 @@
 //! A run of the search, played again to nodes with real keys.
 
-use quorate_adapter::spine::{Driver, Input, NodeConfig, Output, StorageMode};
-use quorate_checker::Run;
 use quorate_adapter::spine::{Input, Output, StorageMode};
+use quorate_checker::Run;
 
 use super::{
     Action, Nodes, World,
