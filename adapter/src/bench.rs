@@ -39,13 +39,6 @@ impl Engines for VirtualEngines {
     type For<M: Driven<Record: Send, Timer: Send> + Send + 'static> = Virtual<M>;
 }
 
-/// A node on its bench, as plain data. Each protocol calls it `Driver`.
-#[derive(Clone, Debug)]
-pub struct Benched<W: Wiring, E> {
-    pub(crate) node: Wired<W, E>,
-    pub(crate) bench: Bench<W>,
-}
-
 /// What a protocol does on the bench.
 pub(crate) trait Tested: Wiring {
     /// Starts the machine again from the engine's record.

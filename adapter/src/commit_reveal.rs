@@ -1,31 +1,14 @@
 //! A party to commit-reveal draws under test.
 
 pub use quorate_core::json::{commit_reveal::*, signature_session::StorageMode};
-use quorate_core::{
-    commit_reveal::{Party, Record, Rules, Setup},
-    json::*,
-};
+use quorate_core::{commit_reveal::Party, json::*};
 use serde_json::Value;
 
-use crate::bench::{Bench, Benched, Engines, Tested};
-
-pub type Driver = Benched<Drawing, Virtual<Party>>;
+use crate::bench::{Bench, Engines, Tested};
 
 pub(crate) fn start<K: Engines>(rules: Value, node: Value, record: Option<&str>) -> Started {
     let drawing = Drawing { setup: read(node)?, rules: read_rules(rules)? };
     drawing.start::<K::For<Party>>(read_record(record)?).serve(Bench::new(None))
-}
-
-impl Driver {
-    /// A party with an empty disk.
-    pub fn new(setup: Setup, rules: Rules) -> Self {
-        Self { node: Drawing { setup, rules }.start(Record::default()), bench: Bench::new(None) }
-    }
-
-    /// See [`Wired::apply`].
-    pub fn apply(&mut self, input: Input) -> Vec<Output> {
-        self.node.apply(input, &mut self.bench).expect("the bench takes every input")
-    }
 }
 
 impl Tested for Drawing {

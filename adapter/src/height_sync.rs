@@ -5,10 +5,7 @@ pub use quorate_core::json::height_sync::{Answer, Function, Input, Reply, Seen};
 use quorate_core::{
     Driven, Millis,
     bytes::{Bytes, Hash},
-    height_sync::{
-        BlockRef, Config, Courier, Crypto, Host, Output, Party, PartyInput, Real, Rules, Setup,
-        address,
-    },
+    height_sync::{Config, Output, Party, PartyInput, Real, Rules, address},
     json::{height_sync as facade, height_sync::Syncing, *},
 };
 use schemars::JsonSchema;
@@ -31,13 +28,19 @@ pub struct NodeConfig {
     pub now_ms: Millis,
 }
 
-type WithSecret<E> = (Wired<Syncing<Real>, E>, Option<Secret>);
+/// A courier has no key.
+struct Signer(Option<Secret>);
+
+type WithSecret<E> = (Wired<Syncing<Real>, E>, Signer);
 
 impl NodeConfig {
     fn start<E: Engine<Party<Real>>>(self, rules: Rules) -> Result<WithSecret<E>, Error> {
         let secret = self.secret.as_ref().map(Secret::new).transpose()?;
         let address = secret.as_ref().map(Secret::address);
-        Ok((Syncing::start(facade::setup(self.config, rules)?, address, self.now_ms)?, secret))
+        Ok((
+            Syncing::start(facade::setup(self.config, rules)?, address, self.now_ms)?,
+            Signer(secret),
+        ))
     }
 }
 
@@ -87,19 +90,14 @@ pub(crate) fn start<K: Engines>(rules: Value, node: Value, record: Option<&str>)
     }
     let rules = refuse_record(record).and_then(|()| read_rules(rules))?;
     let (node, secret) = read::<NodeConfig>(node)?.start::<K::For<_>>(rules)?;
-    node.serve(Signer(move |digest: &_| Some(secret.as_ref()?.sign(digest))))
+    node.serve(secret)
 }
 
-/// Signs a digest, or fails to.
-struct Signer<F>(F);
-
-impl<C: Crypto + Clone, E: Engine<Party<C>>, F> Surroundings<Syncing<C>, E> for Signer<F>
-where
-    F: Fn(&Hash) -> Option<Bytes>,
-{
+impl<E: Engine<Party<Real>>> Surroundings<Syncing<Real>, E> for Signer {
     fn answer(&self, output: &Output) -> Option<PartyInput> {
         let Output::Sign { digest, .. } = output else { return None };
-        Party::<C>::answered(output.clone(), self.0(digest).as_ref().map(|bytes| &bytes.0[..]))
+        let signature = self.0.as_ref().map(|secret| secret.sign(digest).0);
+        Party::<Real>::answered(output.clone(), signature.as_deref())
     }
 }
 
@@ -115,37 +113,6 @@ impl Node {
     /// See [`Wired::apply`].
     pub fn take(&mut self, input: Input) -> Result<Vec<Seen>, Error> {
         let (node, secret) = &mut self.0;
-        node.apply(input, &mut Signer(|digest: &_| Some(secret.as_ref()?.sign(digest))))
-    }
-}
-
-type Sign<'a> = &'a dyn Fn(&Hash) -> Option<Bytes>;
-
-/// A node with any kind of keys.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Driver<C: Crypto + Clone>(Wired<Syncing<C>, Virtual<Party<C>>>);
-
-impl<C: Crypto + Clone> Driver<C> {
-    /// The host with that address, or else the courier.
-    pub fn new(setup: Setup<C>, address: Option<&str>, now: Millis) -> Result<Self, Error> {
-        Syncing::start(setup, address.map(String::from), now).map(Self)
-    }
-
-    /// See [`Wired::apply`]. Without `sign`, all signing fails.
-    pub fn apply(&mut self, input: Input, sign: Option<Sign>) -> Result<Vec<Seen>, Error> {
-        self.0.apply(input, &mut Signer(|digest: &_| sign?(digest)))
-    }
-
-    pub fn host(&self) -> Option<&Host<C>> {
-        if let Party::Host(host) = &self.0.cx.engine.host.machine { Some(host) } else { None }
-    }
-
-    pub fn courier(&self) -> Option<&Courier<C>> {
-        if let Party::Courier(own) = &self.0.cx.engine.host.machine { Some(own) } else { None }
-    }
-
-    /// The highest block that is confirmed now.
-    pub fn confirmed_block(&self) -> Option<BlockRef> {
-        self.0.cx.engine.host.machine.confirmed_block(self.0.cx.engine.now())
+        node.apply(input, secret)
     }
 }

@@ -12,9 +12,8 @@ pub mod two_chain;
 use quorate_core::json;
 use serde_json::Value;
 
-pub use bench::{Benched, Engines, Fallible, VirtualEngines};
+pub use bench::{Engines, Fallible, VirtualEngines};
 pub use json::{Error, Facade, Step, fast_sync};
-pub use signature_session::Restart;
 
 /// Every protocol, on virtual engines.
 pub const FACADES: &[Facade] = &facades::<VirtualEngines>();

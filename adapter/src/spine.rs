@@ -5,15 +5,13 @@ use quorate_core::{
     bytes::Hash,
     ed25519::PublicKey,
     json::*,
-    spine::{self as machine, Network, Node, Record, Rules},
+    spine::{self as machine, Network, Node},
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::bench::{Bench, Benched, Engines, Fallible, Tested, public_key};
-
-pub type Driver = Benched<Storing, Virtual<Node>>;
+use crate::bench::{Bench, Engines, Fallible, Tested, public_key};
 
 /// The node under test. Its clock starts at the genesis time, and its disk is empty.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
@@ -36,19 +34,6 @@ pub(crate) fn start<K: Engines>(rules: Value, node: Value, record: Option<&str>)
     let has_secret = node.get("secret").is_some();
     let (config, secret) = if has_secret { split(read(node)?)? } else { (read(node)?, None) };
     config.start::<K::For<Node>>(read_rules(rules)?, read_record(record)?).serve(Bench::new(secret))
-}
-
-impl Driver {
-    /// Refuses a key that is not the secret's.
-    pub fn new(config: NodeConfig, rules: Rules) -> Result<Self, Error> {
-        let (config, secret) = split(config)?;
-        Ok(Self { node: config.start(rules, Record::default()), bench: Bench::new(secret) })
-    }
-
-    /// See [`Wired::apply`].
-    pub fn apply(&mut self, input: Input) -> Vec<Output> {
-        self.node.apply(input, &mut self.bench).expect("the bench takes every input")
-    }
 }
 
 impl Tested for Storing {

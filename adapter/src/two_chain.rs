@@ -19,7 +19,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::bench::{Bench, Benched, Engines, Tested};
+use crate::bench::{Bench, Engines, Fallible, Tested};
 
 /// A node under test.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -139,7 +139,12 @@ pub enum Output {
     },
 }
 
-pub type Driver = Benched<MadeUp, Virtual<Machine>>;
+/// A node on its bench, as plain data.
+#[derive(Clone, Debug)]
+pub struct Driver<E = Virtual<Machine>> {
+    node: Wired<MadeUp, E>,
+    bench: Bench<MadeUp>,
+}
 
 pub(crate) fn start<K: Engines>(rules: Value, node: Value, record: Option<&str>) -> Started {
     // Only a vector knows its signatures beforehand.
@@ -150,14 +155,14 @@ pub(crate) fn start<K: Engines>(rules: Value, node: Value, record: Option<&str>)
     MadeUp::start::<K::For<_>>(read(node)?, rules, record)?.serve(Bench::new(None))
 }
 
-impl Driver {
+impl<E: Fallible<Machine>> Driver<E> {
     /// Starts a node. What it does at once is reported with the first input's outputs.
     pub fn new(config: NodeConfig, rules: Rules) -> Result<Self, Error> {
         Ok(Self { node: MadeUp::start(config, rules, Record::default())?, bench: Bench::new(None) })
     }
 
-    pub fn node(&self) -> &Machine {
-        &self.node.cx.engine.host.machine
+    pub fn engine(&mut self) -> &mut E {
+        &mut self.node.cx.engine
     }
 
     /// Gives the node one more signature to use.

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{
-    Basis, Case, File, Recipe, SCHEMA_FILE, Step, VectorFile, format::add_variants,
+    Basis, Case, File, Recipe, SCHEMA_FILE, VectorFile, format::add_variants,
     messages::CUSTOM_RULES,
 };
 
@@ -50,12 +50,6 @@ pub(crate) fn without_mends<R: RuleSet>(rules: R) -> R {
 pub(crate) fn rule_ids(prefix: &str, numbers: impl IntoIterator<Item = u8>) -> Vec<String> {
     let numbers: BTreeSet<_> = numbers.into_iter().collect();
     numbers.into_iter().map(|number| format!("{prefix}-{number}")).collect()
-}
-
-/// A step for each input, with the outputs that it led to.
-pub(crate) fn steps<I, O>(played: Vec<(I, Vec<O>)>, covers: &[String]) -> Vec<Step<I, O>> {
-    let step = |(input, expect)| Step { inputs: vec![input], expect, covers: covers.into() };
-    played.into_iter().map(step).collect()
 }
 
 /// A case that is one call of a pure function.

@@ -9,11 +9,7 @@ use quorate_core::{
 };
 use quorate_harness::{
     RealKeys, ReplayError, SetupError, Trace,
-    fast_sync::{
-        FastSync, Machines, Rig, Snapshot,
-        scripts::{SCRIPTS, Script},
-        simulated_lives,
-    },
+    fast_sync::{FastSync, Life, Machines, Rig, Snapshot, scripts::SCRIPTS, simulated_lives},
 };
 use quorate_spec::fast_sync::System;
 
@@ -21,7 +17,7 @@ use crate::{
     Basis::{OwnChoice, Source, UnconfirmedBytes},
     Case, File, Recipe, Retelling, Suite,
     authoring::{self, Call, group},
-    format::add_variants,
+    parts::variants,
     retelling::other_outcome,
 };
 
@@ -117,66 +113,42 @@ fn calls(seed: u64) -> Vec<Call<Function>> {
     groups.into_iter().flatten().collect()
 }
 
-fn case(
-    (id, purpose, covers): (String, String, &[u8]),
-    rule_set: &str,
-    rig: &Rig<RealKeys>,
-    played: Vec<(Input, Vec<Output>)>,
-) -> Case<Test> {
-    let covers = authoring::rule_ids(PREFIX, covers.iter().copied());
+/// Who is asked for what is the project's own choice, so no part has the source as its basis.
+fn part(rig: &Rig<RealKeys>, life: Life, covers: &[u8]) -> Case<Test> {
     let node = NodeConfig { config: rig.config(), now: rig.now() };
-    Case {
-        test: Test::Steps { node, steps: authoring::steps(played, &covers) },
-        // Who is asked for what is the project's own choice.
-        basis: OwnChoice,
-        needs: vec!["steps".into()],
-        rule_sets: vec![rule_set.into()],
-        covers,
-        purpose,
-        id,
-    }
-}
-
-fn staged(script: &Script, (rule_set, rules): &(String, Rules), seed: u64) -> Case<Test> {
-    let stage = script.play(*rules, seed);
-    case(
-        (script.id.into(), script.purpose.into(), script.covers),
-        rule_set,
-        &stage.rig,
-        stage.steps,
-    )
+    Case::of_inputs(node, life, authoring::rule_ids(PREFIX, covers.iter().copied()))
 }
 
 /// A joiner keeps nothing across a crash, so each of its lives is a case.
 fn from_trace(retelling: &Retelling) -> Result<String, ReplayError> {
-    let (trace, rule_sets) = (retelling.trace, vec![retelling.rule_sets::<Rules>()?.remove(0)]);
-    let system =
-        System::new(trace.model.typed_settings()?, rule_sets[0].1).map_err(SetupError::from)?;
-    let machines = Machines::with_keys(system, RealKeys(retelling.seed));
-    let lives = if trace.version == Trace::OF_THE_NETWORK {
-        simulated_lives(trace, RealKeys(retelling.seed))?
-    } else {
-        let violation = trace.tell_on(&machines).ok().and_then(|story| story.violation);
-        let actions = trace.typed_actions()?;
-        violation.map(|_| machines.lives(&actions))
-    };
-    let cases =
-        lives.ok_or_else(other_outcome)?.into_iter().zip(1..).map(|(life, number): (_, u32)| {
-            let named = (
-                retelling.id(&format!("joiner-{number}")),
-                retelling.purpose("the joiner"),
-                &[][..],
-            );
-            case(named, &rule_sets[0].0, machines.rig(), life)
-        });
-    retelling.file(&rule_sets, cases.collect())
+    let (trace, keys) = (retelling.trace, RealKeys(retelling.seed));
+    retelling.file(|rules, is_own| {
+        // Under other rules the joiner asks for other things.
+        if !is_own {
+            return Ok(Vec::new());
+        }
+        let system = System::new(trace.model.typed_settings()?, rules).map_err(SetupError::from)?;
+        let machines = Machines::with_keys(system, keys);
+        let lives = if trace.version == Trace::OF_THE_NETWORK {
+            simulated_lives(trace, keys)?
+        } else {
+            let violation = trace.tell_on(&machines).ok().and_then(|story| story.violation);
+            let actions = trace.typed_actions()?;
+            violation.map(|_| machines.lives(&actions))
+        };
+        let named = |(life, number)| (format!("joiner {number}"), part(machines.rig(), life, &[]));
+        Ok(lives.ok_or_else(other_outcome)?.into_iter().zip(1..).map(named).collect())
+    })
 }
 
 fn generate(recipe: &Recipe) -> Result<Vec<File>, SetupError> {
     let chosen = authoring::instances(recipe, &FastSync)?[0].typed_rules()?;
     let (rule_sets, mut steps) = (authoring::rule_sets(recipe, chosen), Vec::new());
     for script in SCRIPTS {
-        add_variants(&mut steps, rule_sets.iter().map(|rules| staged(script, rules, recipe.seed)));
+        steps.extend(variants((script.id, script.purpose), &rule_sets, |rules| {
+            let stage = script.play(rules, recipe.seed);
+            Some(part(&stage.rig, stage.steps, script.covers))
+        }));
     }
     let test = |call, expect| Test::Function { call, expect };
     let functions =

@@ -7,6 +7,7 @@ mod fast_sync;
 mod format;
 mod height_sync;
 mod messages;
+mod parts;
 mod retelling;
 pub mod runner;
 mod signature_session;

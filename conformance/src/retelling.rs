@@ -5,11 +5,7 @@ use quorate_harness::{ReplayError, SetupError, Trace, protocol};
 use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::{
-    Case, SUITES,
-    authoring::{self, RuleSets},
-    messages::CUSTOM_RULES,
-};
+use crate::{Case, SUITES, authoring, messages::CUSTOM_RULES, parts::variants};
 
 /// A counterexample that is to become a case for each honest party.
 pub struct Retelling<'a> {
@@ -41,45 +37,47 @@ impl Retelling<'_> {
         (suite.ok_or_else(|| refusal("its protocol has no vectors"))?.from_trace)(self)
     }
 
-    /// The trace's own rules, and then the default ones if those differ.
-    pub(crate) fn rule_sets<R>(&self) -> Result<RuleSets<R>, SetupError>
+    /// A case for each party's part, under the trace's own rules and under the default ones.
+    /// `parts` plays the trace with real keys, and is told whether the rules are its own.
+    pub(crate) fn file<R, T>(
+        &self,
+        mut parts: impl FnMut(R, bool) -> Result<Vec<(String, Case<T>)>, ReplayError>,
+    ) -> Result<String, ReplayError>
     where
         R: RuleSet + PartialEq + DeserializeOwned,
+        T: PartialEq + Serialize + JsonSchema,
     {
-        let own: R = self.trace.model.typed_rules()?;
-        let name =
-            R::PRESETS.iter().find(|(_, rules)| *rules == own).map_or(CUSTOM_RULES, |one| one.0);
-        let all =
-            [(name, own)].into_iter().chain(R::PRESETS.first().copied().filter(|one| one.1 != own));
-        Ok(all.map(|(name, rules)| (name.into(), rules)).collect())
-    }
-
-    pub(crate) fn id(&self, party: &str) -> String {
-        format!("trace/{}-{}", self.name, party.to_lowercase())
-    }
-
-    pub(crate) fn purpose(&self, party: &str) -> String {
         let Trace { model, property, .. } = self.trace;
-        let rules = protocol(&model.protocol).map(|protocol| model.rules_label(protocol.about()));
-        let rules = rules.expect("a trace that replays has a protocol");
-        format!("The part of {party} in a run that violates {property} under {rules}.")
-    }
-
-    /// Cases in which nothing is expected are left out.
-    pub(crate) fn file<R: RuleSet, T: Serialize + JsonSchema>(
-        &self,
-        rule_sets: &RuleSets<R>,
-        mut cases: Vec<Case<T>>,
-    ) -> Result<String, ReplayError> {
-        cases.retain(|case| {
-            let steps = serde_json::json!(case.test)["steps"].take();
-            steps
-                .as_array()
-                .is_none_or(|steps| steps.iter().any(|step| step["expect"][0].is_object()))
-        });
-        if !cases.iter().any(|case| case.rule_sets.contains(&rule_sets[0].0)) {
-            return Err(refusal("no honest node does anything in it that the rules fix"));
+        let (own, label) =
+            (model.typed_rules()?, model.rules_label(protocol(&model.protocol)?.about()));
+        let name = R::PRESETS.iter().find(|one| one.1 == own).map_or(CUSTOM_RULES, |one| one.0);
+        let default = R::PRESETS.first().copied().filter(|one| one.1 != own);
+        let (mut rule_sets, mut all) = (Vec::new(), Vec::new());
+        for (name, rules) in [(name, own)].into_iter().chain(default) {
+            let played = parts(rules, rules == own)?.into_iter();
+            let telling: Vec<_> = played.filter(|(_, case)| expects_something(case)).collect();
+            if !telling.is_empty() {
+                rule_sets.push((name.to_owned(), rules));
+            } else if rules == own {
+                return Err(refusal("no honest node does anything in it that the rules fix"));
+            }
+            all.extend(telling.into_iter().map(|(party, case)| (party, rules, case)));
         }
-        Ok(authoring::files(&self.trace.model.protocol, rule_sets, [("", cases)]).remove(0).1)
+        let mut cases = Vec::new();
+        while let Some(party) = all.first().map(|(party, ..)| party.clone()) {
+            let id = format!("trace/{}-{}", self.name, party.to_lowercase().replace(' ', "-"));
+            let purpose =
+                format!("The part of {party} in a run that violates {property} under {label}.");
+            cases.extend(variants((&id, &purpose), &rule_sets, |rules| {
+                let mut own = all.extract_if(.., |one| (&one.0, one.1) == (&party, rules));
+                own.next().map(|(.., case)| case)
+            }));
+        }
+        Ok(authoring::files(&model.protocol, &rule_sets, [("", cases)]).remove(0).1)
     }
+}
+
+fn expects_something<T: Serialize>(case: &Case<T>) -> bool {
+    let steps = serde_json::json!(case.test)["steps"].take();
+    steps.as_array().is_none_or(|steps| steps.iter().any(|step| step["expect"][0].is_object()))
 }

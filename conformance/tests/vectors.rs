@@ -197,7 +197,8 @@ fn every_two_chain_reason_is_some_cases_answer() {
 /// Whether the reference node, under these rules, does what a step sequence expects.
 fn passes(case: &Case, rules: two_chain::Rules) -> bool {
     let Test::Steps { node, steps } = &case.test else { panic!("{} has no steps", case.id) };
-    let mut driver = Driver::new(serde_json::from_value(node.clone()).unwrap(), rules).unwrap();
+    let mut driver: Driver =
+        Driver::new(serde_json::from_value(node.clone()).unwrap(), rules).unwrap();
     // A vector may leave out a QC's bytes.
     let blurred = |mut output: Output| {
         if let Output::Send { bytes, certifies: Some(_), .. } = &mut output {

@@ -1,5 +1,7 @@
 //! A protocol in its own types. Everything that the commands need follows from it.
 
+use std::any::Any;
+
 use quorate_checker::{Explorer, Limits};
 use quorate_core::RuleSet;
 use rand::SeedableRng;
@@ -7,8 +9,8 @@ use rand_chacha::ChaCha8Rng;
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
-    About, CheckOptions, Claimed, Finding, Instance, Protocol, ReplayError, Search, SetupError,
-    Simulated, Stage, Story, Trace, Values,
+    About, CheckOptions, Claimed, Finding, FollowsAny, Instance, Protocol, ReplayError, Search,
+    SetupError, Simulated, Stage, Story, Trace, Values,
     instance::{typed, values},
     network::{self, Census, Conduct, Roles, Run, Start, World},
 };
@@ -53,6 +55,11 @@ pub trait Descriptor: Sync + Sized + 'static {
 
     /// What the nodes of a simulation share.
     fn world(model: &Configured<Self>, roles: Roles) -> Result<Self::World, SetupError>;
+
+    /// See [`Protocol::monitor`].
+    fn follower(_setup: &dyn Any, _record: &dyn Any) -> Option<Box<dyn FollowsAny>> {
+        None
+    }
 
     /// What is known to fail, and under which rules.
     fn known_findings() -> Vec<Finding>;
@@ -165,6 +172,10 @@ impl<D: Descriptor> Protocol for D {
             Trace::OF_THE_NETWORK => Ok(model.run_of(trace)?.tell()),
             _ => D::retell(&model, trace),
         }
+    }
+
+    fn monitor(&self, setup: &dyn Any, record: &dyn Any) -> Option<Box<dyn FollowsAny>> {
+        D::follower(setup, record)
     }
 
     fn findings(&self) -> Vec<Finding> {

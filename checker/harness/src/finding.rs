@@ -4,8 +4,13 @@ use std::collections::BTreeMap;
 
 use quorate_checker::{Limits, Verdict};
 use quorate_spec::Level;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 
-use crate::{Campaign, CheckOptions, Choice, Instance, Protocol, SetupError, Stage, Trace, Values};
+use crate::{
+    Campaign, CheckOptions, Choice, Instance, Protocol, SetupError, Stage, Trace, Values,
+    instance::values,
+};
 
 /// A statement about the rules as modelled.
 pub struct Finding {
@@ -42,6 +47,19 @@ pub enum Method {
 }
 
 type Shows = dyn Fn(&Instance) -> Result<bool, SetupError> + Send;
+
+impl Method {
+    pub(crate) fn searched(level: Level, property: &'static str, settings: Value) -> Self {
+        Self::Searched { level, property, settings: values(settings) }
+    }
+
+    /// `shows` is given the rules of each trial.
+    pub(crate) fn scripted<R: DeserializeOwned>(
+        shows: impl Fn(R) -> bool + Send + 'static,
+    ) -> Self {
+        Self::Scripted(Box::new(move |instance| Ok(shows(instance.typed_rules()?))))
+    }
+}
 
 /// A finding under one choice of rules.
 pub struct Trial {
@@ -81,6 +99,17 @@ impl Derived {
 }
 
 impl Finding {
+    /// A fault of the documented rules that this switch, and no other, mends.
+    pub(crate) fn mended(
+        id: &'static str,
+        fault: &'static str,
+        method: Method,
+        by: &'static str,
+    ) -> Self {
+        let (shows_under, mend) = (&["documented"], Some((by, true)));
+        Self { id, fault, method, shows_under, mend, mend_is: MendIs::Both }
+    }
+
     pub fn derive(&self, protocol: &dyn Protocol, limits: &Limits) -> Result<Derived, SetupError> {
         let rule_sets = &protocol.about().rule_sets;
         let tried = if self.mend_is == MendIs::Needed { 1 } else { rule_sets.len() };

@@ -1,4 +1,4 @@
-use std::{collections::BTreeMap, fmt};
+use std::{any::Any, collections::BTreeMap, fmt};
 
 use quorate_checker::{Engine, Explorer, Kind, Limits};
 use quorate_core::RuleSet;
@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    Checked, Claimed, Finding, Instance, ReplayError, Search, SetupError, Simulated, Story, Trace,
-    Values, instance::values,
+    Checked, Claimed, Finding, FollowsAny, Instance, ReplayError, Search, SetupError, Simulated,
+    Story, Trace, Values, instance::values,
 };
 
 /// What a protocol provides to the commands.
@@ -24,9 +24,7 @@ pub trait Protocol: Sync {
 
     /// The properties that speak only of what is signed. Real machines sign only what the spec
     /// allows, so no switch that the spec does not read can change these.
-    fn signing_properties(&self) -> &'static [&'static str] {
-        &[]
-    }
+    fn signing_properties(&self) -> &'static [&'static str];
 
     /// Builds the exhaustive search of one instance, or refuses its settings.
     fn search(&self, instance: &Instance, options: &CheckOptions) -> Result<Search, SetupError>;
@@ -37,9 +35,7 @@ pub trait Protocol: Sync {
     }
 
     /// The model that `check` searches, without its reductions, for walking through by hand.
-    fn explore(&self, instance: &Instance) -> Result<Explorer, SetupError> {
-        Ok(self.search(instance, &CheckOptions::reduced(false))?.explore())
-    }
+    fn explore(&self, instance: &Instance) -> Result<Explorer, SetupError>;
 
     /// The properties of a simulation, and what its runs must reach.
     fn simulated_claims(&self, instance: &Instance) -> Result<Vec<Claimed>, SetupError>;
@@ -54,14 +50,13 @@ pub trait Protocol: Sync {
     ) -> Result<Simulated, SetupError>;
 
     /// A shorter run that violates the same property, for a trace that `simulate` gave.
-    fn shrink(&self, _trace: &Trace, _limits: &Limits) -> Option<Trace> {
-        None
-    }
+    fn shrink(&self, trace: &Trace, limits: &Limits) -> Option<Trace>;
 
     /// Re-executes a trace, and tells what happens in it.
-    fn replay(&self, trace: &Trace) -> Result<Story, ReplayError> {
-        self.search(&trace.model, &CheckOptions::reduced(false))?.tell(trace)
-    }
+    fn replay(&self, trace: &Trace) -> Result<Story, ReplayError>;
+
+    /// The monitor of a shell's node that starts so, if it has one. See `quorate_shell::Observer`.
+    fn monitor(&self, setup: &dyn Any, record: &dyn Any) -> Option<Box<dyn FollowsAny>>;
 
     /// What is known to fail, and under which rules.
     fn findings(&self) -> Vec<Finding>;

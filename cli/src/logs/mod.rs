@@ -4,6 +4,7 @@ mod copies;
 mod find;
 mod lines;
 mod report;
+mod rerun;
 
 use std::path::PathBuf;
 
@@ -21,10 +22,9 @@ use self::{
     copies::Originals,
     find::{Skipped, Why},
     lines::{Line, LogFile},
+    rerun::Rerun,
 };
 pub use self::{find::is_log, report::Report};
-
-const SAME_AS_CORE: &str = "same_as_core";
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -94,7 +94,7 @@ impl Reading {
         Ok(())
     }
 
-    fn begin(&mut self, line: Value) -> Result<Option<Replay>, String> {
+    fn begin(&mut self, line: Value) -> Result<Option<Rerun>, String> {
         match line.get("version") {
             Some(version) if *version == VERSION => {}
             Some(version) => {
@@ -123,14 +123,15 @@ impl Reading {
         if *replay.audit_network() != network || start.network.rules != rules {
             return Err("`network` and `rules` are not those of `node`".into());
         }
-        Ok(Some(replay))
+        let protocol = quorate_harness::protocol(&protocol).map_err(|cause| cause.to_string())?;
+        Ok(Some(Rerun::new(replay, protocol)))
     }
 
     fn entry(
         &mut self,
         entry: Value,
         place: &str,
-        replay: &mut Option<Replay>,
+        replay: &mut Option<Rerun>,
     ) -> Result<(), String> {
         let (audit, _) = self.audit.as_mut().expect("the first line has been read");
         (audit.ledger.place, audit.ledger.log) = (place.into(), self.logs);
@@ -138,13 +139,8 @@ impl Reading {
             return audit.take(entry);
         }
         let step: Step = typed(entry)?;
-        match replay.as_mut().map(|replay| replay.step(&step).err()) {
-            Some(difference) => {
-                replay.take_if(|_| difference.is_some());
-                audit
-                    .ledger
-                    .judge(SAME_AS_CORE, difference.map(|how| format!("at {place}, {how}")));
-            }
+        match replay.as_mut().map(|replay| replay.step(&step, &mut audit.ledger)) {
+            Some(is_same) => _ = replay.take_if(|_| !is_same),
             None => audit.ledger.skip("steps of another host, or after a difference from core"),
         }
         step.outputs.into_iter().try_for_each(|action| match action {

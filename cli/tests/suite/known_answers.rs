@@ -1,13 +1,12 @@
 //! Answers that Tycho's own code computed. They are read from the folder in `QUORATE_SHARED`.
 
-use quorate_adapter::signature_session::{Driver, Input, NodeConfig, Output};
+use quorate_adapter::signature_session::{Input, NodeConfig, Output};
 use quorate_core::{
     RuleSet,
     bytes::{Bytes, Hash},
     ed25519::{Dalek, KeyQuality, Prepared, Strictness, Verifier},
     signature_session::{
-        BlockId, Call, Certificate, Config, Node, Opening, Rules, SessionId, SignedBlocks,
-        Validator,
+        BlockId, Call, Certificate, Config, Opening, Rules, SessionId, SignedBlocks, Validator,
         proof::{ProofEntry, ProofSignatures, Subset, short_id},
         wire::{Request, Response, signing_buffer},
     },
@@ -87,13 +86,16 @@ fn subset(case: &Value) -> Subset {
     subset
 }
 
+struct Driver(quorate_adapter::Machine);
+
+impl Driver {
+    fn apply(&mut self, input: Input) -> Vec<Output> {
+        self.0.take(json!(input)).unwrap().outputs.iter().map(read).collect()
+    }
+}
+
 /// Runs a session owned by one validator, with the signatures of others cached first.
-fn session(
-    case: &Value,
-    rules: Rules,
-    owner: usize,
-    cached: &[usize],
-) -> (Driver<Node>, Vec<Output>) {
+fn session(case: &Value, rules: Rules, owner: usize, cached: &[usize]) -> (Driver, Vec<Output>) {
     let member = |index: usize| &case["validators"][index];
     let config = Config { permits: 100, ..Config::default() };
     let node = NodeConfig {
@@ -101,8 +103,8 @@ fn session(
         zerostate: read(&case["zerostate"]),
         config,
     };
-    let mut driver =
-        Driver::new(&node, Node::new(node.setup(rules), SignedBlocks::default(), Dalek).unwrap());
+    let config = json!({"protocol": "signature-session", "rules": rules, "node": node});
+    let mut driver = Driver(quorate_adapter::Machine::new(&config.to_string(), None).unwrap());
     let (block, overlay) = (block(case), read::<Hash>(&case["overlay_id"]));
     let session = SessionId {
         catchain_seqno: read(&case["catchain_seqno"]),

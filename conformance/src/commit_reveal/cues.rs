@@ -1,15 +1,19 @@
 //! Plays a list of cues to one party under the refinement monitor, and records what it does.
 
-use quorate_adapter::commit_reveal::{Driver, Input, Output, StorageMode};
+use quorate_adapter::commit_reveal::{Input, Output, StorageMode};
 use quorate_core::{
     bytes::Bytes,
     commit_reveal::{self as machine, Kind},
+    json::Fault,
 };
-use quorate_harness::commit_reveal::{Event, Script, Terms};
+use quorate_harness::{
+    commit_reveal::{Event, Script, Side, Terms},
+    network::Aftermath,
+};
 use quorate_spec::commit_reveal::{Message, Role, Rules, Token, guards};
 
 use super::{PREFIX, Test};
-use crate::{Basis, Case, Step, authoring::rule_ids};
+use crate::{Case, authoring::rule_ids};
 
 /// An input, in terms that fit any rule set. Messages are for the draw of the last `Begin`.
 #[derive(Clone, Copy)]
@@ -47,24 +51,14 @@ pub(super) struct Scene {
 struct Stage {
     terms: Terms,
     script: Script,
-    storage: StorageMode,
     draw: u64,
     secrets_offered: u8,
     sent: Vec<(Kind, u64, Message)>,
-    seen: Vec<Output>,
 }
 
 impl Stage {
     fn new(terms: Terms) -> Self {
-        Self {
-            terms,
-            script: Script::new(terms),
-            storage: StorageMode::Work,
-            draw: 0,
-            secrets_offered: 0,
-            sent: Vec::new(),
-            seen: Vec::new(),
-        }
+        Self { terms, script: Script::new(terms), draw: 0, secrets_offered: 0, sent: Vec::new() }
     }
 
     fn own(&self, kind: Kind) -> Option<Message> {
@@ -87,20 +81,21 @@ impl Stage {
         }
     }
 
-    fn give(&mut self, event: Event) -> machine::Input {
-        let (input, outputs) = self.script.give(event);
-        for output in outputs {
-            if let machine::Output::Send(sent) = &output {
+    /// Returns what is seen of it.
+    fn note(&mut self, aftermath: Aftermath<Side>) -> Vec<Output> {
+        let outputs: Vec<_> = aftermath.outputs().collect();
+        for output in &outputs {
+            if let machine::Output::Send(sent) = output {
                 self.sent.extend(
                     self.script.symbol(&sent.encode()).map(|(draw, one)| (sent.kind, draw, one)),
                 );
             }
-            self.seen.extend(Output::seen(output));
         }
-        input
+        outputs.into_iter().filter_map(Output::seen).collect()
     }
 
-    fn take(&mut self, cue: Cue) -> Option<Input> {
+    /// The cue as a vector's input, and all that the party does until it is idle.
+    fn play(&mut self, cue: Cue) -> Option<(Input, Vec<Output>)> {
         let draw = self.draw;
         let event = match cue {
             Cue::Begin(draw) => {
@@ -113,34 +108,24 @@ impl Stage {
             Cue::Stray(kind) => Event::Stray { message: self.of_peer(kind, 0), ahead: true },
             Cue::Garbage => Event::Garbage,
             Cue::Given(event) => event,
-            Cue::Wait(ms) => {
-                self.give(Event::Wait(ms));
-                return Some(Input::Advance { ms });
-            }
+            Cue::Wait(ms) => Event::Wait(ms),
             Cue::Restart { write_lands } => {
-                self.script.restart(write_lands);
-                self.storage = StorageMode::Work;
-                return Some(Input::Restart { write_lands });
+                let aftermath = self.script.inject(Fault::Restart { write_lands });
+                return Some((Input::Restart { write_lands }, self.note(aftermath)));
             }
             Cue::Storage(mode) => {
-                self.storage = mode;
-                return Some(Input::Storage { mode });
+                let aftermath = self.script.inject(Fault::Storage(mode));
+                return Some((Input::Storage { mode }, self.note(aftermath)));
             }
         };
-        match self.give(event) {
-            machine::Input::Begin(begin) => Some(Input::Begin(begin)),
-            machine::Input::Message(bytes) => Some(Input::Message { bytes: Bytes(bytes) }),
-            other => unreachable!("{other:?} comes only from the clock or the disk"),
-        }
-    }
-
-    /// The cue as a vector's input, and all that the party does until it is idle.
-    fn play(&mut self, cue: Cue) -> Option<(Input, Vec<Output>)> {
-        let input = self.take(cue)?;
-        while self.script.is_writing() && self.storage != StorageMode::Hold {
-            self.give(Event::Written { durable: self.storage == StorageMode::Work });
-        }
-        Some((input, std::mem::take(&mut self.seen)))
+        let aftermath = self.script.give(event);
+        let input = match (event, aftermath.steps[0].0.clone()) {
+            (Event::Wait(ms), _) => Input::Advance { ms },
+            (_, machine::Input::Begin(begin)) => Input::Begin(begin),
+            (_, machine::Input::Message(bytes)) => Input::Message { bytes: Bytes(bytes) },
+            (_, other) => unreachable!("{other:?} comes only from the disk"),
+        };
+        Some((input, self.note(aftermath)))
     }
 }
 
@@ -153,35 +138,17 @@ impl Scene {
         stage.sent.into_iter().map(|(.., message)| message).collect()
     }
 
+    /// Every message is in the project's own format, so none has the source as its basis.
+    ///
     /// # Panics
     ///
-    /// If the party does not refine the spec, or the adapter's party acts otherwise than the one
-    /// that was watched: its outputs must not become anyone's standard.
-    pub(super) fn case(&self, rule_set: &str, rules: Rules) -> Case<Test> {
+    /// If the party does not refine the spec: its outputs must not become anyone's standard.
+    pub(super) fn part(&self, rules: Rules) -> Case<Test> {
         let &Self { ref id, role, nonces, seed, .. } = self;
         let mut stage = Stage::new(Terms { rules, role, nonces, seed });
-        let setup = stage.script.setup();
+        let played = self.cues.iter().filter_map(|&cue| stage.play(cue)).collect();
+        assert_eq!(stage.script.fault(), None, "{id} must pass the refinement check");
         let in_force = self.covers.iter().copied().filter(|&n| n != 9 || rules.silence_forfeits);
-        let covers = rule_ids(PREFIX, in_force);
-        let (mut driver, mut steps) = (Driver::new(setup, rules), Vec::new());
-        for &cue in &self.cues {
-            let Some((input, expect)) = stage.play(cue) else { continue };
-            let fault = stage.script.fault();
-            assert_eq!(fault, None, "{id} under {rule_set} must pass the refinement check");
-            assert_eq!(driver.apply(input.clone()), expect, "{id} under {rule_set}");
-            steps.push(Step { inputs: vec![input], expect, covers: covers.clone() });
-        }
-        let storage = self.cues.iter().any(|cue| matches!(cue, Cue::Storage(_)));
-        let needs = ["steps"].into_iter().chain(storage.then_some("control_storage"));
-        Case {
-            id: id.clone(),
-            purpose: self.purpose.to_string(),
-            covers,
-            rule_sets: vec![rule_set.into()],
-            needs: needs.map(String::from).collect(),
-            // Every message is in the project's own format.
-            basis: Basis::OwnChoice,
-            test: Test::Steps { node: setup, steps },
-        }
+        Case::of_inputs(stage.script.setup(), played, rule_ids(PREFIX, in_force))
     }
 }

@@ -7,18 +7,13 @@ use quorate_harness::{
     commit_reveal::{Action, Event, Machines, Session, TIMEOUT_MS},
     network::{self, Entry, Run},
 };
-use quorate_spec::commit_reveal::{self as spec, PROPERTIES, Role, State, System};
+use quorate_spec::commit_reveal::{self as spec, PROPERTIES, Role, Rules, State, System};
 
 use super::{
     PREFIX, Test,
     cues::{Cue, Scene},
 };
-use crate::{
-    Basis, Retelling,
-    authoring::{self, Call},
-    format::add_variants,
-    retelling::other_outcome,
-};
+use crate::{Basis, Case, Retelling, authoring, retelling::other_outcome};
 
 /// What a run comes to.
 struct Played {
@@ -75,53 +70,40 @@ fn of_the_network(trace: &Trace, system: System) -> Result<Played, ReplayError> 
 }
 
 pub(super) fn vectors(retelling: &Retelling) -> Result<String, ReplayError> {
-    let (trace, rule_sets) = (retelling.trace, retelling.rule_sets()?);
-    let system =
-        System::new(trace.model.typed_settings()?, rule_sets[0].1).map_err(SetupError::from)?;
+    let trace = retelling.trace;
+    let system = System::new(trace.model.typed_settings()?, trace.model.typed_rules()?)
+        .map_err(SetupError::from)?;
     let play = if trace.version == Trace::OF_THE_NETWORK { of_the_network } else { of_a_model };
     let Played { end, parts } = play(trace, system)?;
     if system.settings.rotation {
-        let test = |call, expect| Test::Function { call, expect };
-        let calls = partners(retelling, &system, &end);
-        return retelling.file(
-            &rule_sets,
-            authoring::call_cases(calls, &rule_sets, PREFIX, Function::call, test),
-        );
+        return retelling.file(|rules, _| Ok(partners(&system, &end, rules)));
     }
-    let mut cases = Vec::new();
-    for (role, cues) in parts {
+    let part = |(role, cues): &(Role, Vec<Cue>), rules, is_own: bool| {
         let scene = Scene {
-            id: retelling.id(&role.to_string()),
-            purpose: retelling.purpose(&format!("the {role}")).into(),
+            id: role.to_string(),
+            purpose: "".into(),
             covers: &[4, 5, 6, 7],
-            role,
+            role: *role,
             nonces: system.settings.nonces,
             seed: retelling.seed,
-            cues,
+            cues: cues.clone(),
         };
-        let sent = scene.sends(system.rules);
-        end[role]
-            .sent
-            .iter()
-            .all(|message| sent.contains(message))
-            .then_some(())
-            .ok_or_else(other_outcome)?;
-        add_variants(&mut cases, rule_sets.iter().map(|(name, rules)| scene.case(name, *rules)));
-    }
-    retelling.file(&rule_sets, cases)
+        let sent = scene.sends(rules);
+        let is_alike = !is_own || end[*role].sent.iter().all(|message| sent.contains(message));
+        is_alike.then(|| (format!("the {role}"), scene.part(rules))).ok_or_else(other_outcome)
+    };
+    retelling.file(|rules, is_own| parts.iter().map(|one| part(one, rules, is_own)).collect())
 }
 
-fn partners(retelling: &Retelling, system: &System, end: &State) -> Vec<Call<Function>> {
+fn partners(system: &System, end: &State, rules: Rules) -> Vec<(String, Case<Test>)> {
     let (hosts, shift, host) = (system.settings.nodes.into(), end.shift.into(), end.host.into());
-    let calls = (1..=end.partners.len() as u64).map(|cycle| {
-        (retelling.id(&cycle.to_string()), Function::Partner { hosts, shift, host, cycle })
-    });
-    authoring::group(
-        Basis::OwnChoice,
-        &[12, 13],
-        "A partner in a counterexample's rotation.",
-        calls,
-    )
+    let calls = (1..=end.partners.len() as u64)
+        .map(|cycle| (cycle, Function::Partner { hosts, shift, host, cycle }));
+    let calls = authoring::group(Basis::OwnChoice, &[12, 13], "", calls);
+    let (under, test) =
+        (vec![(String::new(), rules)], |call, expect| Test::Function { call, expect });
+    let cases = authoring::call_cases(calls, &under, PREFIX, Function::call, test).into_iter();
+    cases.zip(1..).map(|(case, cycle)| (format!("cycle {cycle}"), case)).collect()
 }
 
 /// With `slow_writes`, each write is held until the run ends it.

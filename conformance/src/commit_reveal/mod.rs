@@ -12,7 +12,7 @@ use quorate_spec::commit_reveal::Settings;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use crate::{File, Recipe, Suite, authoring, format::add_variants};
+use crate::{File, Recipe, Suite, authoring, parts::variants};
 
 type Test = crate::Test<Function, Answer, Setup, Input, Output>;
 
@@ -48,7 +48,9 @@ fn generate(recipe: &Recipe) -> Result<Vec<File>, SetupError> {
     let rule_sets = authoring::rule_sets(recipe, instance.typed_rules()?);
     let mut steps = Vec::new();
     for scene in scripts::all(recipe) {
-        add_variants(&mut steps, rule_sets.iter().map(|(name, rules)| scene.case(name, *rules)));
+        steps.extend(variants((&scene.id, &scene.purpose), &rule_sets, |rules| {
+            Some(scene.part(rules))
+        }));
     }
     let calls =
         |calls, test| authoring::call_cases(calls, &rule_sets, PREFIX, Function::call, test);

@@ -18,9 +18,9 @@ use rand_chacha::ChaCha8Rng;
 
 use super::{PREFIX, Test};
 use crate::{
-    Basis, Case, Recipe, Retelling, Step,
+    Basis, Case, Recipe, Retelling,
     authoring::{RuleSets, rule_ids, without_mends},
-    format::add_variants,
+    parts::variants,
     retelling::{other_outcome, refusal},
 };
 
@@ -38,14 +38,8 @@ fn is_unmended(Transcript { node, steps }: &Transcript, rules: Rules) -> bool {
     steps.iter().all(|(input, seen)| node.take(input.clone()).as_ref() == Ok(seen))
 }
 
-fn case(
-    id: &str,
-    purpose: &str,
-    covers: &[u8],
-    rule_set: &(String, Rules),
-    actor: &mut Actor,
-) -> Case<Test> {
-    if rule_set.1.one_hash {
+fn part(covers: &[u8], rules: Rules, actor: &mut Actor) -> Case<Test> {
+    if rules.one_hash {
         actor.query(Input::ConfirmedBlock);
     }
     // A courier takes a tip in silence, and only its observed height shows that it has.
@@ -56,7 +50,7 @@ fn case(
     {
         actor.query(Input::ObservedHeight);
     }
-    assert_eq!(actor.fault(), None, "{id} must pass the refinement check");
+    assert_eq!(actor.fault(), None, "a vector must pass the refinement check");
     let transcript = actor.transcript.take().expect("real keys leave a transcript");
     let is_host = transcript.node.secret.is_some();
     let is_needed = |(_, rules): &(_, &[u8])| covers.iter().any(|rule| rules.contains(rule));
@@ -64,51 +58,51 @@ fn case(
     let needs: Vec<_> =
         [if is_host { "host" } else { "courier" }].into_iter().chain(optional).collect();
     // Which of several tips a courier carries is our choice, and so is much of what is optional.
-    let is_sourced = needs == ["host"] && is_unmended(&transcript, rule_set.1);
+    let is_sourced = needs == ["host"] && is_unmended(&transcript, rules);
     let covers = rule_ids(PREFIX, covers.iter().copied());
-    let step = |(input, expect)| Step { inputs: vec![input], expect, covers: covers.clone() };
-    let steps = transcript.steps.into_iter().map(step).collect();
     Case {
-        id: id.into(),
-        purpose: purpose.into(),
-        rule_sets: vec![rule_set.0.clone()],
         needs: needs.into_iter().map(String::from).collect(),
         basis: if is_sourced { Basis::Source } else { Basis::OwnChoice },
-        test: Test::Steps { node: transcript.node, steps },
-        covers,
+        ..Case::of_inputs(transcript.node, transcript.steps, covers)
     }
 }
 
-/// Adds each honest party's part in the run that `next` picks on real machines.
-fn add_run(
-    cases: &mut Vec<Case<Test>>,
-    (id, purpose): (&str, &str),
+/// The host's part, and an honest courier's, in the run that `next` picks on real machines.
+fn parts(
     (keys, settings): (&Keys, Settings),
+    rules: Rules,
+    next: impl Fn(usize, &[Action]) -> Option<Action>,
+) -> Vec<Case<Test>> {
+    let system = System::new(settings, rules, false).expect("the settings have been checked");
+    let machines = Machines::new(system, keys.clone());
+    let mut state = machines.init_states().remove(0);
+    for step in 0.. {
+        let mut enabled = Vec::new();
+        machines.actions(&state, &mut enabled);
+        let Some(action) = next(step, &enabled) else { break };
+        state = machines.next_state(&state, action).expect("every action can be taken");
+    }
+    let asked = |(actor, covers): (&Actor, &[u8])| {
+        let mut actor = actor.clone();
+        (1..=settings.heights.into()).for_each(|height| _ = actor.ask(height));
+        part(covers, rules, &mut actor)
+    };
+    let honest = if settings.byzantine_courier { 1 } else { 2 };
+    state.actors().into_iter().zip(MODELLED).take(honest).map(asked).collect()
+}
+
+/// Those parts under each rule set.
+fn run_cases(
+    (id, purpose): (&str, &str),
+    model: (&Keys, Settings),
     rule_sets: &RuleSets<Rules>,
     next: impl Fn(usize, &[Action]) -> Option<Action>,
-) -> Result<(), SetupError> {
-    let mut parts = [Vec::new(), Vec::new()];
-    for rule_set in rule_sets {
-        let machines = Machines::new(System::new(settings, rule_set.1, false)?, keys.clone());
-        let mut state = machines.init_states().remove(0);
-        for step in 0.. {
-            let mut enabled = Vec::new();
-            machines.actions(&state, &mut enabled);
-            let Some(action) = next(step, &enabled) else { break };
-            state = machines.next_state(&state, action).expect("every action can be taken");
-        }
-        let honest = if settings.byzantine_courier { 1 } else { 2 };
-        for (party, actor) in state.actors().into_iter().enumerate().take(honest) {
-            let id = format!("{id}-{}", ['h', 'c'][party]);
-            let mut actor = actor.clone();
-            for height in 1..=settings.heights.into() {
-                actor.ask(height);
-            }
-            parts[party].push(case(&id, purpose, MODELLED[party], rule_set, &mut actor));
-        }
-    }
-    parts.into_iter().for_each(|variants| add_variants(cases, variants));
-    Ok(())
+) -> Vec<Case<Test>> {
+    let of_party = |(letter, party)| {
+        let part = |rules| parts(model, rules, &next).into_iter().nth(party);
+        variants((&format!("{id}-{letter}"), purpose), rule_sets, part)
+    };
+    [('h', 0), ('c', 1)].into_iter().flat_map(of_party).collect()
 }
 
 /// By kind first, or the many Byzantine sections would be all that a walk takes. Half of those
@@ -144,17 +138,13 @@ pub(super) fn all(
     let mut cases = Vec::new();
     let faults = FAULTS.iter().map(|fault| ("finding", &fault.scene));
     for (folder, scene) in faults.chain(scripts::catalogue().map(|scene| ("edge", scene))) {
-        let under = |rule_set: &(String, Rules)| {
-            let (id, (is_true, mut script)) =
-                (format!("{folder}/{}", scene.id), scene.play(keys.clone(), rule_set.1));
-            let purpose = format!(
-                "{}{}",
-                if is_true { "" } else { "Not so under these rules: " },
-                scene.purpose
-            );
-            case(&id, &purpose, scene.covers, rule_set, script.actor(scene.subject))
-        };
-        add_variants(&mut cases, rule_sets.iter().map(under));
+        let id = format!("{folder}/{}", scene.id);
+        cases.extend(variants((&id, scene.purpose), rule_sets, |rules| {
+            let (is_true, mut script) = scene.play(keys.clone(), rules);
+            let denial = (!is_true).then(|| format!("Not so under these rules: {}", scene.purpose));
+            let part = part(scene.covers, rules, script.actor(scene.subject));
+            Some(Case { purpose: denial.unwrap_or_default(), ..part })
+        }));
     }
 
     for finding in HeightSync.findings() {
@@ -168,25 +158,24 @@ pub(super) fn all(
         let actions: Vec<Action> = trace.typed_actions().expect("the search wrote them");
         let (id, settings) = (format!("finding/{}", finding.id), trial.instance.typed_settings()?);
         let purpose = format!("The run in which, without the mend: {}", finding.fault);
-        add_run(&mut cases, (&id, &purpose), (keys, settings), rule_sets, |step, _| {
-            actions.get(step).copied()
-        })?;
+        let next = |step, _: &[_]| actions.get(step).copied();
+        cases.extend(run_cases((&id, &purpose), (keys, settings), rule_sets, next));
     }
 
     for (walk, instance) in (0..recipe.random).zip(instances.iter().cycle()) {
         let settings = Settings { moves: u8::MAX, rounds: 3, ..instance.typed_settings()? };
         let named = (&*format!("random/{walk}"), "A random walk of the core-level model.");
-        add_run(&mut cases, named, (keys, settings), rule_sets, |step, enabled| {
+        cases.extend(run_cases(named, (keys, settings), rule_sets, |step, enabled| {
             let mut random = ChaCha8Rng::seed_from_u64(recipe.seed);
             random.set_stream(u64::from(walk) << 8 | step as u64);
             pick(enabled, &mut random).filter(|_| step < WALK)
-        })?;
+        }));
     }
     Ok(cases)
 }
 
 pub(super) fn from_trace(retelling: &Retelling) -> Result<String, ReplayError> {
-    let (trace, rule_sets) = (retelling.trace, retelling.rule_sets::<Rules>()?);
+    let trace = retelling.trace;
     if trace.model.stage == Stage::Simulation {
         return Err(refusal("a simulation's sessions have no transcript; use a trace of `check`"));
     }
@@ -194,16 +183,14 @@ pub(super) fn from_trace(retelling: &Retelling) -> Result<String, ReplayError> {
     let settings = Settings { moves: u8::MAX, ..trace.model.typed_settings()? };
     let (keys, actions): (_, Vec<Action>) = (Keys::real(retelling.seed), trace.typed_actions()?);
     let machines = Machines::new(
-        System::new(settings, rule_sets[0].1, false).map_err(SetupError::from)?,
+        System::new(settings, trace.model.typed_rules()?, false).map_err(SetupError::from)?,
         keys.clone(),
     );
     let start = machines.init_states().remove(0);
     let end = actions.iter().try_fold(start, |state, action| machines.next_state(&state, *action));
     end.and_then(|end| machines.explain(&end, &trace.property)).ok_or_else(other_outcome)?;
-    let (id, purpose, mut cases) =
-        (retelling.id("party"), retelling.purpose("a party"), Vec::new());
-    add_run(&mut cases, (&id, &purpose), (&keys, settings), &rule_sets, |step, _| {
-        actions.get(step).copied()
-    })?;
-    retelling.file(&rule_sets, cases)
+    retelling.file(|rules, _| {
+        let parts = parts((&keys, settings), rules, |step, _| actions.get(step).copied());
+        Ok(["the host", "the courier"].map(String::from).into_iter().zip(parts).collect())
+    })
 }

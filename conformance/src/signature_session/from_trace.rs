@@ -14,10 +14,7 @@ use quorate_spec::{
     signature_session::{Action, Committee, Place, System, property::AGREEMENT},
 };
 
-use super::{
-    sequence::{Sequence, cases},
-    staging::staged,
-};
+use super::{sequence::Sequence, staging::staged};
 use crate::{
     Retelling,
     retelling::{other_outcome, refusal},
@@ -35,13 +32,12 @@ struct Part {
 type Parts = BTreeMap<Node, Part>;
 
 pub(super) fn vectors(retelling: &Retelling) -> Result<String, ReplayError> {
-    let sequence = |(node, script)| {
-        let node = names::node(node);
-        Sequence::new(retelling.id(&node), retelling.purpose(&node), script)
+    let scripts = parts(RealKeys(retelling.seed), retelling.trace)?;
+    let part = |(node, script): &(Node, Script), rules| {
+        let sequence = Sequence::new(names::node(*node), "", script.clone());
+        sequence.part(rules).map(|part| (sequence.id, part))
     };
-    let sequences = parts(RealKeys(retelling.seed), retelling.trace)?.into_iter().map(sequence);
-    let rule_sets = retelling.rule_sets()?;
-    retelling.file(&rule_sets, cases(sequences, &rule_sets))
+    retelling.file(|rules, _| Ok(scripts.iter().filter_map(|one| part(one, rules)).collect()))
 }
 
 /// With real keys, each node must sign and break just what it does in the trace.

@@ -1,13 +1,13 @@
 //! Turns a script into a step case, if any conforming node must give the same outputs.
 
-use quorate_adapter::signature_session::{Input, Output, VerificationMode};
+use quorate_adapter::signature_session::{Input, Output};
 use quorate_checker::Marks;
 use quorate_core::signature_session::Rules;
 use quorate_harness::signature_session::{Event, Played, Player, Script};
 use quorate_spec::signature_session::property::REFINEMENT;
 
-use super::{Case, Test, rule_ids, without_mends};
-use crate::{Basis, Step, authoring::RuleSets, format::add_variants};
+use super::{Case, rule_ids, without_mends};
+use crate::{Basis, Step, authoring::RuleSets, parts::variants};
 
 /// No timer is due this near to the end of an `advance`, so rounding cannot move an output.
 pub(super) const MARGIN_MS: u32 = 10;
@@ -27,14 +27,9 @@ pub(super) fn cases(
     sequences: impl Iterator<Item = Sequence>,
     rule_sets: &RuleSets<Rules>,
 ) -> Vec<Case> {
-    let mut cases = Vec::new();
-    for sequence in sequences {
-        add_variants(
-            &mut cases,
-            rule_sets.iter().filter_map(|(name, rules)| sequence.case(name, *rules)),
-        );
-    }
-    cases
+    let under_each =
+        |one: Sequence| variants((&one.id, &one.purpose), rule_sets, |rules| one.part(rules));
+    sequences.flat_map(under_each).collect()
 }
 
 impl Sequence {
@@ -45,32 +40,18 @@ impl Sequence {
     /// # Panics
     ///
     /// If the machine does not refine the spec: its outputs must not become anyone's standard.
-    fn case(&self, rule_set: &str, rules: Rules) -> Option<Case> {
+    pub(super) fn part(&self, rules: Rules) -> Option<Case> {
         let played = self.script.play(rules);
         let breach = played.breaches.iter().find(|breach| breach.property == REFINEMENT);
-        assert_eq!(breach, None, "{} under {rule_set} must pass the refinement check", self.id);
-        let inputs = || self.script.steps.iter().flatten();
-        let storage = inputs().any(|input| matches!(input, Input::Storage { .. }));
-        let verification = inputs().any(|input| matches!(input, Input::Verification { .. }));
+        assert_eq!(breach, None, "{} must pass the refinement check", self.id);
+        let storage =
+            self.script.steps.iter().flatten().any(|one| matches!(one, Input::Storage { .. }));
         if !is_determined(&self.script, rules, self.any_order) || storage && !rules.durable_record {
             return None;
         }
         let mended = storage || played.outputs != self.script.play(without_mends(rules)).outputs;
-        let needs =
-            [("steps", true), ("control_storage", storage), ("control_verification", verification)];
-        Some(Case {
-            id: self.id.clone(),
-            purpose: self.purpose.clone(),
-            covers: covers(played.all_marks(), storage),
-            rule_sets: vec![rule_set.into()],
-            needs: needs
-                .iter()
-                .filter(|(_, needed)| *needed)
-                .map(|(need, _)| need.to_string())
-                .collect(),
-            basis: if mended { Basis::OwnChoice } else { self.basis },
-            test: Test::Steps { node: self.script.node, steps: self.steps(played, storage) },
-        })
+        let basis = if mended { Basis::OwnChoice } else { self.basis };
+        Some(Case { basis, ..Case::of_steps(self.script.node, self.steps(played, storage)) })
     }
 
     fn steps(&self, played: Played, storage: bool) -> Vec<Step<Input, Output>> {
@@ -130,7 +111,7 @@ impl Determinism {
         let (_, marks) = self.player.apply(input);
         let saw = |events: &[Event]| events.iter().any(|event| marks & event.mark() != 0);
         // SS-20 lets a node skip the verification of an empty slot, or wait for it.
-        let skipped_a_hold = self.player.verification == VerificationMode::Hold
+        let skipped_a_hold = self.player.holds_verification()
             && saw(&[Event::Signed])
             && saw(&[Event::Asked, Event::Completed, Event::Exhausted, Event::SkippedAfterStart]);
         clear_of_timers

@@ -3,19 +3,15 @@
 mod functions;
 
 use quorate_adapter::spine::{Answer, Function, Input, NodeConfig, Output};
-use quorate_core::spine::Rules;
 use quorate_harness::{
     RealKeys, ReplayError, SetupError, Stage,
-    spine::{
-        Nodes, Spine,
-        scripts::{self, Script},
-    },
+    spine::{Nodes, Spine, scripts},
 };
 use quorate_spec::{names, spine::Settings};
 
 use crate::{
-    Basis, Case, File, Recipe, Retelling, Suite, authoring,
-    format::add_variants,
+    Case, File, Recipe, Retelling, Suite, authoring,
+    parts::variants,
     retelling::{other_outcome, refusal},
 };
 
@@ -35,66 +31,38 @@ pub(crate) const SUITE: Suite = Suite {
 
 const PREFIX: &str = "SP";
 
-fn case(
-    (id, purpose, covers): (String, String, &[u8]),
-    rule_set: &str,
-    node: NodeConfig,
-    played: Vec<(Input, Vec<Output>)>,
-) -> Case<Test> {
-    let covers = authoring::rule_ids(PREFIX, covers.iter().copied());
-    let storage = played.iter().any(|(input, _)| matches!(input, Input::Storage { .. }));
-    let needs = ["steps"].into_iter().chain(storage.then_some("control_storage"));
-    Case {
-        id,
-        purpose,
-        rule_sets: vec![rule_set.into()],
-        needs: needs.map(String::from).collect(),
-        // Every message is framed in the project's own way.
-        basis: Basis::OwnChoice,
-        test: Test::Steps { node, steps: authoring::steps(played, &covers) },
-        covers,
-    }
+/// Every message is framed in the project's own way, so no part has the source as its basis.
+fn part(stage: scripts::Stage, covers: &[u8]) -> Case<Test> {
+    Case::of_inputs(stage.config, stage.steps, authoring::rule_ids(PREFIX, covers.iter().copied()))
 }
 
-fn staged(
-    script: &Script,
-    (rule_set, rules): &(String, Rules),
-    seed: u64,
-) -> Result<Case<Test>, SetupError> {
-    let (stage, named) =
-        (script.play(*rules, seed)?, (script.id.into(), script.purpose.into(), script.covers));
-    Ok(case(named, rule_set, stage.config, stage.steps))
-}
-
-/// The rule sets have different messages, so only the trace's own gets cases.
 fn from_trace(retelling: &Retelling) -> Result<String, ReplayError> {
-    let (trace, rule_sets) = (retelling.trace, vec![retelling.rule_sets::<Rules>()?.remove(0)]);
+    let trace = retelling.trace;
     if trace.model.stage != Stage::Core {
         return Err(refusal("only a trace of `check --level core` says what each node is sent"));
     }
-    let (rule_set, rules) = &rule_sets[0];
-    let nodes = Nodes::new(trace.model.typed_settings()?, *rules, trace.typed_start()?);
-    let parts = nodes.with_real_keys(&trace.run_on(&nodes)?, RealKeys(retelling.seed));
-    let cases = parts.ok_or_else(other_outcome)?.into_iter().map(|part| {
-        let node = names::node(part.me);
-        case(
-            (retelling.id(&node), retelling.purpose(&node), &[]),
-            rule_set,
-            part.config,
-            part.steps,
-        )
-    });
-    retelling.file(&rule_sets, cases.collect())
+    retelling.file(|rules, is_own| {
+        // The rule sets have different messages.
+        if !is_own {
+            return Ok(Vec::new());
+        }
+        let nodes = Nodes::new(trace.model.typed_settings()?, rules, trace.typed_start()?);
+        let stages = nodes.with_real_keys(&trace.run_on(&nodes)?, RealKeys(retelling.seed));
+        let named = |stage: scripts::Stage| (names::node(stage.me), part(stage, &[]));
+        Ok(stages.ok_or_else(other_outcome)?.into_iter().map(named).collect())
+    })
 }
 
 fn generate(recipe: &Recipe) -> Result<Vec<File>, SetupError> {
     let instance = authoring::instances(recipe, &Spine)?.remove(0);
     let settings: Settings = instance.typed_settings()?;
-    let rule_sets = authoring::rule_sets(recipe, instance.typed_rules()?);
+    let rule_sets =
+        authoring::rule_sets(recipe, instance.typed_rules::<quorate_core::spine::Rules>()?);
     let mut steps = Vec::new();
     for script in scripts::all() {
-        let variants = rule_sets.iter().map(|rules| staged(script, rules, recipe.seed));
-        add_variants(&mut steps, variants.collect::<Result<Vec<_>, _>>()?);
+        let play = |rules| script.play(rules, recipe.seed).unwrap_or_else(|how| panic!("{how}"));
+        let named = (script.id, script.purpose);
+        steps.extend(variants(named, &rule_sets, |rules| Some(part(play(rules), script.covers))));
     }
     let calls = functions::all(recipe.seed, settings);
     let functions = authoring::call_cases(

@@ -11,6 +11,7 @@ mod runs;
 mod signing;
 pub(crate) mod stage;
 mod tape;
+mod watched;
 
 use quorate_adapter::two_chain::{Answer, Function, Input, NodeConfig, Output, SchemeName};
 use quorate_core::two_chain::{Message, Rejection, Rules};

@@ -1,11 +1,12 @@
 //! One node's part in a run of whole nodes that the refinement monitor has watched.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, slice};
 
 use quorate_adapter::two_chain::{Input, Output, Verdict};
 use quorate_core::{
     Millis,
     bytes::Bytes,
+    json::Engine,
     two_chain::{self as machine, Message, Rules},
 };
 use quorate_harness::{
@@ -29,6 +30,7 @@ use super::{
 };
 use crate::{
     Retelling,
+    parts::variants,
     retelling::{other_outcome, refusal},
 };
 
@@ -92,18 +94,15 @@ pub(crate) fn findings(plan: &Plan) -> Vec<Case> {
             .iter()
             .enumerate()
             .filter(|(index, (name, _))| *index == 0 || Some(name.as_str()) == faulty);
-        for (_, (rule_set, rules)) in chosen {
+        for (_, under @ (rule_set, rules)) in chosen {
             let mut cluster = Cluster::recording(script.testnet(plan.keys, *rules), false);
             script.plans.iter().for_each(|round| _ = cluster.play(round));
-            let id = format!("finding/{id}.{rule_set}");
-            let subject = subject(&script, cluster.network.honest);
-            let tape = part(&plan.profile, &cluster.network, subject, MARGIN_MS);
-            cases.extend(tape.expect("an adapter can follow a script").case(
-                id,
-                finding.fault,
-                rule_set,
-                false,
-            ));
+            let (id, network) = (format!("finding/{id}.{rule_set}"), &cluster.network);
+            cases.extend(variants((&id, finding.fault), slice::from_ref(under), |_| {
+                let tape =
+                    part(&plan.profile, network, subject(&script, network.honest), MARGIN_MS);
+                tape.expect("an adapter can follow a script").part(false)
+            }));
         }
     }
     cases
@@ -120,7 +119,7 @@ fn suits_an_adapter(spell: &mut Spell) -> bool {
 
 /// The rule sets take turns.
 pub(crate) fn random(plan: &Plan, count: u32) -> Vec<Case> {
-    let run = |(index, (rule_set, rules)): (u32, &(String, Rules))| {
+    let run = |(index, under @ (_, rules)): (u32, &(String, Rules))| {
         let seed = (plan.keys.seed << 20).wrapping_add(plan.profile.first_run + u64::from(index));
         let Bounds { nodes, byzantine, crashed, rounds, .. } = plan.bounds;
         let roles = Census { nodes, byzantine, crashed }.draw(&mut ChaCha8Rng::seed_from_u64(seed));
@@ -130,10 +129,13 @@ pub(crate) fn random(plan: &Plan, count: u32) -> Vec<Case> {
         let mut run = run.with_spells(suits_an_adapter).recording();
         (0..=rounds).for_each(|_| _ = run.play_round());
         let honest: Vec<Node> = run.network().honest.into();
-        let tape = part(&plan.profile, run.network(), honest[index as usize % honest.len()], 0)?;
-        tape.case(format!("random/{index}"), "One node's part in a random run.", rule_set, false)
+        let subject = honest[index as usize % honest.len()];
+        let named = (&*format!("random/{index}"), "One node's part in a random run.");
+        variants(named, slice::from_ref(under), |_| {
+            part(&plan.profile, run.network(), subject, 0)?.part(false)
+        })
     };
-    (0..count).zip(plan.rule_sets.iter().cycle()).filter_map(run).collect()
+    (0..count).zip(plan.rule_sets.iter().cycle()).flat_map(run).collect()
 }
 
 /// The trace with real keys and these rules, and whether it violates its property so.
@@ -161,7 +163,7 @@ fn replay(trace: &Trace, keys: TestKeys, rules: Rules) -> Result<(Nodes, bool), 
 
 /// Each honest node's part in a counterexample of whole nodes.
 pub(crate) fn from_trace(retelling: &Retelling, profile: Profile) -> Result<String, ReplayError> {
-    let (trace, rule_sets) = (retelling.trace, retelling.rule_sets::<Rules>()?);
+    let trace = retelling.trace;
     let is_whole = profile.protocol == "timeouts"
         || trace.model.settings.get("whole_nodes").is_none_or(|on| on == true);
     if trace.model.stage == Stage::Spec || !is_whole {
@@ -170,21 +172,13 @@ pub(crate) fn from_trace(retelling: &Retelling, profile: Profile) -> Result<Stri
         ));
     }
     let margin = if trace.version == Trace::OF_A_MODEL { MARGIN_MS } else { 0 };
-    let mut cases = Vec::new();
-    for (rule_set, rules) in &rule_sets {
-        let (network, is_violated) = replay(trace, TestKeys::secp256k1(retelling.seed), *rules)?;
-        if !is_violated && *rule_set == rule_sets[0].0 {
-            return Err(other_outcome());
-        }
-        for subject in network.honest.iter() {
-            let (node, tape) = (names::node(subject), part(&profile, &network, subject, margin));
-            let id = format!("{}.{rule_set}", retelling.id(&node));
-            cases.extend(
-                tape.and_then(|tape| tape.case(id, &retelling.purpose(&node), rule_set, false)),
-            );
-        }
-    }
-    retelling.file(&rule_sets, cases)
+    retelling.file(|rules, is_own| {
+        let (network, is_violated) = replay(trace, TestKeys::secp256k1(retelling.seed), rules)?;
+        let named =
+            |node| Some((names::node(node), part(&profile, &network, node, margin)?.part(false)?));
+        let parts = (is_violated || !is_own).then(|| network.honest.iter().filter_map(named));
+        Ok(parts.ok_or_else(other_outcome)?.collect())
+    })
 }
 
 /// Tells a fresh node all that one node of the run was told from outside, `margin` later, with a step
@@ -247,7 +241,7 @@ fn part(profile: &Profile, network: &Nodes, subject: Node, margin: Millis) -> Op
             tape.end_step(&(profile.covered_by)(&messages, has_finalised));
         }
     }
-    let (watched, fresh) = (&network.member(subject)?.host.machine, tape.driver.node());
+    let (watched, fresh) = (&network.member(subject)?.host.machine, tape.driver.engine().machine());
     let is_alike = (watched.head(), watched.last_final()) == (fresh.head(), fresh.last_final());
     (is_alike && watched_sent.is_subset(&sent)).then_some(tape)
 }

@@ -15,7 +15,7 @@ use super::{
     Case, Forge, Plan,
     tape::{MARGIN_MS, Tape},
 };
-use crate::format::add_variants;
+use crate::parts::variants;
 
 /// The connection on which the peers' messages come.
 pub(crate) const PEER: u32 = 7;
@@ -56,21 +56,20 @@ pub(crate) fn short_gap(forge: Forge) -> Forge {
 }
 
 pub(crate) fn cases(plan: &Plan, scenes: &[Scene]) -> Vec<Case> {
-    let mut cases = Vec::new();
-    for scene in scenes {
-        let under = |(rule_set, rules): &(String, Rules)| {
-            let forge = (scene.chain)(Forge::new(plan.keys, *rules));
-            let tape = Tape::new(forge.clone(), scene.subject, plan.profile.prefix);
-            let common = Arc::clone(&forge.common);
-            let mut stage =
-                Stage { tape, forge, rules: *rules, common, voted: BTreeSet::new(), id: scene.id };
-            (scene.play)(&mut stage);
-            stage.require(stage.tape.unfixed_from.is_none(), "a QC whose signatures are fixed");
-            stage.tape.case(format!("edge/{}", scene.id), scene.purpose, rule_set, scene.own_choice)
-        };
-        add_variants(&mut cases, plan.rule_sets.iter().filter_map(under));
-    }
-    cases
+    let part = |scene: &Scene, rules| {
+        let forge = (scene.chain)(Forge::new(plan.keys, rules));
+        let tape = Tape::new(forge.clone(), scene.subject, plan.profile.prefix);
+        let common = Arc::clone(&forge.common);
+        let mut stage = Stage { tape, forge, rules, common, voted: BTreeSet::new(), id: scene.id };
+        (scene.play)(&mut stage);
+        stage.require(stage.tape.unfixed_from.is_none(), "a QC whose signatures are fixed");
+        stage.tape.part(scene.own_choice)
+    };
+    let under_each = |scene: &Scene| {
+        let id = format!("edge/{}", scene.id);
+        variants((&id, scene.purpose), &plan.rule_sets, |rules| part(scene, rules))
+    };
+    scenes.iter().flat_map(under_each).collect()
 }
 
 /// Rounds count from the common block.

@@ -6,12 +6,12 @@ use quorate_adapter::two_chain::{Driver, Input, NodeConfig, Output};
 use quorate_core::{
     Millis,
     bytes::Bytes,
-    two_chain::{BlockId, Message, Name, Qc, Scheme, Wire},
+    two_chain::{BlockId, Message, Name, Qc, Record, Scheme, Setup, Wire},
 };
-use quorate_harness::two_chain::{Keys, name};
+use quorate_harness::two_chain::{Follower, Keys, name};
 use quorate_spec::Node;
 
-use super::{Case, Forge, Test};
+use super::{Case, Forge, watched::Watched};
 use crate::{
     Basis, Step,
     authoring::{rule_ids, without_mends},
@@ -24,7 +24,7 @@ pub(crate) struct Tape {
     pub(crate) forge: Forge,
     /// The validator under test, or `None` for an observer.
     pub(crate) subject: Option<Node>,
-    pub(crate) driver: Driver,
+    pub(crate) driver: Driver<Watched>,
     /// That of the rule numbers that the steps cover.
     prefix: &'static str,
     config: NodeConfig,
@@ -34,7 +34,7 @@ pub(crate) struct Tape {
     outputs: Vec<Output>,
     /// Every vote's signature that the node has made or been shown, by block.
     shown: BTreeMap<BlockId, BTreeSet<(Name, Bytes)>>,
-    needs: BTreeSet<&'static str>,
+    needs_full_certificates: bool,
     /// The first step whose outputs the rules do not fix.
     pub(crate) unfixed_from: Option<usize>,
 }
@@ -52,9 +52,13 @@ impl Tape {
             now_ms: now,
             signatures: BTreeMap::new(),
         };
+        let mut driver: Driver<Watched> =
+            Driver::new(config.clone(), forge.rules).expect("the settings have been checked");
+        let setup = Setup { name: config.name, ..forge.setup(0) };
+        driver.engine().follower =
+            Some(Follower::new(setup, forge.keys, &Record::default(), &forge.common));
         Self {
-            driver: Driver::new(config.clone(), forge.rules)
-                .expect("the settings have been checked"),
+            driver,
             forge,
             subject,
             prefix,
@@ -64,7 +68,7 @@ impl Tape {
             inputs: Vec::new(),
             outputs: Vec::new(),
             shown: BTreeMap::new(),
-            needs: ["steps"].into(),
+            needs_full_certificates: false,
             unfixed_from: None,
         }
     }
@@ -114,7 +118,6 @@ impl Tape {
             self.config.signatures.insert(digest, signature.clone());
             self.driver.allow(digest, signature);
         };
-        self.needs.extend(matches!(input, Input::Storage { .. }).then_some("control_storage"));
         self.inputs.push(input);
         for output in &outputs {
             if let Some(message) = self.message(output) {
@@ -164,7 +167,7 @@ impl Tape {
             if self.shown[&qc.block].len() > qc.signatures.len() {
                 self.unfixed_from.get_or_insert(self.steps.len());
             } else if qc.signatures.len() > self.forge.chain.quorum() {
-                self.needs.insert("full_certificates");
+                self.needs_full_certificates = true;
             }
         }
     }
@@ -192,7 +195,7 @@ impl Tape {
     /// Whether the node would have done anything else without the project's mends.
     fn is_mended(&self) -> bool {
         let run = |rules| {
-            let mut driver = Driver::new(self.config.clone(), rules).ok()?;
+            let mut driver: Driver = Driver::new(self.config.clone(), rules).ok()?;
             let inputs = self.steps.iter().flat_map(|step| &step.inputs);
             inputs.map(|input| driver.apply(input.clone()).ok()).collect::<Option<Vec<_>>>()
         };
@@ -202,29 +205,17 @@ impl Tape {
 
     /// `None` if the node does nothing that the rules fix. Every case has votes or timeouts, whose
     /// digests no real block confirms, so none has the source as its basis.
-    pub(crate) fn case(
-        mut self,
-        id: String,
-        purpose: &str,
-        rule_set: &str,
-        own_choice: bool,
-    ) -> Option<Case> {
+    pub(crate) fn part(mut self, own_choice: bool) -> Option<Case> {
+        let breaches = self.driver.engine().breaches();
+        assert_eq!(breaches, [], "a node that departs from the rules is no standard");
         self.steps.truncate(self.unfixed_from.unwrap_or(usize::MAX));
-        let mut covers: Vec<_> = self.steps.iter().flat_map(|step| step.covers.clone()).collect();
-        covers.sort_by_key(|id| (id.len(), id.clone()));
-        covers.dedup();
-        self.steps.iter().any(|step| !step.expect.is_empty()).then(|| Case {
-            id,
-            purpose: purpose.into(),
-            covers,
-            rule_sets: vec![rule_set.into()],
-            needs: self.needs.iter().map(|need| need.to_string()).collect(),
-            basis: if own_choice || self.is_mended() {
-                Basis::OwnChoice
-            } else {
-                Basis::UnconfirmedBytes
-            },
-            test: Test::Steps { node: self.config, steps: self.steps },
+        self.steps.iter().any(|step| !step.expect.is_empty()).then_some(())?;
+        let is_own = own_choice || self.is_mended();
+        let mut case = Case::of_steps(self.config, self.steps);
+        case.needs.extend(self.needs_full_certificates.then(|| "full_certificates".into()));
+        Some(Case {
+            basis: if is_own { Basis::OwnChoice } else { Basis::UnconfirmedBytes },
+            ..case
         })
     }
 }

@@ -176,6 +176,11 @@ impl<C> Setup<C> {
         &self.config
     }
 
+    /// The rules that it follows.
+    pub fn rules(&self) -> Rules {
+        self.rules
+    }
+
     /// The slot to which this nonce goes.
     pub fn slot_of(&self, nonce: u64) -> usize {
         (nonce % self.config.slots.len() as u64) as usize

@@ -23,6 +23,16 @@ pub enum Fault {
     Verification(session::VerificationMode),
 }
 
+/// What an input from outside means for a machine and its host.
+pub enum Cue<I> {
+    Give(I),
+    /// Time passes, and each timer fires at its own deadline.
+    Advance(u32),
+    /// Time passes, and no timer fires.
+    Jump(Millis),
+    Fault(Fault),
+}
+
 pub type Taken = Result<Option<Fault>, Error>;
 
 /// How a protocol's machine looks from outside.
@@ -99,6 +109,17 @@ pub type Context<'a, W> = Runner<W, dyn Engine<<W as Wiring>::Machine> + 'a>;
 impl<W: Wiring, E: Engine<W::Machine> + ?Sized> Runner<W, E> {
     pub fn give(&mut self, input: MachineInput<W>) {
         self.inputs.push_back(input);
+    }
+
+    /// Returns a fault, which only the surroundings can inject.
+    pub fn follow(&mut self, cue: Cue<MachineInput<W>>) -> Option<Fault> {
+        match cue {
+            Cue::Give(input) => self.give(input),
+            Cue::Advance(ms) => self.advance(ms),
+            Cue::Jump(ms) => self.engine.jump(ms),
+            Cue::Fault(fault) => return Some(fault),
+        }
+        None
     }
 
     /// Lets time pass, in which each timer fires at its own deadline.

@@ -5,25 +5,15 @@ use quorate_core::{
     commit_reveal::{Rotation, Rules},
 };
 use quorate_spec::{
-    Level::{self, Core, Spec},
+    Level::{Core, Spec},
     commit_reveal::property::*,
 };
-use serde_json::{Value, json};
+use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use crate::{Finding, MendIs, Method, instance::values};
+use crate::{Finding, MendIs, Method};
 
 const EVERY_RULE_SET: &[&str] = &["hardened", "documented"];
-
-fn searched(level: Level, property: &'static str, settings: Value) -> Method {
-    Method::Searched { level, property, settings: values(settings) }
-}
-
-/// A fault of the proposal that this switch, and no other, mends.
-fn mended(id: &'static str, fault: &'static str, method: Method, by: &'static str) -> Finding {
-    let (shows_under, mend) = (&["documented"], Some((by, true)));
-    Finding { id, fault, method, shows_under, mend, mend_is: MendIs::Both }
-}
 
 fn unmended(id: &'static str, fault: &'static str, method: Method) -> Finding {
     Finding { id, fault, method, shows_under: EVERY_RULE_SET, mend: None, mend_is: MendIs::Both }
@@ -35,38 +25,38 @@ pub(super) fn all() -> Vec<Finding> {
 
 fn of_the_draw() -> [Finding; 6] {
     [
-        mended(
+        Finding::mended(
             "p16-echo",
             "A party sends back its peer's commitment and then its secret, and the value is zero.",
-            searched(Spec, NO_CHOICE, json!({"restarts": 0})),
+            Method::searched(Spec, NO_CHOICE, json!({"restarts": 0})),
             "bound_commitments",
         ),
-        mended(
+        Finding::mended(
             "p16-echo-with-nonces",
             "The nonce variant is no cure on real machines, since the nonce can be echoed too.",
-            searched(Core, NO_CHOICE, json!({"restarts": 0, "nonces": true})),
+            Method::searched(Core, NO_CHOICE, json!({"restarts": 0, "nonces": true})),
             "bound_commitments",
         ),
-        mended(
+        Finding::mended(
             "p16-withheld-secret",
             "A party sees its peer's secret, keeps its own, and is never held to account.",
-            searched(Spec, SILENCE_ATTRIBUTED, json!({"restarts": 0})),
+            Method::searched(Spec, SILENCE_ATTRIBUTED, json!({"restarts": 0})),
             "silence_forfeits",
         ),
-        mended(
+        Finding::mended(
             "split-outcome",
             "An honest party restarts with a second secret, and the two sides' values differ.",
-            searched(Core, SAME_OUTCOME, json!({"byzantine": 0})),
+            Method::searched(Core, SAME_OUTCOME, json!({"byzantine": 0})),
             "durable_draw",
         ),
         // Under `documented` the echo would be taken for this.
         Finding {
             shows_under: &[],
             mend_is: MendIs::Needed,
-            ..mended(
+            ..Finding::mended(
                 "second-secret",
                 "A party that has seen its peer's secret gets a second try when the peer restarts.",
-                searched(Spec, NO_CHOICE, json!({})),
+                Method::searched(Spec, NO_CHOICE, json!({})),
                 "durable_draw",
             )
         },
@@ -77,7 +67,7 @@ fn of_the_draw() -> [Finding; 6] {
             ..unmended(
                 "slow-peer",
                 "Without the timing assumption, a deadline blames an honest party that is slow.",
-                searched(Spec, NO_FALSE_BLAME, json!({"timely": false, "restarts": 0})),
+                Method::searched(Spec, NO_FALSE_BLAME, json!({"timely": false, "restarts": 0})),
             )
         },
     ]
@@ -85,22 +75,22 @@ fn of_the_draw() -> [Finding; 6] {
 
 fn of_the_rotation() -> [Finding; 4] {
     [
-        mended(
+        Finding::mended(
             "p17-shared-factor",
             "With a shift that shares a factor with 32, a host may never have an honest partner.",
-            searched(Spec, HONEST_PARTNER, json!({"rotation": true})),
+            Method::searched(Spec, HONEST_PARTNER, json!({"rotation": true})),
             "coprime_shift",
         ),
-        mended(
+        Finding::mended(
             "p17-few-honest-draws",
             "With such a shift, fewer than 20 of its 32 draws are honest.",
-            searched(Core, HONEST_SHARE, json!({"rotation": true})),
+            Method::searched(Core, HONEST_SHARE, json!({"rotation": true})),
             "coprime_shift",
         ),
         unmended(
             "p17-eleven-colluders",
             "Eleven cycles are enough against 10 colluders of 32, and not against 11.",
-            searched(Spec, HONEST_PARTNER, json!({"rotation": true, "byzantine": 11})),
+            Method::searched(Spec, HONEST_PARTNER, json!({"rotation": true, "byzantine": 11})),
         ),
         unmended(
             "block-hash-choice",

@@ -205,6 +205,8 @@ fn departure(output: &Output) -> (&'static str, &'static str) {
 
 #[cfg(test)]
 mod tests {
+    use quorate_core::json::{Fault, signature_session::StorageMode};
+
     use super::{super::Script, *};
 
     #[test]
@@ -228,9 +230,10 @@ mod tests {
             written,
         ];
         let (mut script, mut monitor, mut now) = (Script::new(terms), Monitor::new(terms), 0);
+        script.inject(Fault::Storage(StorageMode::Hold));
         for event in events {
             now += if let Event::Wait(ms) = event { Millis::from(ms) } else { 0 };
-            let (_, outputs) = script.give(event);
+            let (_, outputs) = script.give(event).steps.remove(0);
             let (last, rest) = outputs.split_last().unwrap();
             let other = [Output::Refused(Refusal::Finished)];
             let again = std::slice::from_ref(last);

@@ -1,8 +1,8 @@
-//! One party on the shared host, with a clock and a disk that do as they are told.
+//! One party under a script of symbolic events.
 
 use quorate_core::{
-    Millis,
-    commit_reveal::{Input, Kind, Output, Setup},
+    commit_reveal::{Input, Kind, Setup},
+    json::{Cue, Fault, signature_session::StorageMode},
 };
 use quorate_spec::commit_reveal::{Message, Settings, System, Token};
 
@@ -10,55 +10,24 @@ use super::{
     Event, Session, Side, Terms,
     fixture::{self, Draw},
 };
-use crate::network::{self, Context, Member, Work};
+use crate::network::{Aftermath, Solo};
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Actor {
-    member: Member<Side>,
-    /// Since the last start.
-    clock: Millis,
-}
-
-impl Actor {
-    pub(super) fn new(terms: Terms, session: &mut Session) -> Self {
-        Self { member: Member::new(Side::new(terms), &mut Context::new(0, session)), clock: 0 }
+impl Solo<Side> {
+    pub(super) fn hold_writes(&mut self, session: &mut Session) {
+        self.play(Cue::Fault(Fault::Storage(StorageMode::Hold)), session);
     }
 
-    pub(super) fn side(&self) -> &Side {
-        &self.member.application
-    }
-
-    pub(super) fn is_writing(&self) -> bool {
-        self.member.host.write().is_some()
-    }
-
+    /// The clock starts again too, so that a search has fewer states.
     pub(super) fn restart(&mut self, write_lands: bool, session: &mut Session) {
-        self.clock = 0;
-        self.member.restart(write_lands, &mut Context::new(0, session));
+        self.now = 0;
+        self.play(Cue::Fault(Fault::Restart { write_lands }), session);
     }
 
-    /// Returns the event as the real party got it, and the party's answer.
-    pub(super) fn give(&mut self, event: Event, session: &mut Session) -> (Input, Vec<Output>) {
-        let input = self.enact(event, session);
-        let mut cx = Context::new(self.clock, session);
-        cx.transcript = Some(Vec::new());
-        if let Event::Written { durable } = event {
-            self.member.work.clear();
-            self.member.finish(Work::Write, durable, &mut cx);
-        } else {
-            self.member.give(input, &mut cx);
-        }
-        // `Wait` fires the timer whether it is set or not, so keeping it would only split states.
-        self.member.host.fire(());
-        match cx.transcript.and_then(|mut entries| entries.pop()).map(|entry| entry.event) {
-            Some(network::Event::Step { input, outputs }) => (input, outputs),
-            _ => unreachable!("each event is one step"),
-        }
-    }
-
-    fn enact(&mut self, event: Event, Session { symbols, .. }: &mut Session) -> Input {
-        let Terms { role, nonces, seed, .. } = self.side().monitor.terms;
-        match event {
+    /// The first step has the event as the real party got it.
+    pub(super) fn give(&mut self, event: Event, session: &mut Session) -> Aftermath<Side> {
+        let (monitor, symbols) = (&self.member.application.monitor, &mut session.symbols);
+        let Terms { role, nonces, seed, .. } = monitor.terms;
+        let input = match event {
             Event::Begin { draw: number, secret } => {
                 symbols.begin(Draw { seed, number }, Token { owner: role, number: secret }, nonces)
             }
@@ -66,24 +35,31 @@ impl Actor {
                 Input::Message(symbols.encode(Draw { seed, number }, number, message))
             }
             Event::Stray { message, ahead } => {
-                let own = self.side().monitor.draw();
+                let own = monitor.draw();
                 let label = own.number.wrapping_add_signed(if ahead { 1 } else { -1 });
                 Input::Message(symbols.encode(own, label, message))
             }
             // A commitment that is one byte short.
             Event::Garbage => Input::Message(vec![Kind::Commitment as u8; 40]),
             Event::Wait(ms) => {
-                self.clock += Millis::from(ms);
+                self.now += u64::from(ms);
                 Input::Timer
             }
             Event::Written { durable } => Input::Persisted { durable },
-        }
+        };
+        let aftermath = match input {
+            Input::Persisted { durable } => self.end_write(durable, session),
+            input => self.play(Cue::Give(input), session),
+        };
+        // `Wait` fires the timer whether it is set or not, so keeping it would only split states.
+        self.member.host.fire(());
+        aftermath
     }
 }
 
 /// One party whose peer is a script.
 pub struct Script {
-    actor: Actor,
+    solo: Solo<Side>,
     session: Session,
 }
 
@@ -91,21 +67,17 @@ impl Script {
     pub fn new(terms: Terms) -> Self {
         let settings = Settings { nonces: terms.nonces, ..Settings::default() };
         let mut session = Session::new(System { settings, rules: terms.rules });
-        Self { actor: Actor::new(terms, &mut session), session }
+        Self { solo: Solo::new(Side::new(terms), 0, &mut session), session }
     }
 
     pub fn setup(&self) -> Setup {
-        let Terms { seed, role, .. } = self.actor.side().monitor.terms;
+        let Terms { seed, role, .. } = self.solo.member.application.monitor.terms;
         fixture::setup(seed, role)
     }
 
     /// Its first departure from the rules.
     pub fn fault(&self) -> Option<String> {
-        self.actor.side().fault()
-    }
-
-    pub fn is_writing(&self) -> bool {
-        self.actor.is_writing()
+        self.solo.member.application.fault()
     }
 
     /// The draw and the symbol of a message that it has sent.
@@ -113,12 +85,11 @@ impl Script {
         self.session.symbols.message(bytes)
     }
 
-    /// Returns the event as the real party got it, and the party's answer.
-    pub fn give(&mut self, event: Event) -> (Input, Vec<Output>) {
-        self.actor.give(event, &mut self.session)
+    pub fn give(&mut self, event: Event) -> Aftermath<Side> {
+        self.solo.give(event, &mut self.session)
     }
 
-    pub fn restart(&mut self, write_lands: bool) {
-        self.actor.restart(write_lands, &mut self.session);
+    pub fn inject(&mut self, fault: Fault) -> Aftermath<Side> {
+        self.solo.play(Cue::Fault(fault), &mut self.session)
     }
 }

@@ -8,7 +8,8 @@ use quorate_spec::commit_reveal::{self as spec, Message, Role, System, property:
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Event, Session, TIMEOUT_MS, history::History, scripts::Actor};
+use super::{Event, Session, Side, TIMEOUT_MS, history::History};
+use crate::network::Solo;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Machines(pub System);
@@ -17,7 +18,7 @@ pub struct Machines(pub System);
 pub struct State {
     history: History,
     /// By role. A rotation has none.
-    actors: Vec<Actor>,
+    actors: Vec<Solo<Side>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,13 +37,18 @@ pub enum Action {
 
 impl State {
     fn fault(&self) -> Option<String> {
-        self.history.fault(self.actors.iter().map(Actor::side))
+        self.history.fault(self.actors.iter().map(|actor| &actor.member.application))
     }
 }
 
 impl Machines {
     /// Lets something happen to one party.
-    fn at(&self, state: &mut State, role: Role, happen: impl FnOnce(&mut Actor, &mut Session)) {
+    fn at(
+        &self,
+        state: &mut State,
+        role: Role,
+        happen: impl FnOnce(&mut Solo<Side>, &mut Session),
+    ) {
         let mut session = Session::new(self.0);
         std::mem::swap(&mut session.history, &mut state.history);
         happen(&mut state.actors[role as usize], &mut session);
@@ -54,7 +60,10 @@ impl Machines {
     }
 
     fn restart(&self, state: &mut State, role: Role, write_lands: bool) {
-        self.at(state, role, |actor, session| actor.restart(write_lands, session));
+        self.at(state, role, |actor, session| {
+            actor.restart(write_lands, session);
+            actor.hold_writes(session);
+        });
     }
 
     fn step(&self, state: &mut State, action: spec::Action) {
@@ -77,7 +86,7 @@ impl Machines {
 
     fn draw_actions(&self, state: &State, of_spec: Vec<spec::Action>, actions: &mut Vec<Action>) {
         let history = &state.history;
-        let is_writing = |role: Role| state.actors[role as usize].is_writing();
+        let is_writing = |role: Role| state.actors[role as usize].member.host.write().is_some();
         for action in of_spec {
             match action {
                 spec::Action::Begin(_) => {}
@@ -110,7 +119,12 @@ impl Model for Machines {
     fn init_states(&self) -> Vec<State> {
         let roles = Role::BOTH.into_iter().filter(|_| !self.0.settings.rotation);
         let mut session = Session::new(self.0);
-        let actors = roles.map(|role| Actor::new(session.terms(role), &mut session)).collect();
+        let start = |role| {
+            let mut actor = Solo::new(Side::new(session.terms(role)), 0, &mut session);
+            actor.hold_writes(&mut session);
+            actor
+        };
+        let actors = roles.map(start).collect();
         vec![State { history: session.history, actors }]
     }
 

@@ -14,9 +14,7 @@ fn searched(property: &'static str, settings: Value) -> Method {
 
 /// The fault shows if the joiner adopts the forged snapshot in this script.
 fn adopts(script: &'static str) -> Method {
-    Method::Scripted(Box::new(move |instance| {
-        Ok(scripts::named(script).play(instance.typed_rules()?, 0).disk().live.is_some())
-    }))
+    Method::scripted(move |rules| scripts::named(script).play(rules, 0).disk().live.is_some())
 }
 
 pub(super) fn all() -> Vec<Finding> {
@@ -60,15 +58,6 @@ pub(super) fn all() -> Vec<Finding> {
         mend: Some(("literal_table", false)),
         mend_is: MendIs::Both,
     };
-    let finding = |(id, fault, method, by)| Finding {
-        id,
-        fault,
-        method,
-        mend: Some((by, true)),
-        shows_under: &["documented"],
-        mend_is: MendIs::Both,
-    };
-    let mut all: Vec<_> = mended.into_iter().map(finding).collect();
-    all.push(literal);
-    all
+    let finding = |(id, fault, method, by)| Finding::mended(id, fault, method, by);
+    mended.into_iter().map(finding).chain([literal]).collect()
 }

@@ -12,6 +12,8 @@ mod story;
 mod uplink;
 mod world;
 
+use std::any::Any;
+
 use quorate_checker::Checkable;
 use quorate_spec::fast_sync::{Rules, Settings, System, property::REFINEMENT};
 
@@ -22,9 +24,10 @@ pub use world::simulated_lives;
 
 use self::application::Environment;
 use crate::{
-    About, CheckOptions, Claimed, Configured, Descriptor, Finding, Search, SetupError, Stage,
-    SymbolicKeys,
+    About, CheckOptions, Claimed, Configured, Descriptor, Finding, FollowsAny, Search, SetupError,
+    Stage, SymbolicKeys,
     network::{BOUNDED_MEMORY, Census, Roles},
+    spine::Spine,
 };
 
 pub struct FastSync;
@@ -73,6 +76,11 @@ impl Descriptor for FastSync {
 
     fn world(model: &Configured<Self>, roles: Roles) -> Result<Self::World, SetupError> {
         Environment::simulated(model, roles, SymbolicKeys)
+    }
+
+    fn follower(setup: &dyn Any, record: &dyn Any) -> Option<Box<dyn FollowsAny>> {
+        // That of a seat. The joiner's monitor knows only the snapshots of the models.
+        Spine::follower(setup, record)
     }
 
     fn known_findings() -> Vec<Finding> {

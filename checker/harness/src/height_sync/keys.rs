@@ -1,5 +1,7 @@
 //! The keys and the main chain of a test session: symbolic for searches, real for vectors.
 
+use std::collections::BTreeMap;
+
 use quorate_adapter::height_sync::Secret;
 use quorate_core::{
     bytes::{Bytes, Hash},
@@ -25,6 +27,15 @@ pub enum Keys {
     /// A signature is its signer and its digest. A block's hash and its proof are its height.
     Symbolic,
     Real(RealKeys, Box<Validators>),
+    /// Another network's, as far as a log has shown them.
+    Learned(Learned),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Learned {
+    pub(super) hashes: BTreeMap<u64, Bytes>,
+    /// Valid ones, by signer and digest.
+    pub(super) signatures: BTreeMap<(Node, Hash), Bytes>,
 }
 
 impl Keys {
@@ -50,6 +61,11 @@ impl Keys {
     }
 
     pub fn sign(&self, host: Node, digest: &Hash) -> Bytes {
+        if let Self::Learned(learned) = self
+            && let Some(signature) = learned.signatures.get(&(host, *digest))
+        {
+            return signature.clone();
+        }
         let symbolic = || Bytes([&[host], digest.0.as_slice()].concat());
         self.signer(host).map_or_else(symbolic, |signer| signer.sign(digest))
     }
@@ -62,6 +78,7 @@ impl Keys {
     pub fn hash(&self, height: u64) -> Bytes {
         Bytes(match self {
             Self::Symbolic => height.to_be_bytes().into(),
+            Self::Learned(learned) => learned.hashes.get(&height).cloned().unwrap_or_default().0,
             Self::Real(_, validators) => {
                 validators.header(CHAIN_ID, height).hash().as_bytes().into()
             }

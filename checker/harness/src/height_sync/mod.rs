@@ -5,6 +5,7 @@ mod adversary;
 mod application;
 mod findings;
 mod fixture;
+mod follower;
 mod judge;
 mod keys;
 mod light_blocks;
@@ -17,6 +18,8 @@ mod surroundings;
 mod v1;
 mod world;
 
+use std::any::Any;
+
 use quorate_spec::{
     NodeSet,
     height_sync::{Rules, Settings, System},
@@ -24,6 +27,7 @@ use quorate_spec::{
 
 pub use application::Participant;
 pub use fixture::{Fixture, class_of};
+use follower::Follower;
 pub use keys::{CHAIN_ID, Keys, Verifier};
 pub use light_blocks::{Ballot, Validators};
 pub use monitor::Reaction;
@@ -32,8 +36,8 @@ pub use search::Machines;
 pub use world::Devshard;
 
 use crate::{
-    About, CheckOptions, Claimed, Configured, Descriptor, Finding, ReplayError, Search, SetupError,
-    Stage, Story, Trace,
+    About, CheckOptions, Claimed, Configured, Descriptor, Finding, FollowsAny, ReplayError, Search,
+    SetupError, Stage, Story, Trace,
     network::{Census, Roles},
 };
 
@@ -105,6 +109,10 @@ impl Descriptor for HeightSync {
 
     fn world(model: &Configured<Self>, roles: Roles) -> Result<Devshard, SetupError> {
         Ok(Devshard::simulated(simulated(model)?, model.rules, model.conduct, roles))
+    }
+
+    fn follower(setup: &dyn Any, _: &dyn Any) -> Option<Box<dyn FollowsAny>> {
+        Some(Box::new(Follower::new(setup.downcast_ref()?)?))
     }
 
     fn known_findings() -> Vec<Finding> {

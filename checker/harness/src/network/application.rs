@@ -6,7 +6,7 @@ use quorate_checker::Marks;
 use quorate_core::{Driven, Duty, Machine, Millis, To};
 use quorate_spec::Node;
 
-use super::Work;
+use super::{Aftermath, Work};
 
 /// What a search can keep in its states.
 pub trait Plain: Clone + Debug + Eq + Hash {}
@@ -140,6 +140,21 @@ impl<'a, A: Application> Context<'a, A> {
             inputs: VecDeque::new(),
             work: Vec::new(),
         }
+    }
+
+    /// One that keeps a transcript.
+    pub fn recording(now: Millis, world: &'a mut A::World) -> Self {
+        Self { transcript: Some(Vec::new()), ..Self::new(now, world) }
+    }
+
+    /// The steps in its transcript, and the witnesses that they reached.
+    pub fn aftermath(self) -> Aftermath<A> {
+        let step = |entry: Entry<A>| match entry.event {
+            Event::Step { input, outputs } => Some((input, outputs)),
+            Event::Restart { .. } => None,
+        };
+        let steps = self.transcript.into_iter().flatten().filter_map(step).collect();
+        Aftermath { steps, marks: self.marks }
     }
 
     /// Gives the machine an input as soon as the present one is dealt with.

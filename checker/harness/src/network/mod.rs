@@ -1,8 +1,9 @@
 //! One host and one network for every protocol.
 //!
 //! - A [`Member`] is a machine on the test host, with its protocol's [`Application`].
-//! - A [`Network`] is the members with their shared [`World`]. Searches and scripts drive it, or
-//!   single members, with schedulers of their own.
+//! - A [`Network`] is the members with their shared [`World`]. Searches drive it, or single
+//!   members, with schedulers of their own.
+//! - A [`Solo`] is one member under a script.
 //! - A [`Run`] drives it on virtual time, under a list of [`Action`]s: drawn from a seed, written by
 //!   hand, or read from a trace.
 
@@ -14,6 +15,7 @@ mod member;
 mod run;
 mod settings;
 mod shrinking;
+mod solo;
 mod telling;
 mod timeline;
 mod weather;
@@ -31,6 +33,7 @@ pub use member::{Member, Work};
 pub use run::{BOUNDED_MEMORY, Run, Start};
 pub use settings::{Conduct, SETTINGS, SHORT_BATCHES};
 pub(crate) use shrinking::shrink;
+pub use solo::{Aftermath, Solo};
 pub use world::{Census, Outbox, Roles, Shape, World};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -105,11 +105,3 @@ impl<K: Keys> Application for Passive<K> {
         }
     }
 }
-
-/// The outputs of the steps in a context's transcript.
-pub(super) fn outputs<K: Keys>(cx: Context<Passive<K>>) -> impl Iterator<Item = Output> + use<K> {
-    cx.transcript.into_iter().flatten().flat_map(|entry| match entry.event {
-        crate::network::Event::Step { outputs, .. } => outputs,
-        crate::network::Event::Restart { .. } => Vec::new(),
-    })
-}

@@ -11,10 +11,10 @@ use quorate_core::{
     },
 };
 use quorate_spec::{Level, signature_session::property::*};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{Event, Played, Script, fixture};
-use crate::{Finding, MendIs, Method, RealKeys, Spelling, instance::values};
+use crate::{Finding, MendIs, Method, RealKeys, Spelling};
 
 const UNHARDENED: &[&str] = &["documented", "deployed"];
 const EVERY: &[&str] = &["hardened", "documented", "deployed"];
@@ -33,21 +33,14 @@ pub struct Scripted {
 pub(super) fn all() -> Vec<Finding> {
     let scripted =
         scripted().into_iter().map(|Scripted { id, fault, script, shows, shows_under, mend }| {
-            let method = Method::Scripted(Box::new(move |instance| {
-                let rules = instance.typed_rules()?;
-                Ok(shows(&script.play(rules), rules))
-            }));
+            let method = Method::scripted(move |rules| shows(&script.play(rules), rules));
             Finding { id, fault, method, shows_under, mend, mend_is: MendIs::Both }
         });
     searched().into_iter().chain(scripted).collect()
 }
 
 fn searched() -> Vec<Finding> {
-    let core = |property, settings: Value| Method::Searched {
-        level: Level::Core,
-        property,
-        settings: values(settings),
-    };
+    let core = |property, settings| Method::searched(Level::Core, property, settings);
     let half = u64::MAX / 2;
     vec![
         Finding {

@@ -14,6 +14,9 @@ mod search;
 mod story;
 mod world;
 
+use std::any::Any;
+
+use quorate_core::ed25519::Dalek;
 use quorate_spec::signature_session::{
     Committee, InTurns, Roles, Rules, Settings, System, property,
 };
@@ -25,8 +28,8 @@ use search::{size, v1};
 use world::Chain;
 
 use crate::{
-    About, CheckOptions, Claimed, Configured, Descriptor, Finding, Instance, ReplayError, Search,
-    SetupError, Stage, Story, Trace,
+    About, CheckOptions, Claimed, Configured, Descriptor, Finding, FollowsAny, Instance,
+    ReplayError, Search, SetupError, Stage, Story, Trace,
     network::{self, Census},
 };
 
@@ -105,6 +108,12 @@ impl Descriptor for SignatureSession {
 
     fn world(model: &Configured<Self>, roles: network::Roles) -> Result<Chain, SetupError> {
         Ok(Chain::new(committee(model.instance)?, roles))
+    }
+
+    fn follower(setup: &dyn Any, record: &dyn Any) -> Option<Box<dyn FollowsAny>> {
+        let mut monitor = Monitor::new(*setup.downcast_ref()?, Dalek);
+        monitor.start(record.downcast_ref()?);
+        Some(Box::new(monitor))
     }
 
     fn known_findings() -> Vec<Finding> {

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     Keys, Spelling, SymbolicKeys,
-    network::{Application, Context, Event, Member, Step},
+    network::{Aftermath, Application, Context, Member, Step},
 };
 
 /// What the nodes share.
@@ -23,6 +23,12 @@ pub struct Environment<K = SymbolicKeys> {
     pub(super) fixture: Arc<Fixture<K>>,
     /// Only on virtual time. Other schedulers wake the nodes and grow the main chain themselves.
     pub(super) simulation: Option<Simulation>,
+}
+
+impl<K> Environment<K> {
+    pub(super) fn untimed(fixture: &Arc<Fixture<K>>) -> Self {
+        Self { fixture: Arc::clone(fixture), simulation: None }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -161,18 +167,17 @@ impl Deeds {
         now: Seconds,
         happen: impl FnOnce(&mut Context<Seat<K>>) -> T,
     ) -> T {
-        let mut environment = Environment { fixture: Arc::clone(fixture), simulation: None };
-        let mut cx = Context::new(now.cast_unsigned() * 1_000, &mut environment);
-        cx.transcript = Some(Vec::new());
+        let mut environment = Environment::untimed(fixture);
+        let mut cx = Context::recording(now.cast_unsigned() * 1_000, &mut environment);
         let result = happen(&mut cx);
-        self.marks |= cx.marks;
-        for entry in cx.transcript.into_iter().flatten() {
-            match entry.event {
-                Event::Step { input: Input::Blocks(_), .. } | Event::Restart { .. } => {}
-                Event::Step { outputs, .. } => self.outputs.extend(outputs),
-            }
-        }
+        self.extend(cx.aftermath());
         result
+    }
+
+    pub(super) fn extend<K: Keys>(&mut self, Aftermath { steps, marks }: Aftermath<Seat<K>>) {
+        let news = steps.into_iter().filter(|(input, _)| !matches!(input, Input::Blocks(_)));
+        self.outputs.extend(news.flat_map(|(_, outputs)| outputs));
+        self.marks |= marks;
     }
 }
 

@@ -2,25 +2,19 @@
 
 use quorate_checker::Limits;
 use quorate_spec::{
-    Level::{self, Core, Spec},
+    Level::{Core, Spec},
     spine::{Settings, property::*},
 };
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{Environment, Spine, scripts};
 use crate::{
-    Descriptor, Finding, MendIs, Method, Seed,
-    instance::values,
+    Descriptor, Finding, Method, Seed,
     network::{Conduct, Roles, Run, Start},
 };
 
-fn searched(level: Level, property: &'static str, settings: Value) -> Method {
-    Method::Searched { level, property, settings: values(settings) }
-}
-
 fn mended(id: &'static str, by: &'static str, method: Method, fault: &'static str) -> Finding {
-    let (shows_under, mend) = (&["documented"], Some((by, true)));
-    Finding { id, fault, method, shows_under, mend, mend_is: MendIs::Both }
+    Finding::mended(id, fault, method, by)
 }
 
 /// The fault shows if the node does this in the script of the same name.
@@ -34,10 +28,10 @@ fn seen(id: &'static str, by: &'static str, deed: &'static str, fault: &'static 
 
 /// Five honest seats and a perfect network stall if two of them lack the snapshot, and only then.
 fn abstention_stalls() -> Method {
-    Method::Scripted(Box::new(|instance| {
+    Method::scripted(|rules| {
         let settings =
             Settings { nodes: 5, byzantine: Some(0), fallback: false, ..Settings::default() };
-        let (rules, conduct) = (instance.typed_rules()?, Conduct::with_delay(Spine::DELAY_MS));
+        let conduct = Conduct::with_delay(Spine::DELAY_MS);
         let start = Start { roles: Roles::default(), seed: Seed(0), rounds: 0 };
         let stalls = |abstaining| {
             let world = Environment::simulated(settings, rules, start.roles, 0, abstaining);
@@ -46,8 +40,8 @@ fn abstention_stalls() -> Method {
             run.finish(&Limits::default());
             run.violation.is_some()
         };
-        Ok(stalls(2) && !stalls(0))
-    }))
+        stalls(2) && !stalls(0)
+    })
 }
 
 pub(super) fn all() -> Vec<Finding> {
@@ -59,7 +53,7 @@ fn of_signing() -> Vec<Finding> {
         mended(
             "h1-fallback-fork",
             "provisional_fallback",
-            searched(
+            Method::searched(
                 Spec,
                 AGREEMENT,
                 json!({"nodes": 11, "byzantine": 1, "heights": 1, "rounds": 1}),
@@ -69,13 +63,17 @@ fn of_signing() -> Vec<Finding> {
         mended(
             "h1-fallback-fork-in-nodes",
             "provisional_fallback",
-            searched(Core, AGREEMENT, json!({"nodes": 5, "floor": 3, "heights": 1, "rounds": 1})),
+            Method::searched(
+                Core,
+                AGREEMENT,
+                json!({"nodes": 5, "floor": 3, "heights": 1, "rounds": 1}),
+            ),
             "Real nodes store both blocks, at 5 seats with a floor of 3.",
         ),
         mended(
             "h2-lapsing-promise",
             "locking",
-            searched(
+            Method::searched(
                 Spec,
                 AGREEMENT,
                 json!({"nodes": 5, "byzantine": 0, "heights": 1, "rounds": 2, "fallback": false, "lapsing_promise": true}),
@@ -85,7 +83,7 @@ fn of_signing() -> Vec<Finding> {
         mended(
             "h3-lost-signatures",
             "locking",
-            searched(
+            Method::searched(
                 Spec,
                 PROGRESS,
                 json!({"heals": true, "nodes": 5, "byzantine": 0, "heights": 1, "rounds": 1, "fallback": false}),
@@ -95,7 +93,7 @@ fn of_signing() -> Vec<Finding> {
         mended(
             "h4-release-by-refusals",
             "locking",
-            searched(
+            Method::searched(
                 Spec,
                 AGREEMENT,
                 json!({"nodes": 4, "floor": 3, "heights": 1, "rounds": 2, "fallback": false, "refusals_release": true}),
@@ -105,7 +103,7 @@ fn of_signing() -> Vec<Finding> {
         mended(
             "h4-split-survives",
             "locking",
-            searched(
+            Method::searched(
                 Spec,
                 PROGRESS,
                 json!({

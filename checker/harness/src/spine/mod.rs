@@ -14,6 +14,9 @@ mod v1;
 mod world;
 mod written;
 
+use std::any::Any;
+
+use quorate_core::ed25519::Dalek;
 use quorate_spec::spine::{Rules, Settings, System, property::*};
 
 pub use fixture::{Flaw, Forge, label, with_own_id};
@@ -26,8 +29,8 @@ use self::{
     monitor::{RESTARTED, SEALED},
 };
 use crate::{
-    About, CheckOptions, Claimed, Configured, Descriptor, Finding, ReplayError, Search, Seed,
-    SetupError, Stage, Story, SymbolicKeys, Trace,
+    About, CheckOptions, Claimed, Configured, Descriptor, Finding, FollowsAny, ReplayError, Search,
+    Seed, SetupError, Stage, Story, SymbolicKeys, Trace,
     network::{BOUNDED_MEMORY, Census, Roles},
 };
 
@@ -113,6 +116,13 @@ impl Descriptor for Spine {
             model.conduct.delay_ms.into(),
             0,
         ))
+    }
+
+    fn follower(setup: &dyn Any, record: &dyn Any) -> Option<Box<dyn FollowsAny>> {
+        let (network, rules, key) = setup.downcast_ref().cloned()?;
+        let mut monitor = Monitor::new(network, rules, key, Dalek);
+        monitor.restart(record.downcast_ref()?);
+        Some(Box::new(monitor))
     }
 
     fn known_findings() -> Vec<Finding> {

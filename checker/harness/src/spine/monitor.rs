@@ -10,7 +10,7 @@ use quorate_core::{
     ed25519::{PublicKey, Strictness, Verifier},
     spine::{
         Alarm, Ballot, Block, Candidate, Certificate, Header, Input, Judge, KeyAction, Link,
-        Message, Network, Output, Phase, Record, Refusal, Rules, Seconds, Signatures,
+        Message, Network, Node, Output, Phase, Record, Refusal, Rules, Seconds, Signatures,
     },
 };
 use quorate_spec::spine::{
@@ -23,7 +23,7 @@ use super::{
     main_chain::MainChain,
     written::Written,
 };
-use crate::Breaches;
+use crate::{Breaches, Follows};
 
 pub(super) const SEALED: Witness = Witness::new(0, "an honest producer seals a block");
 pub(super) const FINISHED: Witness = Witness::new(1, "a node stores a block at the last height");
@@ -99,6 +99,19 @@ fn shown(message: &Message) -> Option<(&Candidate, Option<(Phase, &Certificate)>
         Message::Committed(one) => (&one.candidate, Some((Phase::Commit, &one.certificate))),
         _ => return None,
     })
+}
+
+impl<V: Verifier> Follows for Monitor<V> {
+    type Machine = Node<V>;
+
+    fn follow(&mut self, now: Millis, input: &Input, outputs: &[Output]) -> bool {
+        self.watch(now, input, outputs);
+        true
+    }
+
+    fn breaches(&self) -> &Breaches {
+        &self.breaches
+    }
 }
 
 impl<V: Verifier> Monitor<V> {

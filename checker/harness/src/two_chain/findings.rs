@@ -48,19 +48,13 @@ fn scripted(
 ) -> Finding {
     let (_, script, sign) =
         scripts::all().into_iter().find(|(own, ..)| *own == id).expect("the finding has a script");
-    let method = Method::Scripted(Box::new(move |instance| {
-        Ok(sign.shows(&script.play(SymbolicKeys, instance.typed_rules()?)))
-    }));
+    let method = Method::scripted(move |rules| sign.shows(&script.play(SymbolicKeys, rules)));
     finding(id, fault, method, shows_under, mend)
 }
 
 pub(super) fn of_two_chain() -> Vec<Finding> {
     use MendIs::{Both, Enough};
-    let searched = |level, settings| Method::Searched {
-        level,
-        property: AGREEMENT,
-        settings: values(settings),
-    };
+    let searched = |level, settings| Method::searched(level, AGREEMENT, settings);
     let stormy =
         json!({"nodes": 4, "byzantine": 1, "rounds": 300, "restarts": 40, "unstick_gap": 6});
     vec![
@@ -113,18 +107,14 @@ pub(super) fn of_two_chain() -> Vec<Finding> {
         finding(
             "unbound-claim",
             "With two QCs in one round, which takes 2Q - N Byzantine nodes, a timeout for one block passes for the other.",
-            Method::Scripted(Box::new(|instance| {
-                Ok(claim_passes_for_twin(instance.typed_rules()?))
-            })),
+            Method::scripted(claim_passes_for_twin),
             &["hf16", "hf16-launch"],
             Some(("unbound_timeouts", Both)),
         ),
         finding(
             "second-block",
             "A leader that restarts within its round signs a second block for it.",
-            Method::Scripted(Box::new(|instance| {
-                Ok(restarted_leader_signs_twice(instance.typed_rules()?))
-            })),
+            Method::scripted(restarted_leader_signs_twice),
             UNHARDENED,
             Some(("one_proposal", Both)),
         ),
@@ -180,11 +170,7 @@ fn restarted_leader_signs_twice(rules: Rules) -> bool {
 }
 
 pub(super) fn of_timeouts() -> Vec<Finding> {
-    let searched = |settings| Method::Searched {
-        level: Level::Spec,
-        property: FINALITY_ADVANCES,
-        settings: values(settings),
-    };
+    let searched = |settings| Method::searched(Level::Spec, FINALITY_ADVANCES, settings);
     let without = |switch| Some((switch, MendIs::Needed));
     let launch = &["hf16-launch"];
     vec![

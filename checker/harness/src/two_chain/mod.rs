@@ -5,6 +5,7 @@ mod adversary;
 mod application;
 mod findings;
 mod fixture;
+mod follower;
 mod kernels;
 mod monitor;
 mod pacing;
@@ -16,9 +17,10 @@ mod timeouts;
 mod watcher;
 mod world;
 
-use std::sync::Arc;
+use std::{any::Any, sync::Arc};
 
 use quorate_checker::{Explorer, explore};
+use quorate_core::two_chain::{Block, Ed25519, Setup};
 use quorate_spec::{
     Level, NodeSet,
     two_chain::{Rules, Settings, System, property::*},
@@ -28,6 +30,7 @@ pub use crate::network::Roles;
 pub use adversary::{Ago, Draft, Move, Trick};
 pub use application::Validator;
 pub use fixture::{BAD_PAYLOAD, Bounds, Keys, Testnet, is_bad, name};
+pub use follower::Follower;
 use kernels::Kernels;
 use monitor::{FINALISED, RESTARTED, TIMED_OUT, VOTED};
 pub use pool::{Known, Label, Pool};
@@ -38,8 +41,8 @@ pub use watcher::FINALITY_ONLY_GROWS;
 pub use world::{FINALITY_IN_TIME, World};
 
 use crate::{
-    About, CheckOptions, Claimed, Configured, Descriptor, Finding, Instance, ReplayError, Search,
-    SetupError, Stage, Story, SymbolicKeys, Trace,
+    About, CheckOptions, Claimed, Configured, Descriptor, Finding, FollowsAny, Instance,
+    ReplayError, Search, SetupError, Stage, Story, SymbolicKeys, Trace,
     network::{BOUNDED_MEMORY, Census},
 };
 
@@ -259,6 +262,11 @@ impl Descriptor for TwoChain {
             }
             stage => replay_whole_nodes(trace, stage == Stage::Core),
         }
+    }
+
+    fn follower(setup: &dyn Any, record: &dyn Any) -> Option<Box<dyn FollowsAny>> {
+        let (setup, last_final): &(Setup, Arc<Block>) = setup.downcast_ref()?;
+        Some(Box::new(Follower::new(setup.clone(), Ed25519, record.downcast_ref()?, last_final)))
     }
 
     fn known_findings() -> Vec<Finding> {

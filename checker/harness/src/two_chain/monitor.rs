@@ -1,7 +1,7 @@
 //! The refinement monitor: the spec's guards, held against what one honest node signs.
 
 use quorate_checker::{Marks, Witness};
-use quorate_core::two_chain::{Block, BlockId, Judge, Record, Rules, Statement};
+use quorate_core::two_chain::{Block, BlockId, FinalityProof, Judge, Record, Rules, Statement};
 use quorate_spec::two_chain::{guards, property::*};
 
 use crate::Breaches;
@@ -60,6 +60,16 @@ pub(super) fn is_valid(terms: &Judge, block: &Block, parent: &Block) -> bool {
 }
 
 impl Monitor {
+    /// For a node whose past is known only from its record. It may sign that round's vote again.
+    pub(super) fn after(record: &Record) -> Self {
+        Self {
+            signed: (record.round().saturating_sub(1), None),
+            lock: record.lock().map_or(0, |lock| lock.round),
+            proposed: record.proposed().unwrap_or(0),
+            breaches: Breaches::default(),
+        }
+    }
+
     pub(super) fn require(
         &mut self,
         holds: bool,
@@ -154,5 +164,35 @@ impl Monitor {
         );
         self.require(claim.round >= self.lock, REFINEMENT, "TC-17", "claims less than its lock");
         TIMED_OUT.mark
+    }
+
+    /// The two properties are those of a false proof, and of a block that is not `is_next`.
+    pub(super) fn judge_final(
+        &mut self,
+        terms: &Judge,
+        quorum: usize,
+        block: &Block,
+        proof: &FinalityProof,
+        [proven, in_order]: [&'static str; 2],
+        is_next: bool,
+    ) {
+        let round = |block: &Block| terms.chain.round_of(block.header().timestamp);
+        let is_proven = match &proof.blocks[..] {
+            // One proof may cover many blocks, and is verified with the last.
+            [.., parent, child] if parent.id() == block.id() => {
+                let carried = child.header().qc().filter(|qc| qc.block == parent.id());
+                guards::finalises(round(parent), round(child), carried.is_some())
+                    && carried
+                        .into_iter()
+                        .chain([&proof.qc])
+                        .all(|qc| qc.signatures.len() >= quorum)
+                    && proof.verify(terms).is_ok()
+            }
+            [earlier @ .., _, _] => earlier.iter().any(|one| one.id() == block.id()),
+            _ => false,
+        };
+        self.require(is_proven, proven, "TC-25", "finalises a block without a 2-chain");
+        let what = "finalises a block that does not follow its last final one";
+        self.require(is_next, in_order, "TC-26", what);
     }
 }

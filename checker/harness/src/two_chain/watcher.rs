@@ -46,7 +46,6 @@ impl Watcher {
         cx: &mut Context<Validator<K>>,
     ) {
         self.pacing.watch(&cx.world.testnet, node, cx.now, step, &mut self.monitor);
-        let mut last_proof = None;
         for output in step.outputs {
             let World { testnet, pool, .. } = &mut *cx.world;
             match output {
@@ -58,8 +57,7 @@ impl Watcher {
                     });
                 }
                 Output::Final { block, proof } => {
-                    let is_new = last_proof.replace(proof) != Some(proof);
-                    self.judge_final(block, proof, is_new, cx.world);
+                    self.judge_final(block, proof, cx.world);
                     cx.marks |= FINALISED.mark;
                     if proof
                         .blocks
@@ -124,28 +122,15 @@ impl Watcher {
         }
     }
 
-    /// One proof may cover many blocks, and is verified with the first.
-    fn judge_final(
-        &mut self,
-        block: &Block,
-        proof: &FinalityProof,
-        is_new: bool,
-        world: &World<impl Keys>,
-    ) {
-        let (child, covered) = proof.blocks.split_last().unzip();
-        let is_proven = covered
-            .is_some_and(|covered| covered.iter().any(|one| one.id() == block.id()))
-            && (!is_new || proof.verify(&world.testnet.judge()).is_ok());
-        let is_two_chain = child.is_some_and(|child| world.pool.finalised_by(child.id()).is_some());
-        self.monitor.require(
-            is_proven && is_two_chain,
-            TWO_CHAINS_ONLY,
-            "TC-25",
-            "finalises a block without a 2-chain",
-        );
+    fn judge_final(&mut self, block: &Block, proof: &FinalityProof, world: &World<impl Keys>) {
+        let (World { testnet, pool, .. }, monitor) = (world, &mut self.monitor);
         let is_next =
             block.header().previous == std::mem::replace(&mut self.last_final, block.id());
-        let what = "finalises a block that does not follow its last final one";
-        self.monitor.require(is_next, FINALITY_ONLY_GROWS, "TC-26", what);
+        let (quorum, properties) =
+            (testnet.bounds.quorum(), [TWO_CHAINS_ONLY, FINALITY_ONLY_GROWS]);
+        monitor.judge_final(&testnet.judge(), quorum, block, proof, properties, is_next);
+        let has_votes =
+            proof.blocks.last().is_some_and(|one| pool.finalised_by(one.id()).is_some());
+        monitor.require(has_votes, TWO_CHAINS_ONLY, "TC-25", "finalises a block without a 2-chain");
     }
 }

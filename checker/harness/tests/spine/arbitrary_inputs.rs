@@ -8,7 +8,7 @@ use proptest::{
     sample::Index,
     test_runner::{Config, RngSeed, TestRunner},
 };
-use quorate_adapter::spine::{Driver, Input, Output, StorageMode};
+use quorate_adapter::spine::{Input, Output, StorageMode};
 use quorate_core::spine::{Message, Phase, Rules};
 use quorate_harness::spine::scripts;
 
@@ -17,7 +17,6 @@ fn no_order_of_inputs_brings_a_panic_or_a_second_vote() {
     for rules in [Rules::HARDENED, Rules::DOCUMENTED] {
         let stages = ["edge/durable-vote", "edge/locks", "edge/second-round"]
             .map(|id| scripts::named(id).play(rules, 0).unwrap());
-        let (setup, config) = (&stages[0].steps[..7], stages[0].config.clone());
         let inputs =
             stages.iter().flat_map(|stage| &stage.steps[7..]).map(|(input, _)| input.clone());
         let inputs: Vec<_> = inputs.chain([Input::Storage { mode: StorageMode::Work }]).collect();
@@ -30,15 +29,15 @@ fn no_order_of_inputs_brings_a_panic_or_a_second_vote() {
         };
         let picks = vec((any::<Index>(), proptest::option::weighted(0.2, any::<Index>())), 0..40);
         let outcome = TestRunner::new(seeded).run(&picks, |picks| {
-            let mut driver = Driver::new(config.clone(), rules).unwrap();
-            setup.iter().for_each(|(input, _)| drop(driver.apply(input.clone())));
+            let mut stage = stages[0].afresh();
             let mut votes = BTreeSet::new();
             for (pick, damage) in picks {
                 let mut input = pick.get(&inputs).clone();
                 if let (Input::Message { bytes, .. }, Some(damage)) = (&mut input, damage) {
                     *damage.get_mut(&mut bytes.0) ^= 0x80;
                 }
-                for output in driver.apply(input) {
+                stage.give(input);
+                for output in stage.steps.pop().unwrap().1 {
                     if let Output::Send { bytes, .. } = output
                         && let Some(Message::Vote(vote)) = Message::decode(&bytes.0)
                         && vote.phase != Phase::Provisional

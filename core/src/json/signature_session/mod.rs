@@ -7,7 +7,6 @@ use alloc::{
     format,
     string::String,
 };
-use core::marker::PhantomData;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -16,7 +15,6 @@ pub use functions::{Answer, Function, Weight};
 
 use super::{unsigned::is_signed_by, *};
 use crate::{
-    Driven,
     bytes::{Bytes, Hash},
     ed25519::{Dalek, PublicKey, Signature},
     signature_session::{
@@ -178,10 +176,60 @@ pub struct OwnKey {
 
 /// `M` is a node, or something that wraps one.
 #[derive(Clone, Debug)]
-pub struct Validating<M> {
+pub struct Validating {
     config: OwnKey,
     pub checks: VecDeque<CacheCheck>,
-    machine: PhantomData<M>,
+}
+
+impl Input {
+    /// `None` for a response that none of the running `polls` waits for.
+    pub fn cue<'a>(
+        self,
+        zerostate: &Zerostate,
+        mut polls: impl Iterator<Item = &'a Poll>,
+    ) -> Option<Cue<machine::Input>> {
+        Some(match self {
+            Self::Open(opening) => Cue::Give(machine::Input::Open(opening)),
+            Self::Validate(call) => Cue::Give(machine::Input::Validate(call)),
+            Self::Cancel(cancellation) => Cue::Give(machine::Input::Cancel(cancellation)),
+            Self::Request { from, bytes } => {
+                Cue::Give(machine::Input::Request { from, bytes: bytes.0 })
+            }
+            Self::Response { from, overlay, seqno, bytes } => {
+                let poll = *polls.find(|poll| {
+                    (poll.peer, poll.seqno) == (from, seqno)
+                        && overlay_id(zerostate, poll.shard, poll.session.catchain_seqno) == overlay
+                })?;
+                Cue::Give(machine::Input::Response { poll, bytes: bytes.map(|bytes| bytes.0) })
+            }
+            Self::Advance { ms } => Cue::Advance(ms),
+            Self::Restart { write_lands } => Cue::Fault(Fault::Restart { write_lands }),
+            Self::Storage { mode } => Cue::Fault(Fault::Storage(mode)),
+            Self::Verification { mode } => Cue::Fault(Fault::Verification(mode)),
+        })
+    }
+}
+
+impl Output {
+    /// `None` for what stays within the node.
+    pub fn seen(output: machine::Output) -> Option<Self> {
+        use machine::Output::*;
+        Some(match output {
+            Opened(Ok(overlay)) => Self::Opened { overlay },
+            Opened(Err(reason)) => Self::NotOpened { reason },
+            Reply(Ok(bytes)) => Self::Reply { bytes: Bytes(bytes) },
+            Reply(Err(reason)) => Self::Refused { reason: Some(reason) },
+            Finished { call: call @ Call { session, block }, outcome } => match outcome {
+                Outcome::Complete(Certificate { signatures, weight }) => {
+                    Self::Complete { session, block, signatures, weight }
+                }
+                Outcome::Skipped => Self::Skipped(call),
+                Outcome::Failed(reason) => Self::Failed { session, block, reason },
+            },
+            Send { poll, bytes } => Self::Send { to: Some(poll.peer), bytes: Bytes(bytes) },
+            Sign { .. } | Verify(_) | Persist(_) | SetTimer { .. } | Stop(_) => return None,
+        })
+    }
 }
 
 impl OwnKey {
@@ -189,75 +237,34 @@ impl OwnKey {
         Setup { public_key: self.key, zerostate: self.zerostate, config: self.config, rules }
     }
 
-    pub fn wiring<M>(self) -> Validating<M> {
-        Validating { config: self, checks: VecDeque::new(), machine: PhantomData }
-    }
-
     pub fn start<E: Engine<Node>>(
         self,
         rules: Rules,
         record: SignedBlocks,
-    ) -> Result<Wired<Validating<Node>, E>, Error> {
+    ) -> Result<Wired<Validating, E>, Error> {
         let node = Node::new(self.setup(rules), record.clone(), Dalek).map_err(Error::new)?;
-        Ok(Wired::new(self.wiring(), E::start(node, record, 0)))
+        let wiring = Validating { config: self, checks: VecDeque::new() };
+        Ok(Wired::new(wiring, E::start(node, record, 0)))
     }
 }
 
-impl<M> Wiring for Validating<M>
-where
-    M: Driven<Input = machine::Input, Output = machine::Output, Timer = Poll>,
-{
-    type Machine = M;
+impl Wiring for Validating {
+    type Machine = Node;
     type Input = Input;
     type Output = Output;
     const SIGNED: Option<&'static str> = Some("message");
 
     fn take(&mut self, input: Input, cx: &mut Context<Self>) -> Taken {
-        match input {
-            Input::Open(opening) => cx.give(machine::Input::Open(opening)),
-            Input::Validate(call) => cx.give(machine::Input::Validate(call)),
-            Input::Cancel(cancellation) => cx.give(machine::Input::Cancel(cancellation)),
-            Input::Request { from, bytes } => {
-                cx.give(machine::Input::Request { from, bytes: bytes.0 });
-            }
-            Input::Response { from, overlay, seqno, bytes } => {
-                let zerostate = &self.config.zerostate;
-                let named = |poll: &&Poll| {
-                    (poll.peer, poll.seqno) == (from, seqno)
-                        && overlay_id(zerostate, poll.shard, poll.session.catchain_seqno) == overlay
-                };
-                if let Some(&poll) = cx.engine.timers().keys().find(named) {
-                    cx.give(machine::Input::Response { poll, bytes: bytes.map(|bytes| bytes.0) });
-                }
-            }
-            Input::Advance { ms } => cx.advance(ms),
-            Input::Restart { write_lands } => return Ok(Some(Fault::Restart { write_lands })),
-            Input::Storage { mode } => return Ok(Some(Fault::Storage(mode))),
-            Input::Verification { mode } => return Ok(Some(Fault::Verification(mode))),
-        }
-        Ok(None)
+        let cue = input.cue(&self.config.zerostate, cx.engine.timers().keys());
+        Ok(cue.and_then(|cue| cx.follow(cue)))
     }
 
     fn carry_out(&mut self, output: machine::Output, cx: &mut Context<Self>) {
-        use machine::Output::*;
-        cx.seen.push(match output {
-            Opened(Ok(overlay)) => Output::Opened { overlay },
-            Opened(Err(reason)) => Output::NotOpened { reason },
-            Reply(Ok(bytes)) => Output::Reply { bytes: Bytes(bytes) },
-            Reply(Err(reason)) => Output::Refused { reason: Some(reason) },
-            Finished { call: call @ Call { session, block }, outcome } => match outcome {
-                Outcome::Complete(Certificate { signatures, weight }) => {
-                    Output::Complete { session, block, signatures, weight }
-                }
-                Outcome::Skipped => Output::Skipped(call),
-                Outcome::Failed(reason) => Output::Failed { session, block, reason },
-            },
-            Send { poll, bytes } => Output::Send { to: Some(poll.peer), bytes: Bytes(bytes) },
-            Sign { .. } => return cx.unsigned.ask(output),
-            Verify(check) => return self.checks.push_back(check),
-            // The engine has taken these.
-            Persist(_) | SetTimer { .. } | Stop(_) => return,
-        });
+        match output {
+            machine::Output::Sign { .. } => cx.unsigned.ask(output),
+            machine::Output::Verify(check) => self.checks.push_back(check),
+            _ => cx.seen.extend(Output::seen(output)),
+        }
     }
 
     fn background(&mut self, _: &mut Context<Self>) -> Option<machine::Input> {

@@ -92,6 +92,51 @@ pub struct Storing {
     pub blocks: Vec<Block>,
 }
 
+impl Input {
+    /// Bytes that are no message are refused at once.
+    pub fn cue(self) -> Result<Cue<machine::Input>, Output> {
+        Ok(match self {
+            Self::MainBlock { block } => Cue::Give(machine::Input::MainBlock(block)),
+            Self::Jumped { block } => Cue::Give(machine::Input::Jumped(block)),
+            Self::Snapshot { manifest } => Cue::Give(machine::Input::Snapshot(manifest)),
+            Self::SnapshotDropped { height } => Cue::Give(machine::Input::SnapshotDropped(height)),
+            Self::Message { from, bytes } => {
+                let malformed = Output::Refused { reason: Refusal::Malformed };
+                let message = Message::decode(&bytes.0).ok_or(malformed)?;
+                Cue::Give(machine::Input::Message { from, message })
+            }
+            Self::Advance { seconds } => Cue::Jump(u64::from(seconds) * 1_000),
+            Self::Wake => Cue::Give(machine::Input::Timer),
+            Self::Restart { write_lands } => Cue::Fault(Fault::Restart { write_lands }),
+            Self::Storage { mode } => Cue::Fault(Fault::Storage(mode)),
+        })
+    }
+}
+
+impl Output {
+    /// `None` for what stays within the node.
+    pub fn seen(output: machine::Output, rules: Rules) -> Option<Self> {
+        use machine::Output::*;
+        Some(match output {
+            Persist(_) | SetTimer(_) | Sign { .. } => return None,
+            Send { to, message } => Self::Send { to, bytes: Bytes(message.encode()) },
+            Store { block, standing } => {
+                Self::Stored { height: block.candidate.height, hash: block.hash(rules), standing }
+            }
+            Provisional(Block { candidate, .. }) => {
+                Self::Provisional { height: candidate.height, digest: candidate.header.digest() }
+            }
+            Floor(height) => Self::Floor { height },
+            Halted(Alarm::Mismatch { height, reason }) => Self::Mismatch { height, reason },
+            Halted(Alarm::Conflict { stored, rival }) => {
+                Self::Conflict { stored: stored.hash(rules), rival: rival.hash(rules) }
+            }
+            Refused(reason) => Self::Refused { reason },
+            StorageFailed => Self::StorageFailed,
+        })
+    }
+}
+
 impl OwnKey {
     pub fn start<E: Engine<Node>>(self, rules: Rules, record: Record) -> Wired<Storing, E> {
         let now = self.network.genesis_time.max(0).cast_unsigned().saturating_mul(1_000);
@@ -115,47 +160,19 @@ impl Wiring for Storing {
     const WRITES_FIRST: bool = false;
 
     fn take(&mut self, input: Input, cx: &mut Context<Self>) -> Taken {
-        match input {
-            Input::MainBlock { block } => cx.give(machine::Input::MainBlock(block)),
-            Input::Jumped { block } => cx.give(machine::Input::Jumped(block)),
-            Input::Snapshot { manifest } => cx.give(machine::Input::Snapshot(manifest)),
-            Input::SnapshotDropped { height } => cx.give(machine::Input::SnapshotDropped(height)),
-            Input::Message { from, bytes } => match Message::decode(&bytes.0) {
-                Some(message) => cx.give(machine::Input::Message { from, message }),
-                None => cx.seen.push(Output::Refused { reason: Refusal::Malformed }),
-            },
-            Input::Advance { seconds } => cx.engine.jump(u64::from(seconds) * 1_000),
-            Input::Wake => cx.give(machine::Input::Timer),
-            Input::Restart { write_lands } => return Ok(Some(Fault::Restart { write_lands })),
-            Input::Storage { mode } => return Ok(Some(Fault::Storage(mode))),
-        }
-        Ok(None)
+        Ok(input.cue().map_err(|refusal| cx.seen.push(refusal)).ok().and_then(|cue| cx.follow(cue)))
     }
 
     fn carry_out(&mut self, output: machine::Output, cx: &mut Context<Self>) {
-        use machine::Output::*;
-        cx.seen.push(match output {
-            Sign { .. } => return cx.unsigned.ask(output),
-            // The engine has taken these.
-            Persist(_) | SetTimer(_) => return,
-            Send { to, message } => Output::Send { to, bytes: Bytes(message.encode()) },
-            Store { block, standing } => {
-                let (height, hash) = (block.candidate.height, block.hash(self.rules));
-                self.blocks.retain(|kept| kept.candidate.height < height);
-                self.blocks.push(block);
-                Output::Stored { height, hash, standing }
+        match &output {
+            machine::Output::Sign { .. } => return cx.unsigned.ask(output),
+            machine::Output::Store { block, .. } => {
+                self.blocks.retain(|kept| kept.candidate.height < block.candidate.height);
+                self.blocks.push(block.clone());
             }
-            Provisional(Block { candidate, .. }) => {
-                Output::Provisional { height: candidate.height, digest: candidate.header.digest() }
-            }
-            Floor(height) => Output::Floor { height },
-            Halted(Alarm::Mismatch { height, reason }) => Output::Mismatch { height, reason },
-            Halted(Alarm::Conflict { stored, rival }) => {
-                Output::Conflict { stored: stored.hash(self.rules), rival: rival.hash(self.rules) }
-            }
-            Refused(reason) => Output::Refused { reason },
-            StorageFailed => Output::StorageFailed,
-        });
+            _ => {}
+        }
+        cx.seen.extend(Output::seen(output, self.rules));
     }
 
     fn is_own_signature(&self, message: &[u8], signature: &[u8]) -> bool {

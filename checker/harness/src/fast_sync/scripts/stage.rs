@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use quorate_core::{
     fast_sync::{Input, Output, Rules},
+    json::Cue,
     spine::Block,
 };
 use serde_json::json;
@@ -12,9 +13,9 @@ use crate::{
     RealKeys,
     fast_sync::{
         Rig, Snapshot,
-        application::{Disk, Environment, Life, Newcomer, lives},
+        application::{Disk, Environment, Life, Newcomer},
     },
-    network::{Context, Member},
+    network::Solo,
 };
 
 /// One joiner with real keys, and all that has happened to it.
@@ -29,7 +30,7 @@ pub struct Stage {
     /// The outputs that have not been answered.
     pub(super) pending: VecDeque<Output>,
     rules: Rules,
-    member: Option<Member<Newcomer<RealKeys>>>,
+    solo: Option<Solo<Newcomer<RealKeys>>>,
 }
 
 impl Stage {
@@ -43,24 +44,23 @@ impl Stage {
             attested,
             pending: VecDeque::new(),
             rules,
-            member: None,
+            solo: None,
         }
     }
 
     pub(super) fn give(&mut self, input: Input) {
         let mut environment = Environment::of_script(self.rig.config(), self.rules);
-        let mut cx = Context::new(u64::from(self.rig.now()) * 1_000, &mut environment);
-        cx.transcript = Some(Vec::new());
-        let newcomer = Newcomer::new(self.rig.forge.keys);
-        self.member.get_or_insert_with(|| Member::new(newcomer, &mut cx)).give(input, &mut cx);
-        for (input, outputs) in lives(cx.transcript.iter().flatten()).concat() {
+        let (newcomer, now) =
+            (Newcomer::new(self.rig.forge.keys), u64::from(self.rig.now()) * 1_000);
+        let solo = self.solo.get_or_insert_with(|| Solo::new(newcomer, now, &mut environment));
+        for (input, outputs) in solo.play(Cue::Give(input), &mut environment).steps {
             self.pending.extend(outputs.clone());
             self.steps.push((input, outputs));
         }
     }
 
     pub(in crate::fast_sync) fn disk(&mut self) -> &mut Disk {
-        &mut self.member.as_mut().expect("it has had an input").application.disk
+        &mut self.solo.as_mut().expect("it has had an input").member.application.disk
     }
 
     /// The first block, with the served snapshot at height 100.

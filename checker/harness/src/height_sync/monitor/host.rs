@@ -183,9 +183,9 @@ impl HostMonitor {
                 let place = self.drafts.iter().position(|(own, _)| own == draft);
                 if let Some((_, due)) = place.map(|place| self.drafts.remove(place)) {
                     (owed.answers, owed.missed) = (Some(due.to), signature.is_none());
-                    if signature.is_some() {
+                    if let Some(signature) = signature.clone() {
                         self.twin.release(session, now, due.symbol);
-                        owed.response = Some(due.section);
+                        owed.response = Some(real::Section { signature, ..due.section });
                     }
                 }
                 "HS-19"

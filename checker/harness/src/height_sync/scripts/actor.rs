@@ -8,11 +8,11 @@ use std::{
 
 use quorate_adapter::height_sync::{Input, NodeConfig, Reply, Seen};
 use quorate_core::{
-    Millis,
     height_sync::{
         self as real, Confirmation, CourierInput, Directive, Dropped, Evidence, HostInput, Output,
         PartyInput,
     },
+    json::Cue,
 };
 use quorate_spec::{
     Node,
@@ -25,7 +25,7 @@ use crate::{
         monitor::{CourierMonitor, HostMonitor, Monitor, Watch},
         queries::{self, Party},
     },
-    network::{Context, Event, Member},
+    network::Solo,
 };
 
 /// All that one party was given, and what it did each time.
@@ -38,8 +38,7 @@ pub struct Transcript {
 #[derive(Clone, Debug)]
 pub struct Actor {
     pub(in crate::height_sync) fixture: Arc<Fixture>,
-    member: Member<Participant>,
-    now_ms: Millis,
+    solo: Solo<Participant>,
     /// It is kept only with real keys.
     pub transcript: Option<Transcript>,
 }
@@ -54,43 +53,33 @@ impl Actor {
             let config = fixture.setup.config().clone();
             Transcript { node: NodeConfig { config, secret, now_ms }, steps: Vec::new() }
         });
-        let participant = Participant::new(&devshard, node);
-        let member = Member::new(participant, &mut Context::new(now_ms, &mut devshard));
-        Self { fixture: fixture.clone(), member, now_ms, transcript }
+        let solo = Solo::new(Participant::new(&devshard, node), now_ms, &mut devshard);
+        Self { fixture: fixture.clone(), solo, transcript }
     }
 
     pub fn now(&self) -> Time {
-        self.fixture.time(self.now_ms.cast_signed())
+        self.fixture.time(self.solo.now.cast_signed())
     }
 
     /// Its first departure from the spec.
     pub fn fault(&self) -> Option<String> {
-        let Participant { breaches, node, .. } = &self.member.application;
+        let Participant { breaches, node, .. } = &self.solo.member.application;
         breaches.explain(*node, REFINEMENT)
     }
 
     pub(in crate::height_sync) fn section(&self, real: &real::Section) -> Section {
-        self.fixture.section(self.now_ms, real)
+        self.fixture.section(self.solo.now, real)
     }
 
     /// What the real party holds as confirmed.
     pub fn confirmed(&self) -> Option<Block> {
-        let block = self.member.host.machine.confirmed_block(self.now_ms);
+        let block = self.solo.member.host.machine.confirmed_block(self.solo.now);
         block.map(|block| self.fixture.block(&block))
     }
 
     /// Returns the outputs that show from outside.
-    fn run(&mut self, inputs: impl IntoIterator<Item = PartyInput>) -> Vec<Output> {
-        let mut devshard = Devshard::scripted(&self.fixture);
-        let mut cx = Context::new(self.now_ms, &mut devshard);
-        cx.transcript = Some(Vec::new());
-        inputs.into_iter().for_each(|input| cx.give(input));
-        self.member.wake(&mut cx);
-        self.member.settle(&mut cx);
-        let outputs = cx.transcript.into_iter().flatten().flat_map(|entry| match entry.event {
-            Event::Step { outputs, .. } => outputs,
-            Event::Restart { .. } => Vec::new(),
-        });
+    fn run(&mut self, cue: Cue<PartyInput>) -> Vec<Output> {
+        let outputs = self.solo.play(cue, &mut Devshard::scripted(&self.fixture)).outputs();
         let is_inner = |one: &Output| {
             matches!(one, Output::Sign { .. } | Output::LookUp { .. } | Output::WakeAt(_))
         };
@@ -104,19 +93,14 @@ impl Actor {
     }
 
     fn watched<T>(&mut self, ask: impl FnOnce(&mut Party, &mut Monitor, &mut Watch) -> T) -> T {
-        let Participant { monitor, breaches, .. } = &mut self.member.application;
-        let mut watch = Watch { fixture: &self.fixture, now_ms: self.now_ms, breaches };
-        ask(&mut self.member.host.machine, monitor, &mut watch)
+        let Participant { monitor, breaches, .. } = &mut self.solo.member.application;
+        let mut watch = Watch { fixture: &self.fixture, now_ms: self.solo.now, breaches };
+        ask(&mut self.solo.member.host.machine, monitor, &mut watch)
     }
 
     /// Each timer fires at its own time.
     pub fn wait(&mut self, ms: u32) -> Vec<Output> {
-        let (until, mut outputs) = (self.now_ms + Millis::from(ms), Vec::new());
-        while let Some((at, ())) = self.member.host.next_timer().filter(|(at, ())| *at <= until) {
-            self.now_ms = self.now_ms.max(at);
-            outputs.extend(self.run(None));
-        }
-        self.now_ms = until;
+        let outputs = self.run(Cue::Advance(ms));
         self.watched(|party, monitor, watch| queries::survey(party, monitor, watch));
         self.record(|| Input::Advance { ms }, &outputs);
         outputs
@@ -136,7 +120,7 @@ impl Actor {
 
     /// Asks a question that changes nothing.
     pub fn query(&mut self, question: Input) -> Reply {
-        let (party, now) = (&self.member.host.machine, self.now_ms);
+        let (party, now) = (&self.solo.member.host.machine, self.solo.now);
         let (audit, proven) = match party {
             Party::Host(host) => (host.audit(), host.proven()),
             Party::Courier(courier) => (courier.audit(), courier.proven()),
@@ -174,7 +158,9 @@ impl Actor {
 /// For a host.
 impl Actor {
     fn host_monitor(&self) -> &HostMonitor {
-        let Monitor::Host(host) = &self.member.application.monitor else { panic!("it is no host") };
+        let Monitor::Host(host) = &self.solo.member.application.monitor else {
+            panic!("it is no host")
+        };
         host
     }
 
@@ -188,9 +174,9 @@ impl Actor {
     }
 
     fn react(&mut self, told: impl FnOnce() -> Input, input: HostInput) -> Reaction {
-        let outputs = self.run([PartyInput::Host(input)]);
+        let outputs = self.run(Cue::Give(PartyInput::Host(input)));
         self.record(told, &outputs);
-        Reaction::of(&outputs, &self.fixture, self.now_ms)
+        Reaction::of(&outputs, &self.fixture, self.solo.now)
     }
 
     /// The oracle answers with this tip, no lower than before, and perhaps with its light block.
@@ -221,7 +207,7 @@ impl Actor {
         let height = request.section.as_ref().map(|section| section.height.unsigned_abs());
         if let Some(height) = height.filter(|height| (1..self.twin().tip).contains(height)) {
             let block = self.fixture.oracle_block(height, false);
-            self.run([PartyInput::Host(HostInput::Block(block))]);
+            self.run(Cue::Give(PartyInput::Host(HostInput::Block(block))));
         }
         self.react(|| Input::Request(request.clone()), HostInput::Request(request.clone()))
     }
@@ -230,7 +216,7 @@ impl Actor {
 /// For the courier.
 impl Actor {
     pub(in crate::height_sync) fn courier_monitor(&self) -> &CourierMonitor {
-        let Monitor::Courier(own) = &self.member.application.monitor else {
+        let Monitor::Courier(own) = &self.solo.member.application.monitor else {
             panic!("it is a host")
         };
         own
@@ -238,18 +224,18 @@ impl Actor {
 
     /// What the real courier observes.
     pub fn observed(&self) -> Option<Height> {
-        let Party::Courier(courier) = &self.member.host.machine else { return None };
-        courier.observed_height(self.now_ms)
+        let Party::Courier(courier) = &self.solo.member.host.machine else { return None };
+        courier.observed_height(self.solo.now)
     }
 
     /// What the real courier can show for a claim.
     pub fn evidence(&self, claim: Section) -> Option<Evidence> {
-        queries::evidence(&self.member.host.machine, &self.fixture, claim)
+        queries::evidence(&self.solo.member.host.machine, &self.fixture, claim)
     }
 
     /// Returns its last output.
     fn carry(&mut self, input: CourierInput) -> Option<Output> {
-        let mut outputs = self.run([PartyInput::Courier(input.clone())]);
+        let mut outputs = self.run(Cue::Give(PartyInput::Courier(input.clone())));
         let told = || match input {
             CourierInput::Send { nonce, directive } => Input::Send { nonce, directive },
             CourierInput::Response { nonce, section } => Input::Response { nonce, section },
@@ -278,7 +264,7 @@ impl Actor {
 
 impl PartialEq for Actor {
     fn eq(&self, other: &Self) -> bool {
-        (&self.member, self.now_ms) == (&other.member, other.now_ms)
+        self.solo == other.solo
     }
 }
 
@@ -286,6 +272,6 @@ impl Eq for Actor {}
 
 impl Hash for Actor {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        (&self.member, self.now_ms).hash(state);
+        self.solo.hash(state);
     }
 }

@@ -17,7 +17,7 @@ use quorate_core::{
     bytes::Hash,
     ed25519::{PublicKey, Signature, Verifier},
     signature_session::{
-        BlockId, Call, Input, Output, Poll, Setup, Shard, SignedBlocks, wire::signing_buffer,
+        BlockId, Call, Input, Node, Output, Poll, Setup, Shard, SignedBlocks, wire::signing_buffer,
     },
 };
 use quorate_spec::signature_session::property::REFINEMENT;
@@ -26,7 +26,7 @@ pub use event::Event;
 use view::{Ledger, Places, SessionView, Task};
 
 use super::about::ABOUT;
-use crate::Breaches;
+use crate::{Breaches, Follows};
 
 /// Follows one node through all its lives. Call [`start`](Self::start) at each, the first too, and
 /// [`step`](Self::step) for every step.
@@ -150,6 +150,19 @@ impl<V: Verifier + Clone> Monitor<V> {
         }
         self.judge(outputs, *input == Input::Persisted { durable: false }, step);
         Seen { marks: step.marks, touched: step.touched }
+    }
+}
+
+impl<V: Verifier + Clone> Follows for Monitor<V> {
+    type Machine = Node<V>;
+
+    fn follow(&mut self, now: Millis, input: &Input, outputs: &[Output]) -> bool {
+        self.step(now, input, outputs);
+        true
+    }
+
+    fn breaches(&self) -> &Breaches {
+        &self.breaches
     }
 }
 

@@ -11,10 +11,7 @@ use super::action::{Answer, Block, GARBAGE, Signed, Step};
 use crate::{
     Keys, SymbolicKeys,
     network::{Context, Member, Work},
-    signature_session::{
-        application::{Passive, outputs},
-        fixture,
-    },
+    signature_session::{application::Passive, fixture},
 };
 
 type Application = Passive<SymbolicKeys>;
@@ -94,10 +91,9 @@ impl Stepped {
     /// The same, for the step's outputs.
     pub(super) fn outputs_of(&mut self, settings: &Settings, step: Step) -> Vec<Output> {
         let mut world = ();
-        let mut cx = Context::new(0, &mut world);
-        cx.transcript = Some(Vec::new());
+        let mut cx = Context::recording(0, &mut world);
         self.take_within(settings, step, &mut cx);
-        outputs(cx).collect()
+        cx.aftermath().outputs().collect()
     }
 
     fn take_within(&mut self, settings: &Settings, step: Step, cx: &mut Context<Application>) {

@@ -2,24 +2,21 @@
 
 use std::sync::Arc;
 
-use quorate_adapter::spine::{Input, NodeConfig, Output, StorageMode};
+use quorate_adapter::spine::{Input, NodeConfig, Output};
 use quorate_core::{
     bytes::Bytes,
     ed25519::PublicKey,
-    spine::{
-        self as machine, Alarm, Block, Candidate, Certified, KeyAction, Link, Message, Phase, Pin,
-        Refusal, Rules, Seconds,
-    },
+    spine::{Block, Candidate, Certified, KeyAction, Link, Message, Phase, Pin, Rules, Seconds},
 };
 use quorate_spec::{Node, NodeSet, spine::Settings};
 use serde_json::json;
 
 use crate::{
     RealKeys,
-    network::{Member, Work},
+    network::Solo,
     spine::{
         Fixture, Forge,
-        application::{Deeds, Seat},
+        application::{Deeds, Environment, Seat},
     },
 };
 
@@ -46,10 +43,8 @@ pub struct Stage {
     pub forge: Forge<RealKeys>,
     pub genesis: Link,
     pub me: Node,
-    pub(in crate::spine) now: Seconds,
     fixture: Arc<Fixture<RealKeys>>,
-    member: Member<Seat<RealKeys>>,
-    storage: StorageMode,
+    solo: Solo<Seat<RealKeys>>,
 }
 
 fn true_chain(forge: &Forge<RealKeys>, counts: &[usize], variant: u8) -> Vec<Block> {
@@ -88,12 +83,9 @@ impl Stage {
             honest: vec![me],
             byzantine: NodeSet::EMPTY,
         });
-        let (genesis, now, storage) =
-            (forge.genesis(), forge.network.genesis_time, StorageMode::Work);
-        let member =
-            Deeds::default().add(&fixture, now, |cx| Member::new(Seat::new(&fixture, me), cx));
-        let mut stage =
-            Self { config, steps: Vec::new(), forge, genesis, me, now, fixture, member, storage };
+        let (genesis, now) = (forge.genesis(), forge.network.genesis_time.cast_unsigned() * 1_000);
+        let solo = Solo::new(Seat::new(&fixture, me), now, &mut Environment::untimed(&fixture));
+        let mut stage = Self { config, steps: Vec::new(), forge, genesis, me, fixture, solo };
         if caught_up {
             stage.main_blocks(0..=4);
             stage.give(Input::Snapshot { manifest: stage.forge.snapshot() });
@@ -101,47 +93,31 @@ impl Stage {
         stage
     }
 
-    pub(in crate::spine) fn seat(&self) -> &Seat<RealKeys> {
-        &self.member.application
+    /// The same node as it began, with what the first block needs.
+    pub fn afresh(&self) -> Self {
+        Self::of(self.forge.clone(), self.me, true)
     }
 
-    /// Runs the node until it is idle, or waits only for a write that is held.
+    pub(in crate::spine) fn seat(&self) -> &Seat<RealKeys> {
+        &self.solo.member.application
+    }
+
+    pub(in crate::spine) fn now(&self) -> Seconds {
+        (self.solo.now / 1_000).cast_signed()
+    }
+
     pub fn give(&mut self, input: Input) {
-        let Self { member, storage, now, .. } = self;
-        let (mut given, mut deeds) = (None, Deeds::default());
-        match input.clone() {
-            Input::MainBlock { block } => given = Some(machine::Input::MainBlock(block)),
-            Input::Jumped { block } => given = Some(machine::Input::Jumped(block)),
-            Input::Snapshot { manifest } => given = Some(machine::Input::Snapshot(manifest)),
-            Input::SnapshotDropped { height } => {
-                given = Some(machine::Input::SnapshotDropped(height))
-            }
-            Input::Message { from, bytes } => {
-                given = Message::decode(&bytes.0)
-                    .map(|message| machine::Input::Message { from, message });
-                deeds.outputs.extend(
-                    given.is_none().then_some(machine::Output::Refused(Refusal::Malformed)),
-                );
-            }
-            Input::Wake => given = Some(machine::Input::Timer),
-            Input::Advance { seconds } => *now += Seconds::from(seconds),
-            Input::Storage { mode } => *storage = mode,
-            Input::Restart { write_lands } => {
-                *storage = StorageMode::Work;
-                deeds.add(&self.fixture, *now, |cx| member.restart(write_lands, cx));
-            }
-        }
-        deeds.add(&self.fixture, *now, |cx| {
-            given.into_iter().for_each(|given| member.give(given, cx));
-            let is_ready = |work: &Work<_>| *work != Work::Write || *storage != StorageMode::Hold;
-            while let Some(place) = member.work.iter().position(is_ready) {
-                let work = member.work.remove(place);
-                let succeeds = work != Work::Write || *storage == StorageMode::Work;
-                member.finish(work, succeeds, cx);
-            }
-        });
-        let outputs = deeds.outputs.into_iter().filter_map(|output| seen(self.forge.rules, output));
-        self.steps.push((input, outputs.collect()));
+        let play = |cue| {
+            let mut deeds = Deeds::default();
+            deeds.extend(self.solo.play(cue, &mut Environment::untimed(&self.fixture)));
+            deeds
+                .outputs
+                .into_iter()
+                .filter_map(|one| Output::seen(one, self.forge.rules))
+                .collect()
+        };
+        let outputs = input.clone().cue().map_or_else(|refusal| vec![refusal], play);
+        self.steps.push((input, outputs));
     }
 
     pub(in crate::spine) fn main_blocks(&mut self, heights: std::ops::RangeInclusive<u32>) {
@@ -151,7 +127,7 @@ impl Stage {
     }
 
     pub(in crate::spine) fn wait_until(&mut self, time: Seconds) {
-        let seconds = (time - self.now).try_into().expect("time does not go back");
+        let seconds = (time - self.now()).try_into().expect("time does not go back");
         self.give(Input::Advance { seconds });
     }
 
@@ -179,7 +155,7 @@ impl Stage {
 
     /// From its producer, in the form that the rules use.
     pub(super) fn propose(&mut self, candidate: &Candidate) {
-        let round = self.forge.judge(&self.genesis).round_at(self.now);
+        let round = self.forge.judge(&self.genesis).round_at(self.now());
         self.hear(candidate.header.producer, self.forge.proposal(round, candidate, None));
     }
 
@@ -200,7 +176,7 @@ impl Stage {
     /// Waits, if it must, until none of them is from the future.
     pub(super) fn blocks(&mut self, blocks: &[Block]) {
         let newest = blocks.iter().map(|block| block.candidate.header.timestamp).max();
-        if let Some(newest) = newest.filter(|&newest| newest > self.now) {
+        if let Some(newest) = newest.filter(|&newest| newest > self.now()) {
             self.wait_until(newest);
         }
         self.relay(Message::Blocks(blocks.into()));
@@ -215,28 +191,6 @@ impl Stage {
         };
         self.steps.iter().filter_map(step).collect::<Vec<_>>().join("; ")
     }
-}
-
-/// What a vector expects for an output. Writes, timers and signing stay within the node.
-fn seen(rules: Rules, output: machine::Output) -> Option<Output> {
-    use machine::Output::*;
-    Some(match output {
-        Persist(_) | SetTimer(_) | Sign { .. } => return None,
-        Send { to, message } => Output::Send { to, bytes: Bytes(message.encode()) },
-        Store { block, standing } => {
-            Output::Stored { height: block.candidate.height, hash: block.hash(rules), standing }
-        }
-        Provisional(Block { candidate, .. }) => {
-            Output::Provisional { height: candidate.height, digest: candidate.header.digest() }
-        }
-        Floor(height) => Output::Floor { height },
-        Halted(Alarm::Mismatch { height, reason }) => Output::Mismatch { height, reason },
-        Halted(Alarm::Conflict { stored, rival }) => {
-            Output::Conflict { stored: stored.hash(rules), rival: rival.hash(rules) }
-        }
-        Refused(reason) => Output::Refused { reason },
-        StorageFailed => Output::StorageFailed,
-    })
 }
 
 fn describe(output: &Output) -> String {

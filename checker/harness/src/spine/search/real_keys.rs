@@ -22,7 +22,7 @@ fn play(
 ) -> bool {
     let (before, now) = (stage.steps.len(), workshop.forge.moment(workshop.parent, world.round));
     stage.main_blocks(stage.seat().main.next()..=workshop.forge.main_tip(world.height));
-    if now > stage.now {
+    if now > stage.now() {
         stage.wait_until(now);
     }
     if !disk_works {

@@ -1,25 +1,25 @@
 //! A fixed sequence of inputs for node 0, as seen from outside, with real keys.
 //! Scripted findings, tests and vectors are all written this way.
 
-mod player;
-
 use quorate_adapter::signature_session::{
     Input, NodeConfig, Output, StorageMode, VerificationMode,
 };
 use quorate_checker::Marks;
 use quorate_core::{
+    Millis,
     bytes::Bytes,
     signature_session::{
-        BlockId, Config, Footprint, Rules,
+        BlockId, Config, Footprint, Poll, Rules, Zerostate,
         wire::{Request, Response},
     },
 };
 use quorate_spec::{Node, signature_session::Candidate};
 
-pub use player::Player;
-
-use super::{Event, fixture};
-use crate::{Breach, Keys, RealKeys, Spelling, network::Member};
+use super::{Event, application::Passive, fixture};
+use crate::{
+    Breach, Keys, RealKeys, Spelling,
+    network::{Member, Solo},
+};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Script {
@@ -66,6 +66,42 @@ impl Played {
     }
 }
 
+/// A script's node, part of the way through.
+#[derive(Clone)]
+pub struct Player {
+    solo: Solo<Passive<RealKeys>>,
+    zerostate: Zerostate,
+}
+
+impl Player {
+    /// The node before the script's first step.
+    pub fn new(Script { keys, node: config, .. }: &Script, rules: Rules) -> Self {
+        let node = (0..=Node::MAX).find(|&node| keys.seed(node) == config.seed);
+        let application =
+            Passive::new(node.expect("the seed is of these keys"), *keys, config.setup(rules));
+        Self { solo: Solo::new(application, 0, &mut ()), zerostate: config.zerostate }
+    }
+
+    /// Each running timer, with the time until it is due.
+    pub fn timers(&self) -> impl Iterator<Item = (Poll, Millis)> {
+        self.solo.member.host.timers().iter().map(|(poll, at)| (*poll, at - self.solo.now))
+    }
+
+    pub fn holds_verification(&self) -> bool {
+        self.solo.is_holding
+    }
+
+    /// Takes one input, and returns what was seen until the node was idle.
+    pub fn apply(&mut self, input: &Input) -> (Vec<Output>, Marks) {
+        let cue = input.clone().cue(&self.zerostate, self.solo.member.host.timers().keys());
+        let Some(after) = cue.map(|cue| self.solo.play(cue, &mut ())) else {
+            return (Vec::new(), 0);
+        };
+        let marks = after.marks;
+        (after.outputs().filter_map(Output::seen).collect(), marks)
+    }
+}
+
 impl Default for Script {
     fn default() -> Self {
         Self::new(RealKeys(0), 0, Config::default())
@@ -90,7 +126,7 @@ impl Script {
             (outputs.concat(), marks.iter().fold(0, |all, marks| all | marks))
         };
         let (outputs, marks) = self.steps.iter().map(step).unzip();
-        let Member { host, application, .. } = player.member;
+        let Member { host, application, .. } = player.solo.member;
         let (breaches, signed) = (application.monitor.breaches().0.clone(), application.signed);
         Played { outputs, marks, breaches, signed, footprint: host.machine.footprint() }
     }
