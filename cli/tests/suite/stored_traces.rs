@@ -96,7 +96,8 @@ fn a_wait_that_would_end_is_no_stall() {
 #[test]
 fn a_damaged_trace_names_its_fault() {
     let name = CORE;
-    replay_changed(name, |trace| trace["version"] = 2.into()).exits(2).says("a trace of version 2");
+    replay_changed(name, |trace| trace["version"] = 3.into()).exits(2).says("a trace of version 3");
+    replay_changed(name, |trace| trace["version"] = 2.into()).exits(2).says("`start` is not");
     replay_changed(name, |trace| trace["actions"][2]["action"] = "Fly".into())
         .exits(2)
         .says("step 3 is not an action");

@@ -427,7 +427,7 @@ impl<W: World> Timeline<W> {
 
     /// Those whom it reaches at one time share an event.
     fn transmit(&mut self, to: NodeSet, parcel: Parcel<W::Application>) {
-        self.digest.update(&parcel.bytes[parcel.bytes.len().saturating_sub(32)..]);
+        self.digest.update((parcel.bytes.len() as u64).to_le_bytes());
         let mut groups = BTreeMap::<Millis, NodeSet>::new();
         let is_alike = !self.conditions.trouble_links();
         for address in to.iter().take(if is_alike { 1 } else { usize::MAX }) {

@@ -39,8 +39,10 @@ pub(super) fn is_valid(terms: &Judge, block: &Block, parent: &Block) -> bool {
     let (round, parent_round, header) = (absolute(block), absolute(parent), block.header());
     let tc = header.tcs().next();
     let Some(qc) = header.qc() else {
-        return tc.is_none()
-            && guards::may_unstick(terms.rules, round, parent_round, terms.chain.unstick_seconds);
+        let (chain, since) = (terms.chain, parent.header().timestamp);
+        let is_stuck =
+            guards::may_unstick(terms.rules, header.timestamp, since, chain.unstick_seconds);
+        return tc.is_none() && round > parent_round && (since <= chain.anchor_time || is_stuck);
     };
     let carried = parent
         .header()

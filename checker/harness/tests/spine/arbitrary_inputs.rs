@@ -30,6 +30,7 @@ fn no_order_of_inputs_brings_a_panic_or_a_second_vote() {
         let picks = vec((any::<Index>(), proptest::option::weighted(0.2, any::<Index>())), 0..40);
         let outcome = TestRunner::new(seeded).run(&picks, |picks| {
             let mut stage = stages[0].afresh();
+            stage.give(stages[0].steps[6].0.clone());
             let mut votes = BTreeSet::new();
             for (pick, damage) in picks {
                 let mut input = pick.get(&inputs).clone();
