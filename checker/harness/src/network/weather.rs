@@ -74,6 +74,7 @@ pub(super) fn draw<M>(
     if shape.rounds > 0 && !weather.running.is_empty() {
         let stretches = weather.draw_stretches();
         weather.draw_crashes(&stretches);
+        weather.split_twins();
     }
     weather.actions
 }
@@ -242,6 +243,20 @@ impl<M> Weather<'_, M> {
             from,
             kinds: kinds.map(|kind| kind.to_string()).collect(),
             trouble: trouble(self),
+        }
+    }
+
+    /// Half of the honest nodes go with one twin of each pair, and half with the other. A random
+    /// partition seldom does that, and seldom for long enough.
+    fn split_twins(&mut self) {
+        let Shape { nodes, round, lap, .. } = self.shape;
+        let (twins, honest) =
+            (self.running - NodeSet::first(nodes), Vec::from(self.shape.honest()));
+        if !twins.is_empty() && self.random.random_bool(0.7) {
+            let half: NodeSet = honest.sample(self.random, honest.len() / 2).copied().collect();
+            let rounds = self.random.random_range(1..=3) * (Millis::from(lap) + SHORT_STRETCH / 2);
+            let at = self.random.random_range(0..=self.shape.rounds.min(TWIN_ROUNDS) / 2);
+            self.add(Millis::from(at) * round, Some(rounds * round), half | twins, Fault::Apart);
         }
     }
 
