@@ -79,6 +79,7 @@ const NEED_A_SWITCH: &[(&str, &str)] = &[
     ("TO-5", "backed_claims"),
     ("TO-14", "follow_highest_qc"),
     ("TO-16", "fetch_blocks"),
+    ("TO-17", "fetch_blocks"),
 ];
 
 #[test]

@@ -6,7 +6,7 @@ use quorate_core::{
     bytes::{Bytes, Hash},
     ed25519::{Dalek, KeyQuality, Prepared, Strictness, Verifier},
     signature_session::{
-        BlockId, Call, Certificate, Config, Opening, Rules, SessionId, SignedBlocks, Validator,
+        BlockId, Call, Certificate, Config, Opening, Rules, SessionId, Validator,
         proof::{ProofEntry, ProofSignatures, Subset, short_id},
         wire::{Request, Response, signing_buffer},
     },

@@ -18,7 +18,7 @@ const WITH_VECTORS: [&str; 13] = [
     "check signature-session --level spec --only restart --rules documented --property agreement --set restarts=2",
     "check signature-session --level core --only restart --rules documented --property single_candidate",
     "check timeouts --level core --only crashed --rules documented --property finality_in_time",
-    "simulate two-chain --set nodes=4 --set byzantine=2 --set rounds=40 --set restarts=0 --property agreement",
+    "simulate two-chain --set nodes=4 --set byzantine=2 --set rounds=40 --set restarts=0 --property agreement --runs 30",
     "check height-sync --level spec --only forgery --rules deployed --property real_quorum",
     "check height-sync --level core --only forgery --rules deployed --property real_quorum",
     "check commit-reveal --level spec --only draw --rules documented --property no_choice",

@@ -43,6 +43,14 @@ pub(super) const SCENES: &[Scene] = &[
     .own_choice(),
     Scene::new("serve", "A node answers four requests in a round, final blocks included.", serve)
         .own_choice(),
+    Scene::new("pages", "A node that is served one block at a time asks for the next.", pages)
+        .own_choice(),
+    Scene::new(
+        "stored-twins",
+        "After a restart, the fifth block of one round is kept.",
+        stored_twins,
+    )
+    .own_choice(),
 ];
 
 /// The rule that decides between branches.
@@ -156,4 +164,33 @@ fn serve(stage: &mut Stage) {
     (0..4).for_each(|_| _ = stage.hear(request(&second)));
     stage.sends(Some(PEER), &[3; 3], is_block).covers(&[16]);
     stage.at(4).hear(request(&second)).sends(Some(PEER), &[4], is_block).covers(&[16]);
+}
+
+fn pages(stage: &mut Stage) {
+    if !stage.rules.fetch_blocks {
+        return;
+    }
+    let first = stage.on(1, &stage.common);
+    let second = stage.on(2, &first);
+    let third = stage.on(3, &second);
+    let above = |known: &Block| {
+        let request = Message::Request { block: third.id(), final_height: known.id().height() };
+        move |message: &Message| *message == request
+    };
+    let from_the_start = above(&stage.common);
+    stage.at(3).show(&third).sends(Some(PEER), &[3], from_the_start).covers(&[16]);
+    stage.show(&first).sends(Some(PEER), &[], request_for(&third)).covers(&[17]);
+    stage.show(&third).sends(Some(PEER), &[3], above(&first)).covers(&[17]);
+    stage.show(&second).sends(Some(PEER), &[3], above(&second)).covers(&[17]);
+    stage.show(&third).votes(&third, true).covers(&[17]);
+}
+
+fn stored_twins(stage: &mut Stage) {
+    let first = stage.first();
+    stage.restart();
+    for variant in 1..=4 {
+        stage.show(&stage.forge.twin(&first, variant));
+    }
+    let second = stage.forge.carrying(2, &first, Some(stage.qc(&first)), None);
+    stage.show(&first).at(2).show(&second).votes(&second, true).covers(&[18]);
 }

@@ -86,8 +86,8 @@ impl Host {
                     Output::Serve { to, above } => {
                         let wanted =
                             self.final_blocks().filter(|block| block.id().height() > above);
-                        let blocks = wanted.take(MOST_SERVED).collect();
-                        requests.push(Request::Send(to, Message::Blocks(blocks)));
+                        let blocks: Vec<_> = wanted.take(MOST_SERVED).collect();
+                        requests.push(Request::Send(to, Message::page(&blocks)));
                     }
                     Output::SetTimer { at } => self.timer = Some(at),
                     Output::Persist(record) => {

@@ -21,12 +21,27 @@ pub enum Message {
     Request {
         /// The block that is wanted.
         block: BlockId,
-        /// The sender's last final height. It needs nothing up to there.
+        /// The sender needs nothing up to this height: at first, its last final one.
         final_height: u32,
     },
 }
 
 impl Message {
+    /// The longest message of several blocks that a node sends, in bytes. A transport must carry this.
+    pub const MAX_PAGE: usize = 4 << 20;
+
+    /// The first of these blocks, and as many more as fit in [`MAX_PAGE`](Self::MAX_PAGE).
+    pub fn page<'a>(blocks: impl IntoIterator<Item = &'a Arc<Block>>) -> Self {
+        // The type number, and the count at its longest.
+        let mut length = 4 + 5;
+        let fits = |(block, index): &(&Arc<Block>, usize)| {
+            length += block.to_bytes().len();
+            *index == 0 || length <= Self::MAX_PAGE
+        };
+        let page = blocks.into_iter().zip(0..).take_while(fits);
+        Self::Blocks(page.map(|(block, _)| Arc::clone(block)).collect())
+    }
+
     /// Stored blocks, oldest first, as the messages that give them to a node again. A branch goes
     /// in one, or a leader would build on its first block before it had seen the last.
     pub fn branches(blocks: &[Arc<Block>]) -> Vec<Self> {

@@ -1,6 +1,7 @@
 //! The parts of 2-chain finality, and single nodes. Networks under an adversary are tested in the
 //! harness.
 
+mod catching_up;
 mod codecs;
 mod embedder;
 mod hostile_peers;

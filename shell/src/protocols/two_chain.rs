@@ -112,13 +112,8 @@ impl<A: Application> Validating<A> {
 
     fn serve(&self, to: usize, above: u32, cx: &mut Context<Node>) {
         let first = self.finals.partition_point(|block| block.id().height() <= above);
-        let mut length = 0;
-        let fits = |block: &&Arc<Block>| {
-            length += alone(block).to_bytes().len();
-            length <= Self::MAX_FRAME
-        };
-        let blocks = self.finals[first..].iter().take(BLOCKS_IN_A_FRAME).take_while(fits);
-        cx.send(Some(to), Message::Blocks(blocks.cloned().collect()).to_bytes());
+        let page = Message::page(self.finals[first..].iter().take(BLOCKS_IN_A_FRAME));
+        cx.send(Some(to), page.to_bytes());
     }
 }
 

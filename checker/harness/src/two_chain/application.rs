@@ -10,7 +10,7 @@ use quorate_core::{
 };
 use quorate_spec::Node;
 
-use super::{Keys, World, is_bad, watcher::Watcher, world::FRAME};
+use super::{Keys, World, is_bad, watcher::Watcher};
 use crate::network::{Application, Context, Step};
 
 /// The most blocks that the shell serves at a time.
@@ -54,17 +54,11 @@ impl<K: Keys> Validator<K> {
     }
 
     fn serve(&self, above: u32, cx: &Context<Self>) -> Message {
-        let mut blocks = cx.world.pool.branch(self.last_final.id(), above);
-        if self.orders.is_none() {
-            let mut length = 0;
-            let fits = |block: &&Arc<Block>| {
-                length += Message::Blocks(vec![Arc::clone(block)]).to_bytes().len();
-                length <= FRAME
-            };
-            let batch = blocks.iter().take(cx.capacity.batch.min(BLOCKS_IN_A_FRAME));
-            blocks.truncate(batch.take_while(fits).count());
+        let blocks = cx.world.pool.branch(self.last_final.id(), above);
+        match self.orders {
+            Some(_) => Message::Blocks(blocks),
+            None => Message::page(blocks.iter().take(cx.capacity.batch.min(BLOCKS_IN_A_FRAME))),
         }
-        Message::Blocks(blocks)
     }
 
     /// Rules without `fetch_blocks` count on a transport like VIZ's, which fetches by itself.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use quorate_checker::{Facts, Frame};
-use quorate_core::{Millis, Peer};
+use quorate_core::{Millis, Peer, two_chain::Message};
 use quorate_spec::{Node, NodeSet, names, two_chain::property::*};
 use rand_chacha::ChaCha8Rng;
 
@@ -13,7 +13,7 @@ use crate::network::{self, Conduct, Network, Outbox, Shape};
 /// What the progress property of whole nodes is called.
 pub const FINALITY_IN_TIME: &str = "finality_in_time";
 /// The shell's limit on the length of a message.
-pub(super) const FRAME: usize = 4 << 20;
+pub(super) const FRAME: usize = Message::MAX_PAGE;
 /// A block and its votes must both arrive within one round of a second.
 const DELAY_AND_SKEW: Millis = 400;
 const MOST_SKEW: Millis = 300;
@@ -31,6 +31,12 @@ impl<K: Keys> World<K> {
     pub fn new(testnet: Testnet<K>, conduct: Conduct) -> Self {
         let (pool, votes) = (Pool::new(&testnet), Facts::default());
         Self { testnet: Arc::new(testnet), pool, votes, conduct }
+    }
+
+    /// A joiner may have the whole chain to fetch, a page in each round trip, while the chain grows.
+    fn rounds_to_fetch(&self, blocks: u32) -> u32 {
+        let pages = (1_000 / (2 * self.conduct.delay_ms + 20)).clamp(2, 16);
+        blocks / (pages * if self.conduct.short_batches { 1 } else { 128 } - 1)
     }
 }
 
@@ -59,8 +65,7 @@ impl<K: Keys> network::World for World<K> {
             round: 1_000,
             rounds: bounds.rounds,
             lap: bounds.nodes.into(),
-            // A joiner may have the whole chain to fetch, a batch in each round.
-            patience: bounds.deadline() + bounds.rounds / 64,
+            patience: bounds.deadline() + self.rounds_to_fetch(bounds.rounds + bounds.deadline()),
             restarts: bounds.restarts,
             skew: MOST_SKEW.min(DELAY_AND_SKEW.saturating_sub(self.conduct.delay_ms.into())),
             pulse: None,

@@ -144,7 +144,16 @@ fn a_late_joiner_owes_progress_too() {
         play(50, &[(0, Some(9_000), &[3], Fault::Late), (0, None, &[0, 1, 2], Fault::Batch(batch))])
     };
     assert!(times(&join(128), 3, |_| true)[0] == 9_000 && join(128).violation.is_none());
+    assert_eq!(join(1).violation, None);
     assert!(join(0).violation.unwrap().1.contains("D had finalised none"));
+}
+
+#[test]
+fn a_joiner_gets_blocks_that_fill_a_frame() {
+    for bytes in [1_500_000, (4 << 20) - 1_000] {
+        let large = (0, Some(12_000), &[0, 1, 2][..], Fault::Payload(bytes));
+        assert_eq!(play(50, &[(0, Some(9_000), &[3], Fault::Late), large]).violation, None);
+    }
 }
 
 #[test]

@@ -132,8 +132,8 @@ pub enum Output {
         /// See [`Message::to_bytes`].
         message: Message,
     },
-    /// Send the peer the final blocks above this height, in order, as one `Message::Blocks`. The
-    /// first hundred or so are enough: it asks again when it next sees a block that it cannot place.
+    /// Send the peer the final blocks above this height, in order, as one [`Message::page`].
+    /// Any number from one is enough, since the peer asks at once for those that follow.
     Serve {
         /// The peer's connection.
         to: Peer,
@@ -193,7 +193,7 @@ pub enum Output {
 /// How much a node holds, counted in items.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Footprint {
-    /// From the last final one on, early ones included.
+    /// From the last final one on, and those that wait for their round or for room.
     pub blocks: usize,
     /// For those blocks, or for ones yet to come.
     pub qcs: usize,

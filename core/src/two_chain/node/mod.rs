@@ -1,6 +1,7 @@
 //! A whole node: the kernel, the pools, the fork choice, the pacemaker and the producer.
 
 mod api;
+mod fetching;
 mod fork_choice;
 mod pacemaker;
 mod producer;
@@ -11,6 +12,7 @@ mod voter;
 use alloc::{collections::BTreeMap, sync::Arc, vec::Vec};
 
 pub use api::{Footprint, Input, Output, Payload, Peer, Roots, Setup, Signing};
+use fetching::Fetch;
 use producer::Production;
 use tree::{Approval, Tree};
 use voter::OwnVote;
@@ -41,7 +43,19 @@ struct State {
     own_vote: Option<OwnVote>,
     /// Blocks whose rounds have not begun, each with its sender.
     early: Vec<(Peer, Arc<Block>)>,
+    /// By the peer that was asked, or `None` if everyone was.
+    fetches: BTreeMap<Option<Peer>, Fetch>,
+    restoring: Option<Restoring>,
     this_round: Round,
+}
+
+/// TO-18. A stored block comes as a message, and any of them may be one that a QC needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct Restoring {
+    /// The last round in which the node had signed.
+    up_to: u32,
+    /// Ticks are counted, and not time, since a host gives none while it reads its store.
+    ticks_left: u8,
 }
 
 /// What is forgotten when the clock moves to the next round.
@@ -54,7 +68,8 @@ struct Round {
     production: Production,
     /// The blocks asked for, by peer or of everyone.
     requested: BTreeMap<Option<Peer>, Vec<BlockId>>,
-    answered: BTreeMap<Peer, usize>,
+    /// The heights that each peer has named in the requests that were answered, in order.
+    answered: BTreeMap<Peer, Vec<u32>>,
 }
 
 /// What one step works with.
@@ -97,10 +112,12 @@ impl<S: Scheme> Node<S> {
             return Err(ChainError::UnknownName);
         }
         let time = last_final.header().timestamp;
-        let mut tree = Tree::new(last_final, chain.round_of(time));
+        let root_round = chain.round_of(time);
+        let mut tree = Tree::new(last_final, root_round);
         if let Some(lock) = record.lock() {
             tree.hold(lock.clone());
         }
+        let restoring = Restoring { up_to: record.round(), ticks_left: 3 };
         let state = State {
             kernel: setup.name.map(|name| Kernel::new(name, setup.rules, record)),
             tree,
@@ -108,6 +125,8 @@ impl<S: Scheme> Node<S> {
             timeouts: Timeouts::new(chain.binds(setup.rules, time)),
             own_vote: None,
             early: Vec::new(),
+            fetches: BTreeMap::new(),
+            restoring: (restoring.up_to > root_round).then_some(restoring),
             this_round: Round::default(),
         };
         Ok(Self { setup, scheme, state })
@@ -155,7 +174,7 @@ impl<S: Scheme> Node<S> {
     pub fn footprint(&self) -> Footprint {
         let State { tree, votes, timeouts, early, .. } = &self.state;
         Footprint {
-            blocks: tree.entries().count() + early.len(),
+            blocks: tree.entries().count() + early.len() + self.state.spare_blocks(),
             qcs: tree.qcs().count(),
             votes: votes.len(),
             timeouts: timeouts.len(),
@@ -180,6 +199,7 @@ impl<S: Scheme> Machine for Node<S> {
             state.produce(&mut step);
         }
         if is_tick || clock_moved {
+            state.turn_waiting_pages(&mut step);
             let Round { number, is_late, .. } = state.this_round;
             let start = |round| Millis::from(setup.chain.start_of(round)) * 1_000;
             let at = if is_late {
@@ -220,7 +240,12 @@ impl State {
     /// Says whether the node may now have something to do.
     fn take(&mut self, input: Input, step: &mut Step) -> bool {
         match input {
-            Input::Tick => {}
+            Input::Tick => {
+                self.restoring.take_if(|restoring| {
+                    restoring.ticks_left -= 1;
+                    restoring.ticks_left == 0
+                });
+            }
             Input::Message { from, message } => return self.receive(Some(from), message, step),
             Input::Built { round, payload } => self.on_built(round, payload, step),
             Input::Approved { block, approved } => {

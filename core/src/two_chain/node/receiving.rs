@@ -1,8 +1,8 @@
 //! Messages, the node's own included.
 
-use alloc::{sync::Arc, vec::Vec};
+use alloc::sync::Arc;
 
-use super::{Output, Peer, Roots, State, Step};
+use super::{Output, Peer, Roots, State, Step, fetching::Landing};
 use crate::two_chain::{
     Block, BlockId, Chain, Message, Qc, Refusal, Tallied, Timeout, Timeouts,
     acceptance::accept_given,
@@ -10,7 +10,7 @@ use crate::two_chain::{
 
 /// How far a block's timestamp may be ahead of the clock (TO-12).
 const EARLY_SECONDS: u32 = 5;
-/// Blocks kept for one round, and requests made or answered for one peer in one round (TO-16).
+/// Blocks kept for one round (TO-16).
 const PER_ROUND: usize = 4;
 
 impl State {
@@ -38,7 +38,15 @@ impl State {
             }
             Message::Timeout(timeout) => self.on_timeout(from, timeout, step),
             Message::Qc(qc) => self.on_qc(qc, step),
-            Message::Blocks(blocks) => self.on_blocks(from, &blocks, step),
+            Message::Blocks(blocks) => {
+                let (first, mut landing) = (blocks.first().map(|one| one.id()), Landing::Unusable);
+                let gained =
+                    self.on_blocks(from, &self.after_spare(from, blocks), &mut landing, step);
+                if let Some((from, first)) = from.zip(first) {
+                    self.turn_page(from, [first.height(), position.final_height], landing, step);
+                }
+                gained
+            }
             Message::Request { block, final_height } => from
                 .map_or(Ok(()), |from| self.on_request(from, block, final_height, step))
                 .map(|()| false),
@@ -117,6 +125,7 @@ impl State {
         &mut self,
         from: Option<Peer>,
         blocks: &[Arc<Block>],
+        landing: &mut Landing,
         step: &mut Step,
     ) -> Result<bool, Refusal> {
         let chain = step.judge.chain;
@@ -124,7 +133,10 @@ impl State {
         let is_new = |block: &Arc<Block>| {
             block.id().height() > self.tree.root.height() && self.tree.get(block.id()).is_none()
         };
-        let Some(first) = blocks.iter().position(is_new) else { return Ok(false) };
+        let Some(first) = blocks.iter().position(is_new) else {
+            *landing = Landing::Known;
+            return Ok(false);
+        };
         let (branch, last) = (&blocks[first..], &blocks[blocks.len() - 1]);
         if step.setup.roots == Roots::Sha256 && !branch.iter().all(|block| block.is_intact()) {
             return Err(Refusal::WrongPayload);
@@ -147,6 +159,7 @@ impl State {
             if from.is_some() && blocks.len() == 1 {
                 self.request(from, last.id(), step);
             }
+            *landing = Landing::Unlinked;
             return Err(Refusal::UnknownParent);
         };
 
@@ -162,6 +175,10 @@ impl State {
             rejected.map(|(index, reason)| Output::Rejected { block: branch[index].id(), reason }),
         );
         let kept = self.with_room(chain, valid);
+        if let Some(last) = valid.last() {
+            let (height, spare) = (last.id().height(), valid[kept.len()..].into());
+            *landing = Landing::Linked { height, spare };
+        }
         for block in kept {
             // A block of this branch can move the root past the branch itself.
             if self.tree.get(block.header().previous).is_some() {
@@ -183,6 +200,7 @@ impl State {
         let has_room = |block: &Arc<Block>| {
             let round = chain.round_of(block.header().timestamp);
             is_certified(block)
+                || self.restoring.is_some_and(|restoring| round <= restoring.up_to)
                 || self.tree.entries().filter(|one| one.round == round).count() < PER_ROUND
         };
         let last_qc =
@@ -212,57 +230,5 @@ impl State {
         for (from, block) in core::mem::take(&mut self.early) {
             self.receive(Some(from), Message::Blocks([block].into()), step);
         }
-    }
-
-    pub(super) fn fetch_highest_qc(&mut self, step: &mut Step) {
-        let wanted = self
-            .tree
-            .highest_qc()
-            .filter(|qc| qc.round > self.tree.root().round)
-            .map(|qc| qc.block);
-        if let Some(block) = wanted.filter(|block| self.tree.get(*block).is_none()) {
-            self.request(None, block, step);
-        }
-    }
-
-    /// TO-16.
-    fn request(&mut self, of: Option<Peer>, block: BlockId, step: &mut Step) {
-        let asked = self.this_round.requested.entry(of).or_default();
-        if step.setup.rules.fetch_blocks && asked.len() < PER_ROUND && !asked.contains(&block) {
-            asked.push(block);
-            let message = Message::Request { block, final_height: self.tree.root.height() };
-            step.outputs.push(match of {
-                Some(to) => Output::Send { to, message },
-                None => Output::Broadcast(message),
-            });
-        }
-    }
-
-    fn on_request(
-        &mut self,
-        to: Peer,
-        block: BlockId,
-        final_height: u32,
-        step: &mut Step,
-    ) -> Result<(), Refusal> {
-        let answered = self.this_round.answered.entry(to).or_default();
-        if *answered >= PER_ROUND {
-            return Err(Refusal::TooMany);
-        }
-        *answered += 1;
-        let root_height = self.tree.root.height();
-        step.outputs.extend(
-            (final_height < root_height).then_some(Output::Serve { to, above: final_height }),
-        );
-        let above = self
-            .tree
-            .ancestry(block)
-            .take_while(|entry| entry.id().height() > final_height.max(root_height));
-        let mut branch: Vec<_> = above.map(|entry| Arc::clone(&entry.block)).collect();
-        branch.reverse();
-        step.outputs.extend(
-            (!branch.is_empty()).then_some(Output::Send { to, message: Message::Blocks(branch) }),
-        );
-        Ok(())
     }
 }
