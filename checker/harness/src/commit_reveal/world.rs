@@ -146,7 +146,7 @@ impl World for Session {
             skew: 0,
             pulse: Some(ROUND_MS),
             frame: usize::MAX,
-            has_capacity: false,
+            slowest_fetch: None,
         }
     }
 

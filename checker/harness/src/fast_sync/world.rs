@@ -92,7 +92,7 @@ impl<K: Keys> World for Environment<K> {
             skew: 0,
             pulse: Some(ROUND_MS / Millis::from(PATIENCE)),
             frame: MAX_MESSAGE,
-            has_capacity: false,
+            slowest_fetch: None,
         }
     }
 

@@ -183,7 +183,7 @@ impl World for Devshard {
             skew: Millis::from(SKEW_MS) / 2,
             pulse: Some(BLOCK_MS / (2 * Millis::from(self.periods_per_round()))),
             frame: usize::MAX,
-            has_capacity: false,
+            slowest_fetch: None,
         }
     }
 

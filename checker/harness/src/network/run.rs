@@ -85,8 +85,9 @@ impl<W: World> Run<W> {
         if is_stray || start.roles != shape.roles {
             return Err(ReplayError::Start("its roles do not fit the settings".into()));
         }
+        let patience = shape.patience + shape.slowest_fetch.unwrap_or(0);
         let most_rounds =
-            shape.rounds.saturating_add(2 * (shape.patience + Conduct::RECOVERY_ROUNDS) + 2);
+            shape.rounds.saturating_add(2 * (patience + Conduct::RECOVERY_ROUNDS) + 2);
         if start.rounds > most_rounds {
             return Err(ReplayError::Start(format!(
                 "with these settings, a run has at most {most_rounds} rounds"
@@ -184,7 +185,7 @@ impl<W: World> Run<W> {
             return Some((BOUNDED_MEMORY, is_watched.then(|| W::overgrowth(network))??));
         }
         let calm =
-            Some((now - since) / shape.round).filter(|calm| *calm >= shape.patience.into())?;
+            Some((now - since) / shape.round).filter(|calm| *calm >= self.timeline.patience())?;
         self.is_over = has_lasted;
         let (name, _, what) = stalls.into_iter().find(|(_, is_watched, _)| *is_watched)?;
         Some((name, format!("After {calm} calm rounds, {what}.")))

@@ -137,6 +137,13 @@ impl<W: World> Timeline<W> {
         self.now = until;
     }
 
+    /// The calm rounds within which progress is owed, with the smallest batch that a node now serves.
+    pub(super) fn patience(&self) -> Millis {
+        let batch = self.processes.iter().map(|process| process.capacity.batch).min();
+        let fetching = self.shape.slowest_fetch.unwrap_or(0) as usize / batch.unwrap_or(1).max(1);
+        Millis::from(self.shape.patience) + fetching as Millis
+    }
+
     fn plan(&mut self, after: Millis, happening: Happening<W>) {
         self.queued += 1;
         let is_effect = !matches!(happening, Happening::Action(_));

@@ -120,7 +120,7 @@ impl<M> Weather<'_, M> {
 
     /// What lasts for the whole run, and what happens only once.
     fn draw_traits(&mut self) {
-        let Shape { roles, round, skew, frame, has_capacity, .. } = self.shape;
+        let Shape { roles, round, skew, frame, slowest_fetch, .. } = self.shape;
         if self.random.random_bool(0.4) {
             let for_ms =
                 (self.shape.rounds > TWIN_ROUNDS).then(|| Millis::from(TWIN_ROUNDS) * round);
@@ -144,11 +144,11 @@ impl<M> Weather<'_, M> {
             let for_ms = self.random.random_range(0..=self.end());
             self.add(0, Some(for_ms), nodes.iter().take(most.into()).collect(), Fault::Late);
         }
-        if has_capacity && self.random.random_bool(0.3) {
+        if slowest_fetch.is_some() && self.random.random_bool(0.3) {
             let fault = Fault::Batch(self.scaled(128) as u8);
             self.add(0, None, self.running, fault);
         }
-        if has_capacity && self.random.random_bool(0.3) {
+        if slowest_fetch.is_some() && self.random.random_bool(0.3) {
             let (at, bytes) = (
                 self.random.random_range(0..=self.end()),
                 self.random.random_range(0..=frame * 9 / 8),

@@ -100,8 +100,9 @@ pub struct Shape {
     pub pulse: Option<Millis>,
     /// Longer messages are dropped.
     pub frame: usize,
-    /// Whether the applications heed [`Capacity`](super::Capacity).
-    pub has_capacity: bool,
+    /// If the applications heed [`Capacity`](super::Capacity): the rounds that a node needs to
+    /// fetch the whole chain a block at a time. Its share for the batch in force adds to `patience`.
+    pub slowest_fetch: Option<u32>,
 }
 
 impl Shape {

@@ -108,7 +108,7 @@ impl World for Chain {
             skew: ROUND / 3,
             pulse: Some(PULSE),
             frame: FRAME,
-            has_capacity: false,
+            slowest_fetch: None,
         }
     }
 

@@ -134,7 +134,7 @@ impl World for Environment {
             pulse: Some(MAIN_BLOCK_MS),
             frame: MAX_MESSAGE,
             // The node decides how many blocks it serves, and the main chain what they hold.
-            has_capacity: false,
+            slowest_fetch: None,
         }
     }
 

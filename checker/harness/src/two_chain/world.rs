@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use quorate_checker::{Facts, Frame};
-use quorate_core::{Millis, Peer, two_chain::Message};
+use quorate_core::{
+    Machine, Millis, Peer,
+    two_chain::{Footprint, Input, Message},
+};
 use quorate_spec::{Node, NodeSet, names, two_chain::property::*};
 use rand_chacha::ChaCha8Rng;
 
@@ -33,10 +36,10 @@ impl<K: Keys> World<K> {
         Self { testnet: Arc::new(testnet), pool, votes, conduct }
     }
 
-    /// A joiner may have the whole chain to fetch, a page in each round trip, while the chain grows.
-    fn rounds_to_fetch(&self, blocks: u32) -> u32 {
-        let pages = (1_000 / (2 * self.conduct.delay_ms + 20)).clamp(2, 16);
-        blocks / (pages * if self.conduct.short_batches { 1 } else { 128 } - 1)
+    /// A joiner gets a block in each round trip, while the chain grows by one in each round.
+    fn slowest_fetch(&self) -> u32 {
+        let (bounds, trips) = (self.testnet.bounds, 1_000 / (2 * self.conduct.delay_ms + 20));
+        (bounds.rounds + bounds.deadline()) / (trips.clamp(2, 16) - 1)
     }
 }
 
@@ -65,12 +68,13 @@ impl<K: Keys> network::World for World<K> {
             round: 1_000,
             rounds: bounds.rounds,
             lap: bounds.nodes.into(),
-            patience: bounds.deadline() + self.rounds_to_fetch(bounds.rounds + bounds.deadline()),
+            // A joiner may have the whole chain to fetch, in full batches.
+            patience: bounds.deadline() + bounds.rounds / 64,
             restarts: bounds.restarts,
             skew: MOST_SKEW.min(DELAY_AND_SKEW.saturating_sub(self.conduct.delay_ms.into())),
             pulse: None,
             frame: FRAME,
-            has_capacity: self.conduct.short_batches,
+            slowest_fetch: self.conduct.short_batches.then(|| self.slowest_fetch()),
         }
     }
 
@@ -134,8 +138,13 @@ impl<K: Keys> network::World for World<K> {
         // Each validator may have two votes and a timeout in each of the 64 rounds ahead, and a few behind.
         let most = 3 * 80 * usize::from(testnet.bounds.nodes);
         network.honest_members().find_map(|(node, member)| {
-            let held = member.host.machine.footprint();
-            let count = held.blocks + held.qcs + held.votes + held.timeouts;
+            let count = |held: Footprint| held.blocks + held.qcs + held.votes + held.timeouts;
+            let machine = &member.host.machine;
+            (count(machine.footprint()) > most).then_some(())?;
+            // What a stall has left in the pools is dropped only as the next round begins.
+            let (mut machine, (timer, ())) = (machine.clone(), member.host.next_timer()?);
+            machine.step(timer + 1_000, Input::Tick);
+            let (held, count) = (machine.footprint(), count(machine.footprint()));
             (count > most).then(|| {
                 format!(
                     "{} holds {count} items while finality advances: {held:?}.",

@@ -157,6 +157,22 @@ fn a_joiner_gets_blocks_that_fill_a_frame() {
 }
 
 #[test]
+fn what_a_long_stall_has_left_is_no_overgrowth() {
+    let lost = Fault::Link {
+        from: set(&[0, 1, 2, 3]),
+        kinds: vec!["votes".into()],
+        trouble: LinkTrouble::LossPercent(100),
+    };
+    let spell = Spell { nodes: set(&[0, 1, 2, 3]), fault: lost, for_ms: Some(300_000) };
+    let start = Start { roles: Roles::default(), seed: Seed(0), rounds: 300 };
+    let actions = vec![Action { at_ms: 0, deed: Deed::Spell(spell) }];
+    let run = Run::scripted(world(50), Conduct::with_delay(50), start, actions);
+    let mut run = run.judging(&["finality_in_time", "bounded_memory"], None);
+    run.finish(&Limits::default());
+    assert_eq!(run.violation, None);
+}
+
+#[test]
 fn finality_needs_a_block_and_its_votes_within_a_round() {
     assert_eq!(play(500, &[]).violation, None);
     assert_eq!(play(900, &[]).violation.unwrap().0, "finality_in_time");
