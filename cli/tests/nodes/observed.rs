@@ -6,6 +6,7 @@ use quorate_core::{
     Driven, Effect, Millis, ed25519::PublicKey, fast_sync::client, height_sync, signature_session,
     spine, two_chain,
 };
+use quorate_harness::FollowsAny;
 use quorate_shell::{Action, Observer, Start, log, stand_ins};
 use serde_json::{Value, json};
 
@@ -68,4 +69,54 @@ fn an_observer_is_told_the_setup_the_record_and_every_step() {
     observe::<Spine, spine::Node>("spine", 0);
     observe::<Spine, spine::Node>("fast-sync", 0);
     observe::<client::Setup, client::Client>("fast-sync", 2);
+}
+
+/// Shows a protocol's monitor a log in which the machine keeps back one step's outputs.
+struct Misled<M: Driven> {
+    protocol: &'static str,
+    monitor: Option<Box<dyn FollowsAny>>,
+    hides: Option<fn(&M::Output) -> bool>,
+    is_caught: bool,
+}
+
+impl<M: Driven + 'static> Observer for Misled<M> {
+    fn start(&mut self, setup: &dyn Any, record: &dyn Any) {
+        self.monitor = quorate_harness::protocol(self.protocol).unwrap().monitor(setup, record);
+    }
+
+    fn step(&mut self, now: Millis, input: &dyn Any, outputs: &dyn Any) {
+        let (own, none) = (outputs.downcast_ref::<Vec<M::Output>>().unwrap(), Vec::new());
+        let is_hidden = self.hides.take_if(|hides| own.iter().any(*hides)).is_some();
+        let shown = if is_hidden { &none } else { own };
+        let breaches = self.monitor.as_mut().unwrap().follow_any(now, input, shown).unwrap();
+        self.is_caught = breaches.of("refinement").is_some();
+    }
+}
+
+fn mislead<M: Driven + 'static>(protocol: &'static str, hides: fn(&M::Output) -> bool) {
+    let log = pinned::read(&format!("logs/{protocol}.jsonl"));
+    for hides in [None, Some(hides)] {
+        let mut lines = serde_json::Deserializer::from_slice(&log).into_iter::<Value>().flatten();
+        let start: Start = serde_json::from_value(lines.next().unwrap()["node"].take()).unwrap();
+        let mut replay = log::Replay::new(&start, stand_ins::boot).unwrap();
+        let mut misled = Misled::<M> { protocol, monitor: None, hides, is_caught: false };
+        for line in lines {
+            replay
+                .observed_step(&serde_json::from_value(line).unwrap(), Some(&mut misled))
+                .unwrap();
+        }
+        assert_eq!(misled.is_caught, hides.is_some(), "{protocol}");
+    }
+}
+
+#[test]
+fn each_monitor_passes_a_log_and_misses_no_write_or_answer_in_it() {
+    mislead::<signature_session::Node>("signature-session", |output| {
+        matches!(output, signature_session::Output::Persist(_))
+    });
+    mislead::<two_chain::Node>("two-chain", |one| matches!(one, two_chain::Output::Persist(_)));
+    mislead::<spine::Node>("spine", |one| matches!(one, spine::Output::Persist(_)));
+    mislead::<height_sync::Party<height_sync::Real>>("height-sync", |output| {
+        matches!(output, height_sync::Output::Respond { .. } | height_sync::Output::Request { .. })
+    });
 }

@@ -36,6 +36,19 @@ fn each_stored_trace_reproduces_its_violation_in_as_many_steps() {
 }
 
 #[test]
+fn each_protocol_has_a_trace_of_the_network_that_still_reproduces() {
+    let expected = pinned::json("../v2/traces/expected.json");
+    for name in PROTOCOLS.iter().map(|protocol| protocol.about().name) {
+        let trace = pinned::json(&format!("../v2/traces/{name}.json"));
+        let report = Desk::new().write("t.json", trace.to_string()).run("replay t.json --json");
+        let report = report.exits(1).json();
+        let steps = items(&report["story"]["steps"]).len();
+        assert_eq!(trace["version"], Trace::OF_THE_NETWORK);
+        assert_eq!(json!({"property": report["property"], "steps": steps}), expected[name]);
+    }
+}
+
+#[test]
 fn every_model_and_simulation_has_a_stored_trace() {
     let read = |name: &String| serde_json::from_value(stored(name)).unwrap();
     let traces: Vec<Trace> = pinned::outcomes("traces").keys().map(read).collect();
