@@ -177,7 +177,9 @@ pub(super) fn all(
 pub(super) fn from_trace(retelling: &Retelling) -> Result<String, ReplayError> {
     let trace = retelling.trace;
     if trace.model.stage == Stage::Simulation {
-        return Err(refusal("a simulation's sessions have no transcript; use a trace of `check`"));
+        return Err(refusal(
+            "an adapter's oracle and signer cannot be slow, as a simulation's are; use a trace of `check`",
+        ));
     }
     // The abstract model has no bound on the Byzantine messages.
     let settings = Settings { moves: u8::MAX, ..trace.model.typed_settings()? };

@@ -37,8 +37,11 @@ fn last_record(inputs: &[Input]) -> SignedBlocks {
         .unwrap()
 }
 
+/// The record that a node starts from, and its steps until it crashes.
+type Life<'a> = (&'a SignedBlocks, &'a [(Input, Vec<Output>)]);
+
 /// The property and rule of each breach.
-fn judge(lives: &[(&SignedBlocks, &[(Input, Vec<Output>)])]) -> Vec<(&'static str, &'static str)> {
+fn judge(lives: &[Life]) -> Vec<(&'static str, &'static str)> {
     let mut monitor = Monitor::new(setup(), SymbolicKeys);
     for (record, steps) in lives {
         monitor.start(record);

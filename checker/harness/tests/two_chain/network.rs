@@ -157,6 +157,28 @@ fn a_joiner_gets_blocks_that_fill_a_frame() {
 }
 
 #[test]
+fn a_long_side_branch_is_left_in_spite_of_the_limit_on_requests() {
+    // Alone, A builds an unstick block in each lap. The links are fast enough to reach the limit.
+    let mut script = Script::new(4, &[], &[]);
+    (script.bounds.unstick_gap, script.bounds.rounds) = (2, 300);
+    let (testnet, conduct) =
+        (script.testnet(SymbolicKeys, Rules::HARDENED), Conduct::with_delay(5));
+    let spell = |at_ms, nodes: &[u8], fault, for_ms| Action {
+        at_ms,
+        deed: Deed::Spell(Spell { nodes: set(nodes), fault, for_ms }),
+    };
+    let actions = vec![
+        spell(0, &[0, 1, 2, 3], Fault::Batch(1), None),
+        spell(5_000, &[0], Fault::Apart, Some(290_000)),
+    ];
+    let start = Start { roles: Roles::default(), seed: Seed(0), rounds: 300 };
+    let mut run = Run::scripted(World::new(testnet, conduct), conduct, start, actions)
+        .judging(&["finality_in_time"], None);
+    run.finish(&Limits::default());
+    assert_eq!(run.violation, None);
+}
+
+#[test]
 fn what_a_long_stall_has_left_is_no_overgrowth() {
     let lost = Fault::Link {
         from: set(&[0, 1, 2, 3]),
@@ -209,12 +231,12 @@ fn a_failing_run_is_shrunk_and_still_fails() {
     let settings = json!({"nodes": 4, "byzantine": 2, "rounds": 200, "restarts": 20});
     let trace = first_violation("hardened", "one_qc_per_round", settings);
     let story = TwoChain.replay(&trace).unwrap();
-    assert!(
-        story.violation.is_some() && trace.actions.len() <= 4 && story.steps.len() <= 8,
-        "{story:?}"
-    );
-    let fewer = Trace { actions: trace.actions[1..].into(), ..trace };
-    assert_eq!(TwoChain.replay(&fewer).unwrap().violation, None);
+    assert!(story.violation.is_some() && story.steps.len() <= 20, "{story:?}");
+    for needed in 0..trace.actions.len() {
+        let mut fewer = trace.clone();
+        fewer.actions.remove(needed);
+        assert_eq!(TwoChain.replay(&fewer).unwrap().violation, None, "action {needed}");
+    }
 }
 
 #[test]

@@ -16,8 +16,10 @@ const PATIENCE: u32 = 8;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Fetch {
     wanted: BlockId,
-    /// That of the last request.
-    round: u32,
+    /// The round of the last request.
+    asked: u32,
+    /// The round of the last page that came, or else of the last first request.
+    heard: u32,
     /// The height that the last request for a further page named.
     paged_above: Option<u32>,
     /// The height that the next one is to name.
@@ -59,7 +61,8 @@ impl State {
             });
             let fresh = Fetch {
                 wanted: block,
-                round,
+                asked: round,
+                heard: round,
                 paged_above: None,
                 next_above: None,
                 spare: Vec::new(),
@@ -68,7 +71,7 @@ impl State {
             // An orphan page is lower than the block that it leads to.
             fetch.wanted = if of.is_some() { fetch.wanted.max(block) } else { block };
             if fetch.paged_above.is_none() {
-                fetch.round = round;
+                fetch.heard = round;
             }
         }
     }
@@ -99,47 +102,55 @@ impl State {
         let (round, of_all) = (self.this_round.number, self.fetches.get(&None).cloned());
         let Some(mut fetch) = self.fetches.remove(&Some(from)).or(of_all.clone()) else { return };
         fetch.wanted = of_all.map_or(fetch.wanted, |one| one.wanted.max(fetch.wanted));
-        // The first answer may be two messages: the final blocks, and the branch above them. Only if
-        // the second does not link, or the clock moves, is it plain that more must be asked for.
-        let is_due = fetch.paged_above.is_some() || matches!(landing, Landing::Unlinked);
-        let is_answer =
-            first <= root.saturating_add(1) || fetch.paged_above.or(fetch.next_above).is_some();
-        match landing {
-            _ if !is_answer => {}
+        let is_paging = fetch.paged_above.is_some();
+        let is_page = is_paging && fetch.paged_above == first.checked_sub(1);
+        let is_answer = is_paging || fetch.next_above.is_some() || first <= root.saturating_add(1);
+        fetch.heard = if is_page { round } else { fetch.heard };
+        let is_due = match landing {
+            _ if !is_answer => false,
+            // The first answer may be two messages: the final blocks, and the branch above them. Only
+            // if the second does not link, or the timer fires, is it plain that more is needed.
             Landing::Linked { height, spare } => {
-                (fetch.next_above, fetch.spare) = (Some(height), spare)
+                (fetch.next_above, fetch.spare) = (Some(height), spare);
+                is_paging
             }
-            // Of several peers that send the same page, only the first is asked for the next.
-            Landing::Known if fetch.paged_above.is_none() || fetch.round + 1 < round => {
+            // Of several peers that send the same page, only the first is asked for the next at once.
+            Landing::Known if is_page || !is_paging => {
                 let highest = self.tree.entries().last().map_or(0, |entry| entry.id().height());
                 fetch.next_above = Some(highest.min(fetch.wanted.height() - 1));
+                false
             }
             // The peer's chain parts from the node's lower down.
-            Landing::Unlinked if fetch.paged_above == first.checked_sub(1) => {
+            Landing::Unlinked if is_page => {
                 fetch.next_above = first.checked_sub(2).filter(|at| *at >= self.tree.root.height());
+                true
             }
-            _ => {}
-        }
+            Landing::Unlinked => !is_paging,
+            Landing::Known | Landing::Unusable => false,
+        };
         if is_due {
             fetch.ask(from, round, step);
         }
         self.fetches.insert(Some(from), fetch);
     }
 
-    /// For when the clock has moved.
+    /// For when the timer fires. A request of an earlier round may be lost, or past the peer's limit.
     pub(super) fn turn_waiting_pages(&mut self, step: &mut Step) {
         self.forget_fetches();
+        let round = self.this_round.number;
         for (peer, fetch) in &mut self.fetches {
-            peer.iter().for_each(|peer| fetch.ask(*peer, self.this_round.number, step));
+            fetch.next_above =
+                fetch.next_above.or(fetch.paged_above.filter(|_| fetch.asked < round));
+            peer.iter().for_each(|peer| fetch.ask(*peer, round, step));
         }
     }
 
     fn forget_fetches(&mut self) {
         let (tree, now) = (&self.tree, self.this_round.number);
-        self.fetches.retain(|_, Fetch { wanted, round, .. }| {
+        self.fetches.retain(|_, Fetch { wanted, heard, .. }| {
             wanted.height() > tree.root.height()
                 && tree.get(*wanted).is_none()
-                && now - *round <= PATIENCE
+                && now - *heard <= PATIENCE
         });
     }
 
@@ -180,7 +191,7 @@ impl Fetch {
     fn ask(&mut self, to: Peer, round: u32, step: &mut Step) {
         let block = self.wanted;
         if let Some(final_height) = self.next_above.take().filter(|at| *at < block.height()) {
-            (self.paged_above, self.round) = (Some(final_height), round);
+            (self.paged_above, self.asked) = (Some(final_height), round);
             step.outputs
                 .push(Output::Send { to, message: Message::Request { block, final_height } });
         }
