@@ -9,8 +9,8 @@ use tokio::{
 };
 
 use crate::{
-    Action, Clock, Config, Done, Driver, Error, Event, Faults, Hosted, Link, Links, Owner, Secrets,
-    Start, Store, Transport,
+    Action, Clock, Config, Done, Driver, Error, Event, Hosted, Link, Links, Owner, Secrets, Start,
+    Store, Transport,
     hosted::Signer,
     keys::random,
     log::{Log, Recorded},
@@ -97,7 +97,6 @@ async fn open(
         members: &network.members,
         listen: config.listen_address(me),
         max_frame: hosted.max_frame,
-        faults: Faults::default(),
     };
     let transport = Transport::bind(&links, &secrets).await?;
     tracing::info!(%key, listen = %links.listen, "the node has started");

@@ -9,7 +9,7 @@ use std::{
     time::Duration,
 };
 
-use quorate_shell::{Faults, Links, Network, Secrets, Transport};
+use quorate_shell::{Links, Network, Secrets, Transport};
 
 use crate::{Desk, Node, network};
 
@@ -25,13 +25,8 @@ async fn flood(desk: &Desk, member: usize, until: &AtomicBool) -> usize {
     let config: toml::Table = fs::read_to_string(desk.path("0.toml")).unwrap().parse().unwrap();
     let network: Network = config["network"].clone().try_into().unwrap();
     let listen = network.members[member].address.parse().unwrap();
-    let links = Links {
-        network: network.id(),
-        members: &network.members,
-        listen,
-        max_frame: 8 << 20,
-        faults: Faults::default(),
-    };
+    let links =
+        Links { network: network.id(), members: &network.members, listen, max_frame: 8 << 20 };
     let secrets = Secrets::load(&desk.path(&format!("{member}.key"))).unwrap();
     let (mut transport, mut turns) = (Transport::bind(&links, &secrets).await.unwrap(), 0);
     while !until.load(Relaxed) {

@@ -17,7 +17,7 @@ use tokio::{
 };
 
 use self::{inbound::Arrival, outbound::Outbox, tls::Identity};
-use crate::{Error, Faults, Member, Secrets};
+use crate::{Error, Member, Secrets};
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -31,8 +31,6 @@ pub struct Links<'a> {
     pub listen: SocketAddr,
     /// A peer that announces a longer frame is disconnected.
     pub max_frame: usize,
-    /// [`Transport`] does not read it. [`Lossy`](crate::stand_ins::Lossy) adds loss and delay.
-    pub faults: Faults,
 }
 
 /// What a node sends and receives through: a [`Transport`], or something around one.

@@ -6,7 +6,7 @@ use std::{
 };
 
 use quorate_core::bytes::{Bytes, Hash};
-use quorate_shell::{Faults, Links, Member, Secrets, Transport};
+use quorate_shell::{Links, Member, Secrets, Transport};
 use tokio::time::{sleep, timeout};
 
 const NETWORK: Hash = Hash([1; 32]);
@@ -45,13 +45,7 @@ async fn bind_with(
     max_frame: usize,
 ) -> Transport {
     let own = members.iter().find(|member| member.key == secrets.key()).unwrap();
-    let links = Links {
-        network,
-        members,
-        listen: own.address.parse().unwrap(),
-        max_frame,
-        faults: Faults::default(),
-    };
+    let links = Links { network, members, listen: own.address.parse().unwrap(), max_frame };
     Transport::bind(&links, secrets).await.unwrap()
 }
 
