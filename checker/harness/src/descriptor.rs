@@ -87,7 +87,7 @@ impl<'a, D: Descriptor> Configured<'a, D> {
     }
 
     /// The properties that these settings let a run judge.
-    pub fn judged(&self) -> Result<Vec<&'static str>, SetupError> {
+    fn judged(&self) -> Result<Vec<&'static str>, SetupError> {
         let claims = D::claims(self)?.into_iter();
         Ok(claims.filter(|claim| claim.unjudged.is_none()).map(|claim| claim.name).collect())
     }
@@ -100,9 +100,19 @@ impl<'a, D: Descriptor> Configured<'a, D> {
             .ok_or_else(|| ReplayError::Start("its roles do not fit the settings".into()))
     }
 
+    /// A trace of version 2 played to its end in this world, with the transcript kept.
+    pub fn recorded<W: World>(&self, world: W, trace: &Trace) -> Result<Run<W>, ReplayError> {
+        let mut run = self.run_in(world, trace)?.recording();
+        run.finish(&Limits::default());
+        Ok(run)
+    }
+
     fn run_of(&self, trace: &Trace) -> Result<Run<D::World>, ReplayError> {
-        let run = Run::of_trace(D::world(self, self.roles_of(trace)?)?, trace)?;
-        Ok(run.judging(&self.judged()?, Some(&trace.property)))
+        self.run_in(D::world(self, self.roles_of(trace)?)?, trace)
+    }
+
+    fn run_in<W: World>(&self, world: W, trace: &Trace) -> Result<Run<W>, ReplayError> {
+        Ok(Run::of_trace(world, trace)?.judging(&self.judged()?, Some(&trace.property)))
     }
 }
 

@@ -1,13 +1,12 @@
 //! Each honest party's part in a counterexample, or a rotation's partners.
 
 use quorate_adapter::commit_reveal::{Function, StorageMode};
-use quorate_checker::Limits;
 use quorate_harness::{
-    ReplayError, SetupError, Stage, Trace,
-    commit_reveal::{Action, Event, Machines, Session, TIMEOUT_MS},
-    network::{self, Entry, Run},
+    Configured, ReplayError, SetupError, Stage, Trace,
+    commit_reveal::{Action, CommitReveal, Event, Machines, Session, TIMEOUT_MS},
+    network::{self, Entry},
 };
-use quorate_spec::commit_reveal::{self as spec, PROPERTIES, Role, Rules, State, System};
+use quorate_spec::commit_reveal::{self as spec, Role, Rules, State, System};
 
 use super::{
     PREFIX, Test,
@@ -40,10 +39,8 @@ fn of_a_model(trace: &Trace, system: System) -> Result<Played, ReplayError> {
 }
 
 fn of_the_network(trace: &Trace, system: System) -> Result<Played, ReplayError> {
-    let run = Run::of_trace(Session::new(system), trace)?;
-    let judged = PROPERTIES.iter().map(|one| one.0).collect::<Vec<_>>();
-    let mut run = run.judging(&judged, Some(&trace.property)).recording();
-    run.finish(&Limits::default());
+    let run =
+        Configured::<CommitReveal>::new(&trace.model)?.recorded(Session::new(system), trace)?;
     let (network, hold) = (run.network(), Cue::Storage(StorageMode::Hold));
     let part = |role: Role| {
         let (mut cues, mut clock) = (vec![hold], None);
@@ -88,9 +85,12 @@ pub(super) fn vectors(retelling: &Retelling) -> Result<String, ReplayError> {
             seed: retelling.seed,
             cues: cues.clone(),
         };
-        let sent = scene.sends(rules);
-        let is_alike = !is_own || end[*role].sent.iter().all(|message| sent.contains(message));
-        is_alike.then(|| (format!("the {role}"), scene.part(rules))).ok_or_else(other_outcome)
+        if is_own {
+            let sent = scene.sends(rules);
+            let is_alike = end[*role].sent.iter().all(|message| sent.contains(message));
+            is_alike.then_some(()).ok_or_else(other_outcome)?;
+        }
+        Ok((format!("the {role}"), scene.part(rules)))
     };
     retelling.file(|rules, is_own| parts.iter().map(|one| part(one, rules, is_own)).collect())
 }

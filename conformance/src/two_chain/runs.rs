@@ -145,9 +145,7 @@ fn replay(trace: &Trace, keys: TestKeys, rules: Rules) -> Result<(Nodes, bool), 
         let model = Configured::<TwoChain>::new(&trace.model)?;
         let world =
             World::new(Testnet::new(keys, bounds, rules, model.roles_of(trace)?), model.conduct);
-        let run = Run::of_trace(world, trace)?.recording();
-        let mut run = run.judging(&model.judged()?, Some(&trace.property));
-        run.finish(&Default::default());
+        let run = model.recorded(world, trace)?;
         return Ok((run.network().clone(), run.violation.is_some()));
     }
     let twins = trace.model.stage == Stage::Core && bounds.whole_nodes;

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use quorate_checker::{Frame, Limits, Narrated};
+use quorate_checker::{Frame, Narrated};
 use quorate_core::{Millis, Peer, spine::MAX_MESSAGE};
 use quorate_spec::{
     Node, NodeSet,
@@ -22,7 +22,7 @@ use super::{
 };
 use crate::{
     Configured, Keys, RealKeys, ReplayError, SetupError, Trace,
-    network::{Network, Outbox, Roles, Run, Shape, World, footprint},
+    network::{Network, Outbox, Roles, Shape, World, footprint},
 };
 
 const JOINERS: u8 = 4;
@@ -53,9 +53,7 @@ pub fn simulated_lives(trace: &Trace, keys: RealKeys) -> Result<Option<Vec<Life>
     let model = Configured::<FastSync>::new(&trace.model)?;
     let world = Environment::simulated(&model, model.roles_of(trace)?, keys)?;
     let joiners = world.joiners();
-    let mut run =
-        Run::of_trace(world, trace)?.judging(&model.judged()?, Some(&trace.property)).recording();
-    run.finish(&Limits::default());
+    let run = model.recorded(world, trace)?;
     let all = joiners.iter().flat_map(|joiner| lives(run.network().part(joiner)));
     Ok(run.violation.is_some().then(|| all.collect()))
 }
