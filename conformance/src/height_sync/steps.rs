@@ -98,11 +98,13 @@ fn run_cases(
     rule_sets: &RuleSets<Rules>,
     next: impl Fn(usize, &[Action]) -> Option<Action>,
 ) -> Vec<Case<Test>> {
-    let of_party = |(letter, party)| {
-        let part = |rules| parts(model, rules, &next).into_iter().nth(party);
-        variants((&format!("{id}-{letter}"), purpose), rule_sets, part)
+    let played = |(_, rules): &(_, Rules)| parts(model, *rules, &next).into_iter();
+    let mut runs: Vec<_> = rule_sets.iter().map(played).collect();
+    let of_party = |letter| {
+        let mut runs = runs.iter_mut();
+        variants((&format!("{id}-{letter}"), purpose), rule_sets, |_| runs.next()?.next())
     };
-    [('h', 0), ('c', 1)].into_iter().flat_map(of_party).collect()
+    ['h', 'c'].into_iter().flat_map(of_party).collect()
 }
 
 /// By kind first, or the many Byzantine sections would be all that a walk takes. Half of those
