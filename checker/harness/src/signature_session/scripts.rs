@@ -127,7 +127,7 @@ impl Script {
         };
         let (outputs, marks) = self.steps.iter().map(step).unzip();
         let Member { host, application, .. } = player.solo.member;
-        let (breaches, signed) = (application.monitor.breaches().0.clone(), application.signed);
+        let (breaches, signed) = (application.monitor.breaches.0.clone(), application.signed);
         Played { outputs, marks, breaches, signed, footprint: host.machine.footprint() }
     }
 

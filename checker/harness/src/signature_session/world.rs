@@ -150,7 +150,7 @@ impl World for Chain {
         }
         network.honest_members().find_map(|(node, Member { application, .. })| {
             let own = application.breaches.explain(node, property);
-            application.passive.monitor.breaches().explain(node, property).or(own)
+            application.passive.monitor.breaches.explain(node, property).or(own)
         })
     }
 

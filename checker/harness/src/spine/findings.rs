@@ -13,17 +13,13 @@ use crate::{
     network::{Conduct, Roles, Run, Start},
 };
 
-fn mended(id: &'static str, by: &'static str, method: Method, fault: &'static str) -> Finding {
-    Finding::mended(id, fault, method, by)
-}
-
 /// The fault shows if the node does this in the script of the same name.
 fn seen(id: &'static str, by: &'static str, deed: &'static str, fault: &'static str) -> Finding {
     let method = Method::Scripted(Box::new(move |instance| {
         let stage = scripts::named(&format!("finding/{id}")).play(instance.typed_rules()?, 0)?;
         Ok(stage.transcript().contains(deed))
     }));
-    mended(id, by, method, fault)
+    Finding::mended(id, fault, method, by)
 }
 
 /// Five honest seats and a perfect network stall if two of them lack the snapshot, and only then.
@@ -50,59 +46,59 @@ pub(super) fn all() -> Vec<Finding> {
 
 fn of_signing() -> Vec<Finding> {
     vec![
-        mended(
+        Finding::mended(
             "h1-fallback-fork",
-            "provisional_fallback",
+            "After three periods, one Byzantine seat of 11 gets two blocks stored, with 6 signatures each.",
             Method::searched(
                 Spec,
                 AGREEMENT,
                 json!({"nodes": 11, "byzantine": 1, "heights": 1, "rounds": 1}),
             ),
-            "After three periods, one Byzantine seat of 11 gets two blocks stored, with 6 signatures each.",
-        ),
-        mended(
-            "h1-fallback-fork-in-nodes",
             "provisional_fallback",
+        ),
+        Finding::mended(
+            "h1-fallback-fork-in-nodes",
+            "Real nodes store both blocks, at 5 seats with a floor of 3.",
             Method::searched(
                 Core,
                 AGREEMENT,
                 json!({"nodes": 5, "floor": 3, "heights": 1, "rounds": 1}),
             ),
-            "Real nodes store both blocks, at 5 seats with a floor of 3.",
+            "provisional_fallback",
         ),
-        mended(
+        Finding::mended(
             "h2-lapsing-promise",
-            "locking",
+            "If a promise ends with the collection window, honest seats alone sign two blocks.",
             Method::searched(
                 Spec,
                 AGREEMENT,
                 json!({"nodes": 5, "byzantine": 0, "heights": 1, "rounds": 2, "fallback": false, "lapsing_promise": true}),
             ),
-            "If a promise ends with the collection window, honest seats alone sign two blocks.",
-        ),
-        mended(
-            "h3-lost-signatures",
             "locking",
+        ),
+        Finding::mended(
+            "h3-lost-signatures",
+            "If a promise is for ever, signatures on a dead proposal stall the spine, with no Byzantine seat.",
             Method::searched(
                 Spec,
                 PROGRESS,
                 json!({"heals": true, "nodes": 5, "byzantine": 0, "heights": 1, "rounds": 1, "fallback": false}),
             ),
-            "If a promise is for ever, signatures on a dead proposal stall the spine, with no Byzantine seat.",
-        ),
-        mended(
-            "h4-release-by-refusals",
             "locking",
+        ),
+        Finding::mended(
+            "h4-release-by-refusals",
+            "If refusals release a promise, one seat that both signs and refuses gets two blocks signed.",
             Method::searched(
                 Spec,
                 AGREEMENT,
                 json!({"nodes": 4, "floor": 3, "heights": 1, "rounds": 2, "fallback": false, "refusals_release": true}),
             ),
-            "If refusals release a promise, one seat that both signs and refuses gets two blocks signed.",
-        ),
-        mended(
-            "h4-split-survives",
             "locking",
+        ),
+        Finding::mended(
+            "h4-split-survives",
+            "Refusals do not end the stall either: a seat that has signed may not refuse.",
             Method::searched(
                 Spec,
                 PROGRESS,
@@ -111,13 +107,13 @@ fn of_signing() -> Vec<Finding> {
                     "rounds": 1, "fallback": false, "refusals_release": true,
                 }),
             ),
-            "Refusals do not end the stall either: a seat that has signed may not refuse.",
-        ),
-        mended(
-            "h13-abstention",
             "locking",
-            abstention_stalls(),
+        ),
+        Finding::mended(
+            "h13-abstention",
             "Seats that lack a snapshot abstain, the others' promises are spent, and the spine stalls.",
+            abstention_stalls(),
+            "locking",
         ),
         seen(
             "h14-earlier-rounds",

@@ -144,7 +144,8 @@ impl<K: Keys> network::World for World<K> {
             // What a stall has left in the pools is dropped only as the next round begins.
             let (mut machine, (timer, ())) = (machine.clone(), member.host.next_timer()?);
             machine.step(timer + 1_000, Input::Tick);
-            let (held, count) = (machine.footprint(), count(machine.footprint()));
+            let held = machine.footprint();
+            let count = count(held);
             (count > most).then(|| {
                 format!(
                     "{} holds {count} items while finality advances: {held:?}.",

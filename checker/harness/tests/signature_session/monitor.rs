@@ -47,7 +47,7 @@ fn judge(lives: &[Life]) -> Vec<(&'static str, &'static str)> {
         monitor.start(record);
         steps.iter().for_each(|(input, outputs)| _ = monitor.step(0, input, outputs));
     }
-    monitor.breaches().0.iter().map(|breach| (breach.property, breach.rule)).collect()
+    monitor.breaches.0.iter().map(|breach| (breach.property, breach.rule)).collect()
 }
 
 #[test]

@@ -36,7 +36,7 @@ pub struct Monitor<V> {
     verifier: V,
     /// Everything that the node has been seen to sign.
     signed: Facts<(Shard, u32), BlockId, ()>,
-    breaches: Breaches,
+    pub breaches: Breaches,
     has_started: bool,
     durable: Ledger,
     volatile: Volatile,
@@ -167,10 +167,6 @@ impl<V: Verifier + Clone> Follows for Monitor<V> {
 }
 
 impl<V> Monitor<V> {
-    pub fn breaches(&self) -> &Breaches {
-        &self.breaches
-    }
-
     /// `rule` is the number of an `SS` rule.
     fn require(&mut self, holds: bool, property: &'static str, rule: u8, what: &'static str) {
         if !holds {

@@ -100,7 +100,7 @@ impl<'a> InPlace<'a> {
             property::AGREEMENT => overview.explain_conflict(),
             property::COMPLETION => overview.due().next().map(|due| overview.wait(due) + "."),
             _ => self.nodes.iter().map(Stepped::application).find_map(|application| {
-                application.monitor.breaches().explain(application.node, name)
+                application.monitor.breaches.explain(application.node, name)
             }),
         }
     }

@@ -97,7 +97,7 @@ impl CoreModel {
 
     pub(super) fn breaches<'a>(&'a self, state: &'a State) -> impl Iterator<Item = &'a Breach> {
         let honest = self.committee().honest(self.roles(state)).iter();
-        honest.flat_map(|node| &self.local(state, node).0.application().monitor.breaches().0)
+        honest.flat_map(|node| &self.local(state, node).0.application().monitor.breaches.0)
     }
 
     /// What the monitor sees in this step.
