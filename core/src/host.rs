@@ -62,6 +62,11 @@ impl<M: Driven, Held> Host<M, Held> {
         self.timers.remove(&timer).and_then(|_| M::due(timer))
     }
 
+    /// The clock has been set back by this much. Each timer keeps the time that it had left.
+    pub fn set_back(&mut self, by: Millis) {
+        self.timers.values_mut().for_each(|at| *at = at.saturating_sub(by));
+    }
+
     /// Drops the timers and the write, as a crash does.
     pub fn forget(&mut self) {
         (self.timers, self.write) = (BTreeMap::new(), None);

@@ -37,6 +37,8 @@ pub mod height_sync;
 mod host;
 #[cfg(feature = "json")]
 pub mod json;
+#[cfg(any(feature = "two-chain", feature = "spine"))]
+mod lead;
 mod machine;
 mod reasons;
 #[cfg(any(feature = "signature-session", feature = "fast-sync"))]
@@ -59,4 +61,4 @@ mod write_ahead;
 pub use driven::{Driven, Duty, Effect, Peer, To};
 pub use host::Host;
 pub use machine::{Machine, Millis};
-pub use rule_set::{RuleSet, Switch};
+pub use rule_set::{REVISION, RuleSet, Switch};

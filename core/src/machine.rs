@@ -8,7 +8,9 @@ pub type Millis = u64;
 ///
 /// # The driver's contract
 ///
-/// - Call [`step`](Machine::step) with one input at a time, and with a time that never goes back.
+/// - Call [`step`](Machine::step) with one input at a time, and with the time that the clock shows.
+///   If the clock is set back, pass that on and bring every timer forward by as much, as
+///   [`Host::set_back`](crate::Host::set_back) does. A clock that stood still would stop the node.
 /// - Carry out every output. Timers, writes, signing and background work each come back as an
 ///   input, after any delay and in any order.
 /// - Confirm a write only once it would survive a crash.

@@ -26,6 +26,8 @@ impl Rota {
 
     /// The peer to ask now, if it is time.
     pub(crate) fn next(&mut self, now: Millis) -> Option<PublicKey> {
+        // It is further off than a pause only if the clock has been set back.
+        self.due = self.due.min(now.saturating_add(self.pause));
         if now < self.due {
             return None;
         }

@@ -8,7 +8,12 @@ pub struct Switch<R> {
     pub meaning: &'static str,
     /// The field that holds it.
     pub field: fn(&mut R) -> &mut bool,
+    /// The [`REVISION`] that added it. A file that is older does not name it, and ran without it.
+    pub revision: u32,
 }
+
+/// Rises when switches are added after a release. The first release had revision 0.
+pub const REVISION: u32 = 1;
 
 /// A protocol's rules: a struct of switches, with named presets.
 pub trait RuleSet: Copy + 'static {
@@ -37,24 +42,36 @@ pub trait RuleSet: Copy + 'static {
         Some(self)
     }
 
+    /// These rules without the switches that were added after that revision.
+    fn as_of(mut self, revision: u32) -> Self {
+        let later = Self::SWITCHES.iter().filter(|switch| switch.revision > revision);
+        later.for_each(|switch| *(switch.field)(&mut self) = false);
+        self
+    }
+
     /// The name and position of every switch.
     fn switches(mut self) -> impl Iterator<Item = (&'static str, bool)> {
         Self::SWITCHES.iter().map(move |switch| (switch.name, *(switch.field)(&mut self)))
     }
 }
 
-/// Declares a struct of switches and their table, so that neither can miss one.
+/// Declares a struct of switches and their table, so that neither can miss one. `= N` follows a
+/// switch that revision N added.
 macro_rules! rule_set {
     (
         $(#[$meta:meta])*
-        pub struct $rules:ident { $(#[doc = $meaning:literal] $switch:ident,)* }
+        pub struct $rules:ident { $(#[doc = $meaning:literal] $switch:ident $(= $revision:literal)?,)* }
         presets: $presets:expr
     ) => {
         $(#[$meta])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
         #[cfg_attr(feature = "json", derive(schemars::JsonSchema))]
         #[serde(deny_unknown_fields)]
-        pub struct $rules { $(#[doc = $meaning] pub $switch: bool,)* }
+        pub struct $rules {$(
+            #[doc = $meaning]
+            $(#[serde(default)] #[cfg_attr(any(), doc = $revision)])?
+            pub $switch: bool,
+        )*}
 
         impl $rules {
             const ALL_OFF: Self = Self { $($switch: false,)* };
@@ -72,6 +89,7 @@ macro_rules! rule_set {
                 name: stringify!($switch),
                 meaning: $meaning.trim_ascii(),
                 field: |rules| &mut rules.$switch,
+                revision: 0 $(+ $revision)?,
             },)*];
         }
     };

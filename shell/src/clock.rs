@@ -1,7 +1,4 @@
-use std::{
-    cell::Cell,
-    time::{Duration, SystemTime},
-};
+use std::time::{Duration, SystemTime};
 
 use quorate_core::Millis;
 use tokio::time::Instant;
@@ -9,20 +6,20 @@ use tokio::time::Instant;
 /// The system's clock may be set during a sleep, so a long one is taken in parts.
 const LONGEST_SLEEP: Millis = 10_000;
 
-/// A time that never goes back.
+/// A node's time.
 #[derive(Debug)]
 pub struct Clock(Source);
 
 #[derive(Debug)]
 enum Source {
-    Unix { latest: Cell<Millis> },
+    Unix,
     Tokio { origin: Millis, since: Instant },
 }
 
 impl Clock {
-    /// Unix time. If the system's clock is set back, this stands still until it has caught up.
+    /// Unix time, as the system has it. A [`Driver`](crate::Driver) copes with its being set back.
     pub fn unix() -> Self {
-        Self(Source::Unix { latest: Cell::new(0) })
+        Self(Source::Unix)
     }
 
     /// Tokio's time, which can be paused, counted from `origin`.
@@ -33,11 +30,7 @@ impl Clock {
     /// Reads it.
     pub fn now(&self) -> Millis {
         match &self.0 {
-            Source::Unix { latest } => {
-                let elapsed = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-                latest.set(latest.get().max(elapsed.as_millis() as Millis));
-                latest.get()
-            }
+            Source::Unix => SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as Millis,
             Source::Tokio { origin, since } => {
                 origin.saturating_add(since.elapsed().as_millis() as Millis)
             }
@@ -46,8 +39,14 @@ impl Clock {
 
     /// Returns once it reads this time or later.
     pub async fn sleep_until(&self, at: Millis) {
-        while let wait @ 1.. = at.saturating_sub(self.now()) {
-            tokio::time::sleep(Duration::from_millis(wait.min(LONGEST_SLEEP))).await;
+        while self.now() < at {
+            self.doze(at).await;
         }
+    }
+
+    /// Sleeps for some of the way to that time.
+    pub(crate) async fn doze(&self, at: Millis) {
+        let wait = at.saturating_sub(self.now()).min(LONGEST_SLEEP);
+        tokio::time::sleep(Duration::from_millis(wait)).await;
     }
 }

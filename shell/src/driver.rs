@@ -2,7 +2,7 @@
 
 use std::future::pending;
 
-use quorate_core::{Driven, Host};
+use quorate_core::{Driven, Host, Millis};
 use tokio::task::{JoinHandle, spawn_blocking};
 
 use crate::{Clock, Error, Store};
@@ -15,6 +15,8 @@ pub struct Driver<M: Driven> {
     pub clock: Clock,
     pub(crate) host: Host<M, ()>,
     pub(crate) writer: Writer,
+    /// The clock's last reading.
+    pub(crate) latest: Millis,
 }
 
 /// Work of the driver's that has ended.
@@ -52,12 +54,14 @@ impl Writer {
 impl<M: Driven> Driver<M> {
     /// `machine` must have been built from the store's record.
     pub fn new(machine: M, clock: Clock, store: Store) -> Self {
-        Self { machine, clock, host: Host::default(), writer: Writer { store, running: None } }
+        let writer = Writer { store, running: None };
+        Self { machine, clock, host: Host::default(), writer, latest: 0 }
     }
 
     /// Steps the machine, takes on its writes and timers, and returns its other outputs.
     pub fn give(&mut self, input: M::Input) -> Vec<M::Output> {
-        let outputs = self.machine.step(self.clock.now(), input);
+        let now = read(&mut self.host, &self.clock, &mut self.latest);
+        let outputs = self.machine.step(now, input);
         outputs.into_iter().filter_map(|output| self.host.take(output)).collect()
     }
 
@@ -67,14 +71,30 @@ impl<M: Driven> Driver<M> {
         tokio::select! {
             biased;
             outcome = self.writer.finish() => Done::Write(outcome),
-            timer = first_due(&mut self.host, &self.clock) => Done::Timer(timer),
+            timer = first_due(&mut self.host, &self.clock, &mut self.latest) => Done::Timer(timer),
         }
     }
 }
 
-pub(crate) async fn first_due<M: Driven>(host: &mut Host<M, ()>, clock: &Clock) -> M::Timer {
-    let Some((at, timer)) = host.next_timer() else { return pending().await };
-    clock.sleep_until(at).await;
-    host.fire(timer);
-    timer
+/// Reads the clock, and moves the timers with it if it has been set back.
+fn read<M: Driven>(host: &mut Host<M, ()>, clock: &Clock, latest: &mut Millis) -> Millis {
+    let before = std::mem::replace(latest, clock.now());
+    host.set_back(before.saturating_sub(*latest));
+    *latest
+}
+
+pub(crate) async fn first_due<M: Driven>(
+    host: &mut Host<M, ()>,
+    clock: &Clock,
+    latest: &mut Millis,
+) -> M::Timer {
+    loop {
+        let now = read(host, clock, latest);
+        let Some((at, timer)) = host.next_timer() else { return pending().await };
+        if at <= now {
+            host.fire(timer);
+            return timer;
+        }
+        clock.doze(at).await;
+    }
 }

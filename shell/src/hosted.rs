@@ -7,7 +7,7 @@ use std::{
 };
 
 use quorate_core::{
-    Driven, Duty, Effect, Machine, Millis, Peer, To,
+    Driven, Duty, Effect, Machine, Millis, Peer, RuleSet, To,
     bytes::{Bytes, Hash},
     ed25519::{PublicKey, Signature},
 };
@@ -29,6 +29,9 @@ pub struct Start {
     pub record: Value,
     /// What its host has kept.
     pub history: History,
+    /// That of the rule sets: [`REVISION`](quorate_core::REVISION), or less in an older log.
+    #[serde(default)]
+    pub revision: u32,
     /// In a log, the other fields, which say how its host was set up. A running node has none.
     #[serde(flatten)]
     pub host_settings: Map<String, Value>,
@@ -37,6 +40,10 @@ pub struct Start {
 impl Start {
     pub(crate) fn key(&self) -> PublicKey {
         self.network.members[self.me].key
+    }
+
+    pub(crate) fn rule_set<R: RuleSet>(&self) -> Result<R, Error> {
+        Ok(self.network.rule_set::<R>()?.as_of(self.revision))
     }
 
     pub(crate) fn typed_record<R: Default + DeserializeOwned>(&self) -> Result<R, Error> {

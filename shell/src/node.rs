@@ -88,6 +88,7 @@ async fn open(
         entropy: random()?,
         record,
         history,
+        revision: quorate_core::REVISION,
         host_settings: Map::new(),
     };
     let (mut hosted, clock) = (boot(&start)?, Clock::unix());

@@ -93,11 +93,11 @@ impl<M: Driven> Engine<M> for Paused<M> {
     }
 
     fn next_timer(&mut self, until: Millis) -> Option<M::Input> {
-        let Driver { host, clock, .. } = &mut self.driver;
+        let Driver { host, clock, latest, .. } = &mut self.driver;
         self.runtime.block_on(async {
             tokio::select! {
                 biased;
-                timer = first_due(host, clock) => M::due(timer),
+                timer = first_due(host, clock, latest) => M::due(timer),
                 () = clock.sleep_until(until) => None,
             }
         })

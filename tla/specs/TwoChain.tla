@@ -27,6 +27,7 @@ CONSTANTS
 \* The switches. With all of them FALSE, the rules are as documented.
 CONSTANTS
     durable_lock,        \* never go back on the highest QC voted on
+    quiet_child,         \* a marked child of any later round finalises its parent
     no_unstick,          \* never accept a block without a QC
     exact_timeout_round  \* a TC must be for the round just before the block's
 
@@ -34,9 +35,10 @@ VARIABLES
     round,      \* in which votes are being cast
     certified,  \* the blocks that have a QC
     lock,       \* lock[n]: the round of the highest QC in a block n voted for
+    signed,     \* signed[n]: with quiet_child, the last round in which n signed
     voted       \* the honest nodes that have voted in this round
 
-vars == <<round, certified, lock, voted>>
+vars == <<round, certified, lock, signed, voted>>
 
 Max(a, b) == IF a > b THEN a ELSE b
 
@@ -58,17 +60,19 @@ Common == [round |-> 0, twin |-> 1]
 (***************************************************************************)
 (* A proposal names its newest certified ancestor, and says which QC it    *)
 (* carries: that ancestor's ("direct", with the newest usable TC), the one *)
-(* that the ancestor carries ("late"), or none ("bare"). A certified block *)
-(* also has a name, and in timed_out the newest round with a TC that a     *)
-(* child of it can use. For a QC or a TC that is absent, the round is None.*)
+(* that the ancestor carries ("late"), or none ("bare"). A "quiet" child   *)
+(* carries that ancestor's, and the mark. A certified block also has a     *)
+(* name, and in timed_out the newest round with a TC that a child of it    *)
+(* can use. For a QC or a TC that is absent, the round is None.            *)
 (***************************************************************************)
-Links == {"direct", "late", "bare"}
+Links == {"direct", "late", "bare", "quiet"}
 None  == -1
 
 Block(name) == CHOOSE b \in certified : b.name = name
 
 QcRound(p) ==
     CASE p.link = "direct" -> p.parent.round
+      [] p.link = "quiet"  -> p.parent.round
       [] p.link = "late"   -> Block(p.parent).parent.round
       [] p.link = "bare"   -> None
 
@@ -89,7 +93,8 @@ MayBeLate(parent, qc) == round = parent + 1 /\ parent = qc + 1
 IsValid(p) ==
     /\ p.parent.round < round
     /\ p.link = "late" =>
-           Block(p.parent).link = "direct" /\ MayBeLate(p.parent.round, QcRound(p))
+           Block(p.parent).link \in {"direct", "quiet"} /\ MayBeLate(p.parent.round, QcRound(p))
+    /\ p.link = "quiet" => quiet_child
     /\ p.link = "bare" => MayUnstick(p.parent.round)
 
 \* TC-15: the rounds between a block and its QC are accounted for.
@@ -101,14 +106,21 @@ IsJustified(qc, tc) ==
 RespectsLock(n, qc, tc) == durable_lock => (qc >= lock[n] \/ tc > lock[n])
 LockAfter(n, qc)        == IF durable_lock THEN Max(lock[n], qc) ELSE lock[n]
 
+\* TC-27
+IsQuiet(n, parent) == signed[n] <= parent
+
 MayVote(n, p) ==
     /\ n \notin voted
     /\ IF p.link = "bare"
        THEN RespectsLock(n, p.parent.round, None)
-       ELSE IsJustified(QcRound(p), TcRound(p)) /\ RespectsLock(n, QcRound(p), TcRound(p))
+       ELSE /\ IF p.link = "quiet" THEN IsQuiet(n, QcRound(p))
+               ELSE IsJustified(QcRound(p), TcRound(p))
+            /\ RespectsLock(n, QcRound(p), TcRound(p))
 
 \* TC-25
-Finalises(child) == child.link = "direct" /\ child.name.round = child.parent.round + 1
+Finalises(child) ==
+    \/ child.link = "direct" /\ child.name.round = child.parent.round + 1
+    \/ child.link = "quiet"
 
 -----------------------------------------------------------------------------
 (* The actions.                                                            *)
@@ -117,6 +129,7 @@ Init ==
     /\ round = 1
     /\ certified = {[name |-> Common, parent |-> Common, link |-> "bare", timed_out |-> 0]}
     /\ lock = [n \in Honest |-> 0]
+    /\ signed = [n \in Honest |-> 0]
     /\ voted = {}
 
 Proposals ==
@@ -126,7 +139,11 @@ Willing(p) == {n \in Honest : MayVote(n, p)}
 
 CertifiedThisRound == Cardinality({b \in certified : b.name.round = round})
 
+Sign(signers) ==
+    signed' = [n \in Honest |-> IF quiet_child /\ n \in signers THEN round ELSE signed[n]]
+
 Cast(p, voters) ==
+    /\ Sign(voters)
     /\ lock' = [n \in Honest |-> IF n \in voters THEN LockAfter(n, QcRound(p)) ELSE lock[n]]
     /\ voted' = voted \cup voters
 
@@ -149,19 +166,26 @@ Vote ==
     /\ UNCHANGED <<round, certified>>
 
 \* TC-12 and TC-18: enough nodes can claim no more than this block's QC.
-MaySkip(b) ==
+MaySkip(b, timed) ==
     /\ b.name.round < round
-    /\ Cardinality({n \in Honest : lock[n] <= b.name.round}) >= Needed
+    /\ Cardinality({n \in timed : lock[n] <= b.name.round}) >= Needed
 
-\* Everyone times the round out, each with the lowest claim that it may make.
-TimeOut ==
+\* These nodes time the round out, each with the lowest claim that it may make.
+EndRound(timed) ==
     /\ round < Rounds
-    /\ certified' = {IF MaySkip(b) THEN [b EXCEPT !.timed_out = round] ELSE b : b \in certified}
+    /\ certified' =
+           {IF MaySkip(b, timed) THEN [b EXCEPT !.timed_out = round] ELSE b : b \in certified}
+    /\ Sign(timed)
     /\ round' = round + 1
     /\ voted' = {}
     /\ UNCHANGED lock
 
-Next == Certify \/ Vote \/ TimeOut
+TimeOut == round < Rounds /\ EndRound(Honest)
+
+\* Without quiet children, a timeout never costs the adversary anything.
+Wait == quiet_child /\ \E timed \in (SUBSET Honest) \ {Honest} : EndRound(timed)
+
+Next == Certify \/ Vote \/ TimeOut \/ Wait
 
 \* The model is bounded, so runs end. Naming the step that changes nothing
 \* keeps TLC from calling that a deadlock, and adds no state or behaviour.

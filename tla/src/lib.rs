@@ -6,6 +6,7 @@
 //! adding a line to the list in `protocols.rs`.
 #![warn(missing_docs)]
 
+mod beats;
 mod commit_reveal;
 mod engine;
 mod error;

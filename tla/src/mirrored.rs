@@ -12,6 +12,8 @@ use crate::{Error, Value};
 pub trait Mirrored: Narrated {
     /// The protocol's name on the command line.
     const PROTOCOL: &'static str;
+    /// For a protocol's further model: the flag among the settings that selects it.
+    const SETTING: Option<&'static str> = None;
     /// The twin.
     const MODULE: Module;
     /// The name of every action, on both sides.
@@ -30,6 +32,11 @@ pub trait Mirrored: Narrated {
     /// Models too large to compare whole, which are compared on a sample of their states.
     fn large_bounds(_rules: Self::Rules) -> Result<Vec<Bound<Self>>, Error> {
         Ok(Vec::new())
+    }
+
+    /// Whether the sides are compared under this preset.
+    fn is_under(_rules: Self::Rules) -> bool {
+        true
     }
 
     /// Whether these rules never allow the action, at any bound.

@@ -7,10 +7,12 @@ use serde_json::Value as Json;
 
 use crate::{Comparison, Engine, Error, Files, Mirror, Mirrored, export_model, mirror_model};
 
+/// A protocol's further models follow its first.
 const PROTOCOLS: &[Protocol] = &[
     Protocol::of::<signature_session::System>(),
     Protocol::of::<two_chain::System>(),
     Protocol::of::<timeouts::System>(),
+    Protocol::of::<timeouts::Beats>(),
     Protocol::of::<height_sync::System>(),
     Protocol::of::<commit_reveal::System>(),
     Protocol::of::<spine::System>(),
@@ -21,6 +23,7 @@ type OnProgress<'a> = &'a mut dyn FnMut(&Comparison);
 
 struct Protocol {
     name: &'static str,
+    setting: Option<&'static str>,
     export: fn(&Json, &Json, Option<&str>) -> Result<Files, Error>,
     mirror: fn(&dyn Engine, OnProgress<'_>) -> Result<Mirror, Error>,
 }
@@ -29,6 +32,7 @@ impl Protocol {
     const fn of<M: Mirrored>() -> Self {
         Self {
             name: M::PROTOCOL,
+            setting: M::SETTING,
             export: |switches, settings, property| {
                 export_model(&M::configure(rules::<M>(switches)?, settings)?, property)
             },
@@ -36,9 +40,11 @@ impl Protocol {
         }
     }
 
-    fn named(name: &str) -> Result<&'static Self, Error> {
+    /// The protocol's first model, and its further ones.
+    fn named(name: &str) -> Result<(&'static Self, impl Iterator<Item = &'static Self>), Error> {
         let unknown = || Error::UnknownProtocol { name: name.into(), known: protocols() };
-        PROTOCOLS.iter().find(|protocol| protocol.name == name).ok_or_else(unknown)
+        let mut models = PROTOCOLS.iter().filter(move |protocol| protocol.name == name);
+        Ok((models.next().ok_or_else(unknown)?, models))
     }
 }
 
@@ -54,7 +60,7 @@ fn rules<M: Mirrored>(switches: &Json) -> Result<M::Rules, Error> {
 
 /// The protocols that can be exported and mirrored.
 pub fn protocols() -> Vec<&'static str> {
-    PROTOCOLS.iter().map(|protocol| protocol.name).collect()
+    PROTOCOLS.iter().filter(|one| one.setting.is_none()).map(|one| one.name).collect()
 }
 
 /// [`export_model`] by name. `switches` and `settings` are objects whose missing keys default.
@@ -64,7 +70,9 @@ pub fn export(
     settings: &Json,
     property: Option<&str>,
 ) -> Result<Files, Error> {
-    (Protocol::named(protocol)?.export)(switches, settings, property)
+    let (first, mut further) = Protocol::named(protocol)?;
+    let selected = further.find(|one| one.setting.is_some_and(|flag| settings[flag] == true));
+    (selected.unwrap_or(first).export)(switches, settings, property)
 }
 
 /// [`mirror_model`] by name.
@@ -73,5 +81,12 @@ pub fn mirror(
     engine: &dyn Engine,
     mut on_progress: impl FnMut(&Comparison),
 ) -> Result<Mirror, Error> {
-    (Protocol::named(protocol)?.mirror)(engine, &mut on_progress)
+    let (first, further) = Protocol::named(protocol)?;
+    let mut whole = (first.mirror)(engine, &mut on_progress)?;
+    for model in further {
+        let Mirror { comparisons, gaps, .. } = (model.mirror)(engine, &mut on_progress)?;
+        whole.comparisons.extend(comparisons);
+        whole.gaps.extend(gaps);
+    }
+    Ok(whole)
 }

@@ -3,7 +3,7 @@
 use quorate_checker::Model;
 use quorate_spec::{
     NodeSet,
-    timeouts::{Action, Age, Head, Place, Private, Rules, SETTINGS, State, System, Tcs},
+    timeouts::{Action, Age, Head, Place, Private, Rules, SETTINGS, Settings, Start, State, System, Tcs},
 };
 use serde_json::{Value as Json, json};
 
@@ -49,14 +49,7 @@ impl Mirrored for System {
 
     fn constants(&self) -> Result<Vec<(&'static str, Value)>, Error> {
         let Self { settings, rules, .. } = self;
-        if settings.reshuffle {
-            let message = "the TLA+ module has no `reshuffle`; use `quorate check`";
-            return Err(Error::Settings(message.into()));
-        }
-        Ok(vec![
-            ("NodeCount", settings.nodes.into()),
-            ("ByzantineCount", settings.byzantine.into()),
-            ("CrashedCount", settings.crashed.into()),
+        let own = [
             ("GivenQuorum", settings.quorum.unwrap_or(0).into()),
             ("BackoffCap", settings.backoff_cap.into()),
             ("UnstickGap", settings.unstick_gap.into()),
@@ -72,17 +65,13 @@ impl Mirrored for System {
             ("exact_timeout_round", rules.exact_timeout_round.into()),
             ("frozen_timeouts", rules.frozen_timeouts.into()),
             ("no_regossip", rules.no_regossip.into()),
-        ])
+        ];
+        Ok(census(settings)?.into_iter().chain(own).collect())
     }
 
     fn variables(&self, state: &State) -> Value {
-        let schedule = [
-            ("byzantine", nodes(state.schedule.byzantine)),
-            ("crashed", nodes(state.schedule.crashed)),
-            ("leader", state.schedule.leader.into()),
-        ];
         Value::record([
-            ("schedule", Value::record(schedule)),
+            ("schedule", schedule(state.schedule)),
             ("healed", state.healed.into()),
             ("led", state.led.into()),
             ("base", age(state.base)),
@@ -111,6 +100,22 @@ impl Mirrored for System {
     fn force(&self, from: &State, action: &Action) -> Option<State> {
         self.next_state(from, *action)
     }
+}
+
+pub(crate) fn census(settings: &Settings) -> Result<[(&'static str, Value); 3], Error> {
+    if settings.reshuffle {
+        let message = "the TLA+ module has no `reshuffle`; use `quorate check`";
+        return Err(Error::Settings(message.into()));
+    }
+    Ok([
+        ("NodeCount", settings.nodes.into()),
+        ("ByzantineCount", settings.byzantine.into()),
+        ("CrashedCount", settings.crashed.into()),
+    ])
+}
+
+pub(crate) fn schedule(Start { byzantine, crashed, leader }: Start) -> Value {
+    Value::record([("byzantine", nodes(byzantine)), ("crashed", nodes(crashed)), ("leader", leader.into())])
 }
 
 fn age(age: Age) -> Value {

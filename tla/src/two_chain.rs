@@ -9,7 +9,7 @@ use crate::{Bound, Error, Mirrored, Module, Value, settings};
 impl Mirrored for System {
     const PROTOCOL: &'static str = "two-chain";
     const MODULE: Module = Module { name: "TwoChain", text: include_str!("../specs/TwoChain.tla") };
-    const ACTIONS: &'static [&'static str] = &["Certify", "Vote", "TimeOut"];
+    const ACTIONS: &'static [&'static str] = &["Certify", "Vote", "TimeOut", "Wait"];
 
     type Rules = Rules;
 
@@ -34,6 +34,10 @@ impl Mirrored for System {
         )
     }
 
+    fn rules_out(rules: Rules, action: &str) -> bool {
+        action == "Wait" && !rules.quiet_child
+    }
+
     fn constants(&self) -> Result<Vec<(&'static str, Value)>, Error> {
         let Self { settings, rules, .. } = self;
         Ok(vec![
@@ -44,6 +48,7 @@ impl Mirrored for System {
             ("Rounds", settings.rounds.into()),
             ("UnstickGap", settings.unstick_gap.into()),
             ("durable_lock", rules.durable_lock.into()),
+            ("quiet_child", rules.quiet_child.into()),
             ("no_unstick", rules.no_unstick.into()),
             ("exact_timeout_round", rules.exact_timeout_round.into()),
         ])
@@ -54,6 +59,7 @@ impl Mirrored for System {
             ("round", state.round.into()),
             ("certified", Value::set(state.certified.iter().map(block))),
             ("lock", Value::tuple(state.lock.iter().map(|&lock| lock.into()))),
+            ("signed", Value::tuple(state.signed.iter().map(|&round| round.into()))),
             ("voted", Value::set(state.voted.iter().map(|node| (node + 1).into()))),
         ])
     }
@@ -63,6 +69,7 @@ impl Mirrored for System {
             Action::Certify { .. } => "Certify",
             Action::Vote { .. } => "Vote",
             Action::TimeOut => "TimeOut",
+            Action::Wait { .. } => "Wait",
         }
     }
 
@@ -85,6 +92,7 @@ fn block(block: &Block) -> Value {
         Link::Direct => "direct",
         Link::Late => "late",
         Link::Bare => "bare",
+        Link::Quiet => "quiet",
     };
     Value::record([
         ("name", name(block.name)),

@@ -121,6 +121,10 @@ impl<D: Descriptor> Protocol for D {
         D::tables()
     }
 
+    fn added_switches(&self) -> Vec<&'static str> {
+        D::Rules::SWITCHES.iter().filter(|one| one.revision > 0).map(|one| one.name).collect()
+    }
+
     fn complete(&self, settings: &Values) -> Result<Values, SetupError> {
         let (mut own, mut conduct) = (settings.clone(), values(Conduct::with_delay(D::DELAY_MS)));
         conduct.retain(|name, _| D::tables().settings.iter().any(|known| known.name == name));

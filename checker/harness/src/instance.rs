@@ -210,7 +210,10 @@ fn read_value(setting: &Setting, value: &Value) -> Result<Value, SetupError> {
 impl Instance {
     /// Checks an instance that comes from a file, as strictly as a user's choice.
     pub fn validated(&self, protocol: &dyn Protocol) -> Result<Self, SetupError> {
-        let Self { rules, switches, settings, .. } = self.clone();
+        let Self { rules, mut switches, settings, .. } = self.clone();
+        for added in protocol.added_switches() {
+            switches.entry(added.into()).or_insert(false);
+        }
         let choice = Choice { rules: Some(rules), switches, settings, only: None };
         choice.instance(protocol, self.stage, &self.scenario, &Values::new())
     }

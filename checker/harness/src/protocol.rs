@@ -16,6 +16,9 @@ pub trait Protocol: Sync {
     /// Its names and tables.
     fn about(&self) -> &'static About;
 
+    /// The switches that the first release did not have. A file that does not name one ran without it.
+    fn added_switches(&self) -> Vec<&'static str>;
+
     /// Checks settings against each other, and fills in those that are missing.
     fn complete(&self, settings: &Values) -> Result<Values, SetupError>;
 

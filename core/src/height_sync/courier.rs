@@ -241,7 +241,8 @@ impl<C: Crypto> Machine for Courier<C> {
     type Output = Output;
 
     fn step(&mut self, now: Millis, input: CourierInput) -> Vec<Output> {
-        let (mut out, wake) = (Vec::new(), self.next_heartbeat());
+        let (mut out, wake) =
+            (Vec::new(), self.next_heartbeat().filter(|_| input != CourierInput::Tick));
         if self.recipients.is_empty() {
             let heartbeat_due = heartbeat_due(&self.setup, now);
             let hosts = (0..self.setup.config.slots.len()).filter_map(|slot| self.host_of(slot));
@@ -252,6 +253,9 @@ impl<C: Crypto> Machine for Courier<C> {
         match input {
             CourierInput::Tick => {
                 for (&slot, recipient) in &mut self.recipients {
+                    // It is further off only if the clock has been set back.
+                    recipient.heartbeat_due =
+                        recipient.heartbeat_due.min(heartbeat_due(&self.setup, now));
                     let due = recipient.heartbeat_due.take_if(|due| *due <= now);
                     out.extend(due.map(|_| Output::HeartbeatDue { slot }));
                 }

@@ -336,11 +336,14 @@ impl<C: Crypto + Clone> Host<C> {
         vec![Output::Respond { to: draft.to, section: Some(section) }]
     }
 
+    fn longest_silence(&self) -> Millis {
+        Millis::from(self.setup.config.heartbeat_ms) + 1
+    }
+
     /// HS-31.
     fn renew_deadline(&mut self, now: Millis, out: &mut Vec<Output>) {
-        let heartbeat = Millis::from(self.setup.config.heartbeat_ms);
-        if heartbeat > 0 && !self.ready_to_settle {
-            let past = now.saturating_add(heartbeat + 1);
+        if self.setup.config.heartbeat_ms > 0 && !self.ready_to_settle {
+            let past = now.saturating_add(self.longest_silence());
             self.deadline = Some(past);
             out.push(Output::WakeAt(past));
         }
@@ -367,8 +370,11 @@ impl<C: Crypto + Clone> Machine for Host<C> {
         if self.deadline.take_if(|deadline| now >= *deadline).is_some() {
             self.ready_to_settle = true;
             out.push(Output::ReadyToSettle);
-        } else if self.deadline.is_none() {
+        } else if self.deadline.is_none_or(|deadline| deadline - now > self.longest_silence()) {
+            // A deadline is further off only if the clock has been set back.
             self.renew_deadline(now, &mut out);
+        } else if input == HostInput::Tick {
+            out.extend(self.deadline.map(Output::WakeAt));
         }
         match input {
             HostInput::Tick => {}

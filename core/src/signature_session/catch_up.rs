@@ -198,9 +198,9 @@ impl<V: Verifier> Machine for CatchUp<V> {
     type Output = Output;
 
     fn step(&mut self, now: Millis, input: Input) -> Vec<Output> {
-        let was_due = self.rota.due();
+        let was_due = (input != Input::Tick).then(|| self.rota.due());
         let output = self.take(now, input);
-        let timer = (self.rota.due() != was_due).then(|| Output::SetTimer(self.rota.due()));
+        let timer = (Some(self.rota.due()) != was_due).then(|| Output::SetTimer(self.rota.due()));
         output.into_iter().chain(timer).collect()
     }
 }

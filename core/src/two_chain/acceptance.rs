@@ -22,6 +22,8 @@ reasons! {
         BeforeAnchor,
         /// its TC has the other hard fork's form
         WrongTcForm,
+        /// it is marked as a quiet child, and cannot be one
+        BadMark,
         /// it needs a QC, and has none
         MissingQc,
         /// it has a TC and no QC
@@ -111,6 +113,10 @@ pub(super) fn accept_given(
         tc.is_none_or(|tc| tc.bound == chain.binds(rules, parent_time)),
         Rejection::WrongTcForm,
     )?;
+    // TC-27
+    let may_be_quiet =
+        rules.quiet_child && tc.is_none() && qc.is_some_and(|qc| qc.block == parent.id());
+    require(!header.is_quiet() || may_be_quiet, Rejection::BadMark)?;
 
     if let Some(qc) = qc {
         require(fits(judge, qc, round, parent, tc.is_some()), Rejection::WrongQc)?;

@@ -125,6 +125,8 @@ pub enum Extension {
     Tc(Tc),
     /// A proof against a validator.
     Equivocation(Equivocation),
+    /// The mark of a quiet child, whose voters have signed nothing since its parent's round.
+    Quiet,
 }
 
 impl Extension {
@@ -138,6 +140,8 @@ impl Extension {
             Self::Tc(Tc { bound: false, .. }) => 4,
             Self::Equivocation(_) => 5,
             Self::Tc(Tc { bound: true, .. }) => 6,
+            // Version 1 of the vectors requires a reader to refuse tag 7.
+            Self::Quiet => 8,
         }
     }
 }
@@ -160,6 +164,11 @@ impl Header {
         self.extensions
             .iter()
             .find_map(|one| if let Extension::Qc(qc) = one { Some(qc) } else { None })
+    }
+
+    /// Whether it bears the mark of a quiet child.
+    pub fn is_quiet(&self) -> bool {
+        self.extensions.contains(&Extension::Quiet)
     }
 
     /// The TCs that it carries. An accepted header has at most one.

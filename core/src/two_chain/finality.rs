@@ -6,8 +6,9 @@ use crate::reasons::reasons;
 /// TC-25, `Finalises`: whether `child`, once it is certified, makes `parent` final.
 pub fn is_two_chain(chain: &Chain, parent: &Block, child: &Block) -> bool {
     let round = chain.round_of(parent.header().timestamp);
+    let gap = chain.round_of(child.header().timestamp).saturating_sub(round);
     child.header().previous == parent.id()
-        && chain.round_of(child.header().timestamp).checked_sub(round) == Some(1)
+        && (gap == 1 || gap > 1 && child.header().is_quiet())
         && child.header().qc().is_some_and(|qc| qc.claim() == Claim { round, block: parent.id() })
 }
 
@@ -27,7 +28,7 @@ reasons! {
         TooShort,
         /// a header is not the child of the one before
         BrokenChain,
-        /// the last header is not in the next round, or does not carry its parent's QC
+        /// the last header is neither in the next round nor a quiet child, or does not carry its parent's QC
         NoTwoChain,
         /// the QC is not for the last header
         WrongQc,
@@ -44,7 +45,9 @@ impl FinalityProof {
         let round = judge.chain.round_of(child.header().timestamp);
         if self.blocks.windows(2).any(|pair| pair[1].header().previous != pair[0].id()) {
             Err(FinalityError::BrokenChain)
-        } else if !is_two_chain(judge.chain, parent, child) {
+        } else if !is_two_chain(judge.chain, parent, child)
+            || child.header().is_quiet() && !judge.rules.quiet_child
+        {
             Err(FinalityError::NoTwoChain)
         } else if self.qc.claim() != (Claim { round, block: child.id() }) {
             Err(FinalityError::WrongQc)

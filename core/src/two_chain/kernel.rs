@@ -109,6 +109,8 @@ reasons! {
         ClaimTooHigh,
         /// the validator has already signed in this round or a later one
         RoundPassed,
+        /// the block is a quiet child, and the validator has signed since its parent's round
+        NotQuiet,
         /// the record could not be written
         StorageFailed,
     }
@@ -137,6 +139,8 @@ impl Kernel {
             Err(Unsafe::Locked)
         } else if ballot.round <= record.round && !repeat {
             Err(Unsafe::RoundPassed)
+        } else if !self.is_quiet_for(ballot) && !repeat {
+            Err(Unsafe::NotQuiet)
         } else {
             Ok(())
         }
@@ -156,7 +160,13 @@ impl Kernel {
         let timed_out =
             header.tcs().any(|tc| !self.rules.exact_timeout_round || tc.round + 1 == ballot.round);
         let gap = ballot.round - qc.round;
-        gap == 1 || timed_out || gap == 2 && !has_rival(header.previous)
+        gap == 1 || timed_out || header.is_quiet() || gap == 2 && !has_rival(header.previous)
+    }
+
+    /// TC-27, `IsQuiet`.
+    fn is_quiet_for(&self, ballot: &Ballot) -> bool {
+        let header = ballot.block.header();
+        !header.is_quiet() || header.qc().is_some_and(|qc| self.record().round <= qc.round)
     }
 
     /// TC-17, `RespectsLock`.

@@ -81,7 +81,7 @@ pub use chain::{Chain, ChainError, Domains, Validator};
 pub use finality::{FinalityError, FinalityProof, is_two_chain};
 pub use kernel::{Kernel, KernelInput, KernelOutput, Record, Unsafe};
 pub use message::{Message, Refusal};
-pub use node::{Footprint, Input, Node, Output, Payload, Peer, Roots, Setup, Signing};
+pub use node::{Beat, Footprint, Input, Node, Output, Payload, Peer, Roots, Setup, Signing};
 pub use proof_file::{ProofFile, Undecodable};
 pub use rules::Rules;
 pub use scheme::{Ed25519, Ed25519Keys, Judge, Scheme, Secp256k1};

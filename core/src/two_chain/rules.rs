@@ -23,6 +23,10 @@ rule_set! {
         steady_backoff,
         /// Keep the head on the highest QC's branch, and vote for this round's block on any branch.
         follow_highest_qc,
+        /// Slow down when nothing becomes final, and let a child of a later round finalise its parent.
+        quiet_child = 1,
+        /// After a jump of the clock, sign nothing until a quorum's clocks bear it out.
+        doubt_clock = 1,
         /// Never activate HF18: a timeout names the round of its QC, and not the block.
         unbound_timeouts,
         /// Never accept a block without a QC, however long the chain has stalled.
@@ -58,6 +62,8 @@ impl Rules {
         hold_early_blocks: true,
         steady_backoff: true,
         follow_highest_qc: true,
+        quiet_child: true,
+        doubt_clock: true,
         ..Self::DOCUMENTED
     };
 

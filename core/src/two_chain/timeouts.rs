@@ -65,6 +65,14 @@ impl Timeouts {
         Some(Tc { round, bound: self.bound, votes: votes.collect() })
     }
 
+    pub(super) fn count(&self, round: u32) -> usize {
+        self.rounds.get(&round).map_or(0, Vec::len)
+    }
+
+    pub(super) fn has_any_after(&self, round: u32) -> bool {
+        self.rounds.last_key_value().is_some_and(|(last, _)| *last > round)
+    }
+
     /// Forgets the rounds before this one.
     pub fn forget_before(&mut self, round: u32) {
         self.rounds = self.rounds.split_off(&round);

@@ -144,7 +144,7 @@ impl Wire for Extension {
     fn write(&self, to: &mut Vec<u8>) {
         to.push(self.tag());
         match self {
-            Self::Empty => {}
+            Self::Empty | Self::Quiet => {}
             Self::Version(version) => to.extend(version.to_le_bytes()),
             Self::ForkVote { version, time } => {
                 to.extend([version.to_le_bytes(), time.to_le_bytes()].as_flattened())
@@ -192,6 +192,7 @@ impl Wire for Extension {
                 };
                 Self::Equivocation(Equivocation { voter, round, votes: [vote()?, vote()?] })
             }
+            8 => Self::Quiet,
             _ => return None,
         })
     }

@@ -1,6 +1,7 @@
 //! Seats of the spine that serve their snapshots, and an observer that joins from one.
 
 use quorate_core::{
+    RuleSet,
     Millis,
     bytes::{Bytes, Hash},
     ed25519::Dalek,
@@ -67,7 +68,7 @@ pub trait Replica: 'static {
 pub fn boot_seat(start: &Start, archive: impl Archive) -> Result<Hosted, Error> {
     spine::boot_under(
         start,
-        start.network.rule_set::<Rules>()?.spine(),
+        start.rule_set::<Rules>()?.spine().as_of(start.revision),
         Serving { archive, tip: 0 },
     )
 }
@@ -123,7 +124,7 @@ pub fn boot_joiner(start: &Start, replica: impl Replica) -> Result<Hosted, Error
     let setup = Setup {
         seats: spine.signers.iter().copied().filter(|seat| *seat != start.key()).collect(),
         config: Config { params: PARAMS, spine },
-        rules: start.network.rule_set()?,
+        rules: start.rule_set()?,
         offset: start.me,
         entropy: start.entropy,
         pause: PAUSE,

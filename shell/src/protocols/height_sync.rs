@@ -56,7 +56,7 @@ pub fn boot(start: &Start, oracle: impl Oracle) -> Result<Hosted, Error> {
         .unzip();
     let config = Config::new(format!("{:.32}", network.id()), slots);
     let audit_network = json!({"chain_id": config.chain_id, "slots": config.slots});
-    let setup = Setup::new(config, network.rule_set()?, Real).map_err(Error::new)?;
+    let setup = Setup::new(config, start.rule_set()?, Real).map_err(Error::new)?;
     let own = &network.members[start.me];
     let address = own.origin.clone().filter(|_| !own.observer);
     let party = Party::new(setup.clone(), address.as_deref()).map_err(Error::new)?;

@@ -79,7 +79,7 @@ pub fn network(network: &Network) -> machine::Network {
 /// A seat or an observer with this main chain. An [`Observer`](crate::Observer)'s setup is
 /// `(Network, Rules, PublicKey)`, as for the machine's `new`.
 pub fn boot(start: &Start, main: impl MainChain) -> Result<Hosted, Error> {
-    boot_under(start, start.network.rule_set()?, main)
+    boot_under(start, start.rule_set()?, main)
 }
 
 pub(super) fn boot_under(

@@ -79,7 +79,7 @@ pub(crate) fn boot_as<A: Application, R: Role<Machine = Node>>(
     let keys = Ed25519Keys::of(&chain);
     let setup = Setup {
         chain: Arc::new(chain),
-        rules: network.rule_set()?,
+        rules: start.rule_set()?,
         name: (!network.members[*me].observer).then(|| name(*me)),
         backoff_cap: BACKOFF_CAP,
         roots: Roots::CheckedByHost,

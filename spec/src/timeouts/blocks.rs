@@ -171,7 +171,7 @@ impl System {
     /// `Voted`: the state after this round's block and its votes.
     pub(super) fn voted(&self, state: &State, block: Block, partial: bool, votes: Votes) -> State {
         let next = State { led: true, ..self.followed(state, block, 0, partial) };
-        let finalises = finalises(round(state.base), NOW, block.is_on_base());
+        let finalises = finalises(round(state.base), NOW, block.is_on_base(), false);
         let with_qc = |holders| {
             let (place, tcs) = (Place::Head, Tcs::default());
             let private = Private { age: 0, finalises, place, holders, tcs, sent: false };

@@ -40,3 +40,15 @@ pub fn regossips(rules: Rules, head_age: u32) -> bool {
 pub fn may_drop(rules: Rules, head_age: u32, tc_age: u32) -> bool {
     !rules.patient_producer || tc_age <= head_age
 }
+
+/// TO-21, `IsDueOnBeat`: whether a node times out as the beat is given up. `is_stirred` if it has
+/// the beat's block, or a timeout for a round after its highest QC's.
+pub fn is_due_on_beat(is_certified: bool, is_quiet: bool, is_stirred: bool) -> bool {
+    !is_certified && (!is_quiet || is_stirred)
+}
+
+/// TO-19: the lengths of a short and a long beat, each with the rounds after which it is given up.
+pub fn beats(lap: u32) -> [(u32, u32); 2] {
+    let shares_factor = |length: u32| (1..length).any(|turns| (turns * lap).is_multiple_of(length));
+    [(7, 5), (14, 10)].map(|(least, wait)| ((least..).find(|one| !shares_factor(*one)).unwrap_or(least), wait))
+}

@@ -29,9 +29,11 @@
 //! - **The steady backoff** is relied on only in laps whose wait is 1, and two rounds after a QC.
 //!   At other times a node with an older QC may time out or not. That only adds runs.
 //!
-//! Of the switches, `durable_lock`, `one_spelling`, `fetch_blocks` and `unbound_timeouts` therefore
-//! change nothing here.
+//! Of the switches, `durable_lock`, `one_spelling`, `fetch_blocks`, `doubt_clock` and `unbound_timeouts`
+//! therefore change nothing here. Nor does `quiet_child`: this model shows that full pace recovers
+//! by itself on a fast network. [`Beats`] is the model of the slow pace.
 
+mod beats;
 mod blocks;
 pub mod guards;
 mod model;
@@ -42,6 +44,7 @@ mod state;
 mod story;
 mod timers;
 
+pub use beats::{Beats, Moment, Step};
 pub use model::System;
 pub use properties::{PROPERTIES, property};
 pub use quorate_core::two_chain::Rules;

@@ -20,6 +20,10 @@ pub struct Settings {
     pub holders_produce: bool,
     pub rounds_in_blocks: bool,
     pub reshuffle: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub slow: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub silent_turns: bool,
     pub rounds: u32,
     pub restarts: u32,
 }
@@ -37,6 +41,8 @@ impl Default for Settings {
             holders_produce: true,
             rounds_in_blocks: false,
             reshuffle: false,
+            slow: false,
+            silent_turns: false,
             rounds: 2,
             restarts: 0,
         }
@@ -76,6 +82,8 @@ pub const SETTINGS: &[Setting] = &[
         Flag,
         "Faulty nodes choose their slots anew in each lap, which covers every placement at once.",
     ),
+    Setting::shared("slow", Flag, "Messages take up to two rounds: check the slow pace, and not full pace."),
+    Setting::shared("silent_turns", Flag, "A validator that is down leads every other round."),
     Setting::core("rounds", Count(0, 1_000_000), "Hostile rounds before the network heals."),
     Setting::core("restarts", Count(0, 100_000), "Restarts of honest nodes, in all."),
 ];
@@ -84,6 +92,12 @@ pub const SETTINGS: &[Setting] = &[
 pub const SCENARIOS: &[(&str, &str, &str)] = &[
     ("byzantine", "One of four validators is Byzantine.", r#"{"nodes": 4, "byzantine": 1}"#),
     ("crashed", "One of four validators is down.", r#"{"nodes": 4, "byzantine": 0, "crashed": 1}"#),
+    ("slow", "Messages take up to two rounds, and one of four is Byzantine.", r#"{"slow": true}"#),
+    (
+        "uneven",
+        "The schedule is A, D, B, D, C, D, and D is down.",
+        r#"{"slow": true, "silent_turns": true, "nodes": 4, "byzantine": 0, "crashed": 1}"#,
+    ),
     (
         "seven",
         "Two of seven are Byzantine, in every placement, with a short backoff.",
@@ -103,6 +117,10 @@ impl Settings {
         ];
         if let Some((setting, _)) = counts.into_iter().find(|(_, count)| *count == 0) {
             return Err(SettingError { setting, message: format!("`{setting}` cannot be 0") });
+        }
+        if self.silent_turns && self.crashed == 0 {
+            let message = "`silent_turns` needs a validator that is down: set `crashed`".into();
+            return Err(SettingError { setting: "silent_turns", message });
         }
         if self.quorum() > self.nodes {
             let message = format!("`quorum` ({}) exceeds `nodes` ({})", self.quorum(), self.nodes);

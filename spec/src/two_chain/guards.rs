@@ -44,7 +44,12 @@ pub fn lock_after(rules: Rules, lock: u32, qc_round: Option<u32>) -> u32 {
     qc_round.filter(|_| rules.durable_lock).map_or(lock, |qc_round| lock.max(qc_round))
 }
 
+/// TC-27, `IsQuiet`: whether a node that last signed in that round may vote for a quiet child.
+pub fn is_quiet(signed: u32, parent_round: u32) -> bool {
+    signed <= parent_round
+}
+
 /// TC-25, `Finalises`: whether a certified child makes its certified parent final.
-pub fn finalises(parent_round: u32, child_round: u32, carries_parents_qc: bool) -> bool {
-    carries_parents_qc && child_round == parent_round + 1
+pub fn finalises(parent_round: u32, round: u32, carries_parents_qc: bool, is_quiet: bool) -> bool {
+    carries_parents_qc && (round == parent_round + 1 || is_quiet)
 }

@@ -34,6 +34,8 @@ pub struct CommitRule {
     pub consecutive_rounds: bool,
     /// It carries the parent's QC.
     pub carried_qc: bool,
+    /// If it is a quiet child, its voters have not timed out since the parent's round.
+    pub quiet_timeouts: bool,
 }
 
 /// The variables.
@@ -45,6 +47,8 @@ pub struct State {
     pub certified: SmallVec<[Block; 10]>,
     /// By honest node: the round of the highest QC in a block that it has voted for.
     pub lock: SmallVec<[Round; 16]>,
+    /// By honest node, with `quiet_child`: the last round in which it has voted or timed out.
+    pub signed: SmallVec<[Round; 16]>,
     /// The honest nodes that have voted in this round.
     pub voted: NodeSet,
 }
@@ -82,6 +86,8 @@ pub enum Link {
     Late,
     /// None: the block unsticks the chain.
     Bare,
+    /// That of `parent`, with the mark of a quiet child.
+    Quiet,
 }
 
 /// A valid block for the current round.
@@ -104,6 +110,8 @@ pub enum Action {
     Vote { block: Proposal, voter: Node },
     /// Everyone times the round out, each with the lowest claim that it may make.
     TimeOut,
+    /// With `quiet_child`: the round ends, and only these nodes time it out.
+    Wait { timed_out: NodeSet },
 }
 
 impl Name {
@@ -131,7 +139,7 @@ impl State {
     /// `QcRound`: the round of the QC that the block carries.
     pub fn qc_round(&self, block: Proposal) -> Option<Round> {
         match block.link {
-            Link::Direct => Some(block.parent.round),
+            Link::Direct | Link::Quiet => Some(block.parent.round),
             Link::Late => Some(self.block(block.parent).parent.round),
             Link::Bare => None,
         }
@@ -141,6 +149,11 @@ impl State {
     pub fn tc_round(&self, block: Proposal) -> Option<Round> {
         Some(self.block(block.parent).timed_out)
             .filter(|&round| round > 0 && block.link == Link::Direct)
+    }
+
+    fn are_alike(&self, one: Node, other: Node) -> bool {
+        let record = |node: Node| (self.lock[usize::from(node)], self.signed[usize::from(node)]);
+        record(one) == record(other)
     }
 
     fn certified_this_round(&self) -> u8 {
@@ -157,7 +170,7 @@ impl System {
         Ok(Self {
             settings,
             rules,
-            commit_rule: CommitRule { consecutive_rounds: true, carried_qc: true },
+            commit_rule: CommitRule { consecutive_rounds: true, carried_qc: true, quiet_timeouts: true },
             reduced,
         })
     }
@@ -169,8 +182,10 @@ impl System {
         parent_round < round
             && match block.link {
                 Link::Direct => true,
+                // A direct child of the very next round does as much, and asks less.
+                Link::Quiet => self.rules.quiet_child && (!self.reduced || parent_round + 1 < round),
                 Link::Late => {
-                    parent.link == Link::Direct
+                    matches!(parent.link, Link::Direct | Link::Quiet)
                         && guards::may_be_late(round, parent_round, parent.parent.round.into())
                 }
                 Link::Bare => guards::may_unstick(
@@ -182,19 +197,23 @@ impl System {
             }
     }
 
-    /// `MayVote`: TC-15 to TC-17.
+    /// `MayVote`: TC-15 to TC-17, and TC-27.
     pub fn may_vote(&self, state: &State, node: Node, block: Proposal) -> bool {
         let (qc, tc) = (state.qc_round(block).map(u32::from), state.tc_round(block).map(u32::from));
         let lock = state.lock[usize::from(node)].into();
+        let is_justified = |qc| match block.link {
+            Link::Quiet => guards::is_quiet(state.signed[usize::from(node)].into(), qc),
+            _ => guards::is_justified(self.rules, state.round.into(), qc, tc),
+        };
         !state.voted.contains(node)
-            && qc.is_none_or(|qc| guards::is_justified(self.rules, state.round.into(), qc, tc))
+            && qc.is_none_or(is_justified)
             && guards::respects_lock(self.rules, lock, qc.unwrap_or(block.parent.round.into()), tc)
     }
 
     /// The valid blocks of this round.
     pub(super) fn proposals(&self, state: &State) -> impl Iterator<Item = Proposal> {
         let on = |parent: &Block| {
-            [Link::Direct, Link::Late, Link::Bare]
+            [Link::Direct, Link::Late, Link::Bare, Link::Quiet]
                 .map(|link| Proposal { parent: parent.name, link })
         };
         state.certified.iter().flat_map(on).filter(move |block| self.is_valid(state, *block))
@@ -208,8 +227,8 @@ impl System {
                 .flat_map(|size| willing.choose(size, |_, _| false))
                 .collect();
         }
-        if 2 * needed <= self.settings.honest().into() {
-            return willing.choose(needed, |one, other| lock(one) == lock(other)).collect();
+        if !self.has_one_quorum() {
+            return willing.choose(needed, |one, other| state.are_alike(one, other)).collect();
         }
         // Nobody is needed for a second QC, and the highest locks have the least to lose.
         let mut voters: SmallVec<[Node; 32]> = willing.iter().collect();
@@ -224,6 +243,49 @@ impl System {
             *lock = guards::lock_after(self.rules, (*lock).into(), qc) as Round;
         }
         state.voted = state.voted | voters;
+        self.note_signers(state, voters);
+    }
+
+    /// Whether any two sets of honest signers that make a certificate overlap.
+    fn has_one_quorum(&self) -> bool {
+        2 * u32::from(self.settings.needed()) > self.settings.honest().into()
+    }
+
+    /// Once the one quorum has signed, the others can certify no quiet child of an older block.
+    /// So in the reduced model they count as having signed too.
+    fn note_signers(&self, state: &mut State, signers: NodeSet) {
+        let are_all = self.reduced && self.has_one_quorum() && !signers.is_empty();
+        for (signed, node) in state.signed.iter_mut().zip(0..) {
+            if self.rules.quiet_child && (are_all || signers.contains(node)) {
+                *signed = state.round;
+            }
+        }
+    }
+
+    /// The sets short of everyone that may time a round out. Timeouts that make no TC are in vain.
+    fn waits(&self, state: &State) -> Vec<NodeSet> {
+        let (honest, needed) = (NodeSet::first(self.settings.honest()), self.settings.needed().into());
+        let sizes = (0..honest.len()).filter(|&size| match self.reduced {
+            true if self.has_one_quorum() => size == 0 && state.voted.is_empty(),
+            true => size == 0 || size >= needed,
+            false => true,
+        });
+        let alike = |one, other| self.reduced && state.are_alike(one, other);
+        sizes.filter(|_| self.rules.quiet_child).flat_map(|size| honest.choose(size, alike)).collect()
+    }
+
+    fn end_round(&self, state: &mut State, timed_out: NodeSet) {
+        let (round, locks) = (state.round, &state.lock);
+        for block in state.certified.iter_mut().filter(|block| block.name.round < round) {
+            let low = timed_out.iter().filter(|&node| locks[usize::from(node)] <= block.name.round);
+            if low.count() >= self.settings.needed().into() {
+                block.timed_out = round;
+            }
+        }
+        if self.commit_rule.quiet_timeouts {
+            self.note_signers(state, timed_out);
+        }
+        (state.round, state.voted) = (round + 1, NodeSet::EMPTY);
     }
 }
 
@@ -234,10 +296,11 @@ impl Model for System {
     fn init_states(&self) -> Vec<State> {
         let common =
             Block { name: Name::COMMON, parent: Name::COMMON, link: Link::Bare, timed_out: 0 };
-        let lock = SmallVec::from_elem(0, self.settings.honest().into());
+        let lock: SmallVec<_> = SmallVec::from_elem(0, self.settings.honest().into());
         vec![State {
             round: 1,
             certified: SmallVec::from_elem(common, 1),
+            signed: lock.clone(),
             lock,
             voted: NodeSet::EMPTY,
         }]
@@ -261,6 +324,7 @@ impl Model for System {
         }
         if state.round < self.settings.rounds {
             actions.push(Action::TimeOut);
+            actions.extend(self.waits(state).into_iter().map(|timed_out| Action::Wait { timed_out }));
         }
     }
 
@@ -280,18 +344,8 @@ impl Model for System {
             Action::Vote { block, voter } => {
                 self.cast(&mut next, block, NodeSet::EMPTY.with(voter))
             }
-            Action::TimeOut => {
-                for block in
-                    next.certified.iter_mut().filter(|block| block.name.round < state.round)
-                {
-                    let low_claims =
-                        state.lock.iter().filter(|&&lock| lock <= block.name.round).count();
-                    if low_claims >= self.settings.needed().into() {
-                        block.timed_out = state.round;
-                    }
-                }
-                (next.round, next.voted) = (state.round + 1, NodeSet::EMPTY);
-            }
+            Action::TimeOut => self.end_round(&mut next, NodeSet::first(self.settings.honest())),
+            Action::Wait { timed_out } => self.end_round(&mut next, timed_out),
         }
         Some(next)
     }

@@ -20,7 +20,7 @@ use property::*;
 pub const PROPERTIES: &[(&str, &str)] = &[
     (AGREEMENT, "No two conflicting blocks are both final."),
     (ONE_QC_PER_ROUND, "No two blocks of one round both have a QC."),
-    (TWO_CHAINS_ONLY, "An isolated QC, a late-QC child or a skipped round finalises nothing."),
+    (TWO_CHAINS_ONLY, "An isolated QC, a late-QC child or an unmarked child of a later round finalises nothing."),
     (NO_EQUIVOCATION, "An honest node never votes for two blocks in one round, across restarts."),
     (
         ACCOUNTABILITY,
@@ -35,6 +35,7 @@ const FORKED: Witness = Witness::new(2, "blocks on two branches are certified");
 const LATE: Witness = Witness::new(3, "a block with a late QC is certified");
 const SKIPPED: Witness = Witness::new(4, "a block that needs its TC is certified");
 const UNSTUCK: Witness = Witness::new(5, "a block without a QC is certified");
+const QUIET: Witness = Witness::new(6, "a quiet child is certified");
 
 impl Settings {
     /// Why these settings leave a property nothing to say, if they do.
@@ -58,7 +59,9 @@ impl System {
         let finalises = move |child: &&Block| {
             let (parent_round, round) = (u32::from(child.parent.round), child.name.round.into());
             let round = if rule.consecutive_rounds { round } else { parent_round + 1 };
-            guards::finalises(parent_round, round, child.link == Link::Direct || !rule.carried_qc)
+            let is_quiet = child.link == Link::Quiet;
+            let carries = child.link == Link::Direct || is_quiet || !rule.carried_qc;
+            guards::finalises(parent_round, round, carries, is_quiet)
         };
         state.certified.iter().filter(finalises).map(|child| child.parent)
     }
@@ -84,6 +87,7 @@ impl Checkable for System {
             (FINALISED, true),
             (FORKED, true),
             (LATE, true),
+            (QUIET, rules.quiet_child && settings.honest() > 0),
             (SKIPPED, settings.rounds >= 3),
             (UNSTUCK, !rules.no_unstick && settings.rounds >= settings.unstick_gap),
         ];
@@ -119,6 +123,7 @@ impl Checkable for System {
                     && from.tc_round(block).is_some(),
             ),
             (UNSTUCK, block.link == Link::Bare),
+            (QUIET, block.link == Link::Quiet),
         ];
         Witness::seen(seen)
     }

@@ -26,6 +26,7 @@ impl System {
             (Link::Late, _) => {
                 format!("on {parent}, with the late QC of {}", state.block(parent).parent)
             }
+            (Link::Quiet, _) => format!("on {parent}, with its QC, as a quiet child"),
             (Link::Bare, _) => format!("on {parent}, with no QC, to unstick the chain"),
         }
     }
@@ -65,7 +66,7 @@ impl Narrated for System {
                     self.describe(from, block)
                 )
             }
-            Action::TimeOut => {
+            Action::TimeOut | Action::Wait { .. } => {
                 let skips = to.certified.iter().find(|block| block.timed_out == round);
                 let tc = skips.map(|oldest| {
                     format!(" Timeouts make a TC that claims no QC above {}.", oldest.name)
@@ -97,7 +98,7 @@ impl Narrated for System {
                     .collect()
             }
             Action::Vote { voter, .. } => vec![Move::note(names::node(voter), "votes in vain")],
-            Action::TimeOut => Vec::new(),
+            Action::TimeOut | Action::Wait { .. } => Vec::new(),
         }
     }
 

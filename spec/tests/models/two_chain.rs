@@ -31,10 +31,12 @@ fn agreement_ends_exactly_where_quorums_stop_sharing_an_honest_node() {
 }
 
 #[test]
-fn each_half_of_the_commit_rule_is_needed() {
-    for (consecutive_rounds, carried_qc) in [(false, true), (true, false)] {
+fn each_part_of_the_commit_rule_is_needed() {
+    for [consecutive_rounds, carried_qc, quiet_timeouts] in
+        [[false, true, true], [true, false, true], [true, true, false]]
+    {
         let mut model = hardened(settings(4, 1, 5));
-        model.commit_rule = CommitRule { consecutive_rounds, carried_qc };
+        model.commit_rule = CommitRule { consecutive_rounds, carried_qc, quiet_timeouts };
         assert_eq!(judge(&model, AGREEMENT).verdict, Violated, "{:?}", model.commit_rule);
     }
 }

@@ -25,7 +25,7 @@ pub fn mirror_model<M: Mirrored>(
 ) -> Result<Mirror, Error> {
     let engine = &Remembering::new(engine);
     let (mut comparisons, mut gaps) = (Vec::new(), Vec::new());
-    for &(name, rules) in M::Rules::PRESETS {
+    for &(name, rules) in M::Rules::PRESETS.iter().filter(|(_, rules)| M::is_under(*rules)) {
         let first = comparisons.len();
         let (whole, large) = (M::bounds(rules)?, M::large_bounds(rules)?);
         let whole = whole.iter().map(|bound| compare(name, bound, engine));

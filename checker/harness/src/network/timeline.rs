@@ -42,8 +42,6 @@ struct Process {
     /// How often it has gone down. What an earlier life asked for is dropped.
     life: u32,
     offset: i64,
-    /// As in the shell, a clock that is set back stands still until it has caught up.
-    clock: Millis,
     capacity: Capacity,
     wakes_at: Option<Millis>,
     /// The outputs that it has left, and the crash that follows them.
@@ -95,7 +93,6 @@ impl<W: World> Timeline<W> {
             is_up: false,
             life: 0,
             offset: 0,
-            clock: 0,
             capacity: Capacity::AMPLE,
             wakes_at: None,
             doom: None,
@@ -262,8 +259,11 @@ impl<W: World> Timeline<W> {
                     );
                 }
                 Fault::ClockMs(_) => {
-                    self.read_clock(address);
-                    self.process(address).offset = self.conditions.offset(address);
+                    let offset = self.conditions.offset(address);
+                    let back = std::mem::replace(&mut self.process(address).offset, offset) - offset;
+                    if let Some(member) = &mut self.network.members[usize::from(address)] {
+                        member.host.set_back(back.try_into().unwrap_or(0));
+                    }
                     self.set_alarm(address);
                 }
                 Fault::Batch(_) | Fault::Payload(_) => {
@@ -287,7 +287,7 @@ impl<W: World> Timeline<W> {
         process.reasons += change;
         let (node, write_lands) = (process.peer.number as Node, process.write_lands);
         if process.reasons > 0 {
-            (process.is_up, process.doom, process.wakes_at, process.clock) = (false, None, None, 0);
+            (process.is_up, process.doom, process.wakes_at) = (false, None, None);
             process.life += 1;
         } else if !process.is_up
             && let Some(application) = self.network.world.application(address, node)
@@ -305,9 +305,7 @@ impl<W: World> Timeline<W> {
 
     fn read_clock(&mut self, address: Node) -> Millis {
         let time = self.shape.start + self.now;
-        let process = self.process(address);
-        process.clock = process.clock.max(time.saturating_add_signed(process.offset));
-        process.clock
+        time.saturating_add_signed(self.process(address).offset)
     }
 
     fn set_alarm(&mut self, address: Node) {
@@ -315,7 +313,7 @@ impl<W: World> Timeline<W> {
         let (start, now, process) = (self.shape.start, self.now, self.process(address));
         let when =
             |at: Millis| at.saturating_add_signed(-process.offset).saturating_sub(start).max(now);
-        let due = timer.map(|(at, _)| if at <= process.clock { now } else { when(at) });
+        let due = timer.map(|(at, _)| when(at));
         if process.is_up && std::mem::replace(&mut process.wakes_at, due) != due {
             due.into_iter().for_each(|at| self.plan_at(address, at - now, Local::Wake));
         }

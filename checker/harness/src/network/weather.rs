@@ -39,6 +39,8 @@ const KINDS: [(Kind, u32); 10] = [
 /// The longest stretches of faults, in rounds: the usual ones, and the rare ones.
 const SHORT_STRETCH: Millis = 12;
 const LONG_STRETCH: Millis = 400;
+/// A longer calm stretch would leave few rounds for faults.
+const LONGEST_CALM: u32 = 150;
 /// The longest delay of a message or an answer, in rounds.
 const MOST_DELAY: Millis = 4;
 /// Twins may triple the messages, so in a long run they stop after this many rounds.
@@ -192,7 +194,7 @@ impl<M> Weather<'_, M> {
             stretches.push((from, rounds));
             // Some calm stretches are long enough for progress to be owed, as a later fault may end a stall.
             let calm = if self.random.random_bool(0.05) {
-                patience + 8
+                patience.min(LONGEST_CALM) + 8
             } else {
                 self.random.random_range(0..10)
             };

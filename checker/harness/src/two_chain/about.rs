@@ -1,6 +1,7 @@
 use std::sync::LazyLock;
 
 use quorate_checker::Kind;
+use quorate_core::RuleSet;
 use quorate_spec::{
     Domain, Level, Setting, timeouts,
     two_chain::{self, Rules, property::*},
@@ -149,7 +150,7 @@ pub(super) static TIMEOUTS: LazyLock<About> = LazyLock::new(|| {
         summary: "Timeouts, QC re-gossip and fork choice carry a 2-chain through its stalls.",
         settings: [timeouts::SETTINGS, network::SETTINGS, &[network::SHORT_BATCHES]].concat(),
         search_only: &[],
-        spec_only: &["holders_produce", "rounds_in_blocks", "reshuffle"],
+        spec_only: &["holders_produce", "rounds_in_blocks", "reshuffle", "slow"],
         unread: unread_by_timeouts,
         switches: About::switches_of::<Rules>(),
         rule_sets: About::rule_sets_of::<Rules>(),
@@ -178,19 +179,25 @@ fn unread_by_two_chain(instance: &Instance) -> Vec<&'static str> {
                 "follow_highest_qc",
                 "frozen_timeouts",
                 "no_regossip",
+                "doubt_clock",
             ],
         ),
         // Twins are honest nodes, and send nothing out of turn.
-        (is_whole && instance.stage == Core, &["one_spelling", "hold_early_blocks"]),
+        (is_whole && instance.stage == Core, &["one_spelling", "hold_early_blocks", "doubt_clock", "quiet_child"]),
     ])
 }
 
 fn unread_by_timeouts(instance: &Instance) -> Vec<&'static str> {
+    if instance.count("slow") > 0 {
+        let switches = Rules::SWITCHES.iter().map(|switch| switch.name);
+        let settings = ["backoff_cap", "unstick_gap", "holders_produce", "rounds_in_blocks", "quorum"];
+        return switches.filter(|name| *name != "quiet_child").chain(settings).collect();
+    }
     among(&[
         (
             instance.stage == Spec,
-            &["durable_lock", "one_proposal", "fetch_blocks", "unbound_timeouts"],
+            &["durable_lock", "one_proposal", "fetch_blocks", "unbound_timeouts", "quiet_child", "silent_turns"],
         ),
-        (instance.stage != Simulation, &["one_spelling"]),
+        (instance.stage != Simulation, &["one_spelling", "doubt_clock"]),
     ])
 }

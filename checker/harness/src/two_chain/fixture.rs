@@ -1,4 +1,5 @@
-//! The one test chain. Its rounds are counted from the common block, and node r mod N leads round r.
+//! The one test chain. Its rounds are counted from the common block, and node r mod N leads round r
+//! unless `silent_turns` is set.
 
 use std::{fmt::Debug, hash::Hash as StdHash, sync::Arc};
 
@@ -10,7 +11,7 @@ use quorate_core::{
         Rules, Scheme, Setup, Statement, Timeout, Validator, Vote,
     },
 };
-use quorate_spec::{Node, NodeSet};
+use quorate_spec::{Node, NodeSet, timeouts::guards::beats};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -74,6 +75,8 @@ pub struct Bounds {
     pub restarts: u32,
     pub backoff_cap: u32,
     pub whole_nodes: bool,
+    #[serde(skip_serializing)]
+    pub silent_turns: bool,
 }
 
 impl Default for Bounds {
@@ -88,6 +91,7 @@ impl Default for Bounds {
             restarts: 0,
             backoff_cap: 8,
             whole_nodes: false,
+            silent_turns: false,
         }
     }
 }
@@ -121,10 +125,6 @@ impl Bounds {
         Census { nodes: self.nodes, byzantine: self.byzantine, crashed: self.crashed }
     }
 
-    /// How many calm rounds may pass without finality: every backoff once, and two laps more.
-    pub(super) fn deadline(&self) -> u32 {
-        (self.backoff_cap.ilog2() + 3) * u32::from(self.nodes) + 2
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -150,8 +150,12 @@ impl<K: Keys> Testnet<K> {
             .everyone()
             .iter()
             .map(|node| Validator { name: name(node), key: keys.key(node) });
+        let silent = roles.crashed.iter().next().filter(|_| bounds.silent_turns);
+        let alternate = |down| bounds.everyone().without(down).iter().flat_map(move |one| [one, down]);
+        let schedule: Vec<_> = silent.into_iter().flat_map(alternate).map(name).collect();
         let chain = Chain {
-            anchor_round: 1_000 * u32::from(bounds.nodes) - 1,
+            anchor_round: 1_000 * schedule.len().max(bounds.nodes.into()) as u32 - 1,
+            schedule,
             unstick_seconds: bounds.unstick_gap,
             quorum: bounds.quorum.map(u32::from),
             ..Chain::viz(validators.collect(), ANCHOR_TIME, 0)
@@ -190,7 +194,23 @@ impl<K: Keys> Testnet<K> {
     }
 
     pub fn leader(&self, round: u32) -> Node {
-        (round % u32::from(self.bounds.nodes)) as Node
+        let place = round % self.lap();
+        self.chain.schedule.get(place as usize).map_or(place as Node, |&name| self.node(name))
+    }
+
+    /// The length of the schedule.
+    pub(super) fn lap(&self) -> u32 {
+        self.chain.schedule.len().max(self.bounds.nodes.into()) as u32
+    }
+
+    /// How many calm rounds may pass without finality. Full pace needs every backoff once, and two
+    /// laps more. The slow pace adds a spell of short beats, and a whole spell of long ones.
+    pub(super) fn deadline(&self) -> u32 {
+        let nodes = u32::from(self.bounds.nodes);
+        let full_pace = (self.bounds.backoff_cap.ilog2() + 3) * nodes + 2;
+        let ([(short, _), (long, _)], spell) = (beats(self.lap()), self.lap() + 3);
+        let slow_pace = full_pace + 2 * nodes + 4 + spell * (short + 2 * long);
+        full_pace + if self.rules.quiet_child { slow_pace } else { 0 }
     }
 
     /// The chain's own number for a round.

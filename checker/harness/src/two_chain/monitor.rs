@@ -21,6 +21,7 @@ pub(super) const NOT_FINAL: Witness =
 pub(super) const CERTIFIED: Witness = Witness::new(11, "a block after the common one is certified");
 pub(super) const PROVEN: Witness =
     Witness::new(12, "two QCs in a round yield an equivocation proof");
+pub(super) const QUIET: Witness = Witness::new(13, "a node votes for a quiet child");
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Monitor {
@@ -30,6 +31,8 @@ pub(super) struct Monitor {
     pub(super) lock: u32,
     /// With `one_proposal`: the round of the last block that it signed.
     proposed: u32,
+    /// It has signed nothing since it started from a record, whose round is after `signed`.
+    may_repeat: bool,
     pub(super) breaches: Breaches,
 }
 
@@ -38,6 +41,10 @@ pub(super) fn is_valid(terms: &Judge, block: &Block, parent: &Block) -> bool {
     let absolute = |block: &Block| terms.chain.round_of(block.header().timestamp);
     let (round, parent_round, header) = (absolute(block), absolute(parent), block.header());
     let tc = header.tcs().next();
+    let is_direct = tc.is_none() && header.qc().is_some_and(|qc| qc.block == parent.id());
+    if header.is_quiet() {
+        return terms.rules.quiet_child && is_direct && round > parent_round;
+    }
     let Some(qc) = header.qc() else {
         let (chain, since) = (terms.chain, parent.header().timestamp);
         let is_stuck =
@@ -68,6 +75,7 @@ impl Monitor {
             signed: (record.round().saturating_sub(1), None),
             lock: record.lock().map_or(0, |lock| lock.round),
             proposed: record.proposed().unwrap_or(0),
+            may_repeat: true,
             breaches: Breaches::default(),
         }
     }
@@ -108,7 +116,10 @@ impl Monitor {
             std::mem::replace(&mut self.signed, (round, Some(block.id())));
         let second = last_round == round && last_block.is_some_and(|last| last != block.id());
 
-        let justified = qc.is_none_or(|qc| guards::is_justified(rules, round, qc, tc));
+        let justified = header.is_quiet() || qc.is_none_or(|qc| guards::is_justified(rules, round, qc, tc));
+        // The vote may be a repeat, also of one that only the record knows of.
+        let is_repeat = last_round == round || std::mem::take(&mut self.may_repeat) && last_round + 1 == round;
+        let is_quiet = !header.is_quiet() || is_repeat || guards::is_quiet(last_round, qc.unwrap_or(0));
         let unlocked = guards::respects_lock(rules, self.lock, qc.or(certified).unwrap_or(0), tc);
         self.lock = guards::lock_after(rules, self.lock, qc);
         let durable =
@@ -130,7 +141,9 @@ impl Monitor {
             "votes for a block that skips rounds without a TC",
         );
         self.require(unlocked, REFINEMENT, "TC-17", "votes around its lock");
+        self.require(is_quiet, REFINEMENT, "TC-27", "votes for a quiet child, though it has signed since");
         let kind = match header.qc() {
+            _ if header.is_quiet() => QUIET.mark,
             None => UNSTUCK.mark,
             Some(qc) if qc.block != header.previous => LATE.mark,
             Some(_) => tc.map_or(0, |_| SKIPPED.mark),
@@ -150,7 +163,9 @@ impl Monitor {
     }
 
     pub(super) fn judge_timeout(&mut self, disk: &Record, statement: Statement) -> Marks {
-        let Statement::Timeout { round, claim, .. } = statement else { return 0 };
+        // TO-22: one of round 0 is a beacon, and promises nothing.
+        let Statement::Timeout { round: round @ 1.., claim, .. } = statement else { return 0 };
+        self.may_repeat = false;
         let (last_round, _) = std::mem::replace(&mut self.signed, (round, None));
         self.require(
             last_round <= round && claim.round < round,
@@ -183,7 +198,7 @@ impl Monitor {
             // One proof may cover many blocks, and is verified with the last.
             [.., parent, child] if parent.id() == block.id() => {
                 let carried = child.header().qc().filter(|qc| qc.block == parent.id());
-                guards::finalises(round(parent), round(child), carried.is_some())
+                guards::finalises(round(parent), round(child), carried.is_some(), child.header().is_quiet())
                     && carried
                         .into_iter()
                         .chain([&proof.qc])

@@ -6,7 +6,7 @@
 use quorate_core::{
     Millis,
     two_chain::{
-        self as machine, Block, BlockId, Input, Message, Output, Record, Signing, Statement,
+        self as machine, Beat, Block, BlockId, Input, Message, Output, Record, Signing, Statement,
     },
 };
 use quorate_spec::{
@@ -42,6 +42,8 @@ struct Standing {
     is_certified: bool,
     carried_qc: Option<u32>,
     highest_qc: u32,
+    beat: Option<Beat>,
+    doubts_clock: bool,
 }
 
 impl Standing {
@@ -58,10 +60,19 @@ impl Standing {
                 (is_certified || qc.block == head.id(), highest_qc.max(qc.round));
         }
         let carried_qc = head.header().qc().filter(|_| !is_certified).map(|qc| qc.round);
-        Self { head: round(head), is_certified, carried_qc, highest_qc }
+        Self { head: round(head), is_certified, carried_qc, highest_qc, ..Self::default() }
     }
 
-    fn is_due(self, testnet: &Testnet<impl Keys>, now: u32) -> bool {
+    /// At the slow pace, the answer also depends on whether the node is quiet and the beat stirred.
+    fn is_due(self, testnet: &Testnet<impl Keys>, now: u32, [quiet, stirred]: [bool; 2]) -> bool {
+        if self.doubts_clock {
+            return false;
+        } else if let Some(Beat { round, gives_up }) = self.beat {
+            let is_shaped = |(length, wait): (u32, u32)| (round % length, gives_up) == (0, round + wait);
+            return guards::beats(testnet.lap()).into_iter().any(is_shaped)
+                && now == gives_up
+                && guards::is_due_on_beat(self.highest_qc >= round, quiet, stirred);
+        }
         let age = |round| now.saturating_sub(round);
         let ages = Ages {
             head: age(self.head),
@@ -98,23 +109,29 @@ impl Pacing {
         monitor: &mut Monitor,
     ) {
         let (machine, now) = (step.machine, testnet.round_at(time));
-        let after = Standing::of(testnet, machine.head(), machine.last_final(), machine.qcs());
+        let after = Standing {
+            beat: machine.beat(),
+            doubts_clock: machine.doubts_clock(),
+            ..Standing::of(testnet, machine.head(), machine.last_final(), machine.qcs())
+        };
         // The head moves within a step, so the timers are read on both sides of it.
         let sides = [std::mem::replace(&mut self.standing, after), after];
-        let is_new_round = std::mem::replace(&mut self.round, now) < now;
+        let is_new_round = std::mem::replace(&mut self.round, now) != now;
         let is_tick = *step.input == Input::Tick;
         if !is_tick && !is_new_round && !self.is_writing && step.outputs.is_empty() {
             return;
         }
         self.building_on.take_if(|_| is_new_round);
-        let is_due = sides.map(|side| side.is_due(testnet, now));
+        let may_be_due = sides.iter().any(|side| side.is_due(testnet, now, [false, true]));
+        let is_quiet = |side: &Standing| !monitor.has_signed_from(side.highest_qc + 1);
+        let is_due = sides.iter().all(|side| side.is_due(testnet, now, [is_quiet(side), false]));
         // TO-8 can move a leader's head twice in one step, and the timer is read in between.
         let may_correct_head =
             !testnet.rules.follow_highest_qc && testnet.leader(testnet.relative(now)) == node;
-        if (is_due.contains(&true) || may_correct_head) && self.due_in.last() != Some(&now) {
+        if (may_be_due || may_correct_head) && self.due_in.last() != Some(&now) {
             self.due_in.push(now);
         }
-        if is_tick && is_due == [true; 2] {
+        if is_tick && is_due {
             self.owed = Some(now - 1);
         }
         if let Input::Persisted { durable } = *step.input {
@@ -153,12 +170,15 @@ impl Pacing {
             Output::Persist(_) => self.is_writing = true,
             Output::Sign { signing: Signing::Statement(statement), .. } => {
                 let (Statement::Vote { round, .. } | Statement::Timeout { round, .. }) = *statement;
-                let is_early = matches!(statement, Statement::Timeout { .. })
+                let is_early = matches!(statement, Statement::Timeout { round: 1.., .. })
                     && !self.due_in.contains(&(round + 1));
                 monitor.require(!is_early, REFINEMENT, "TO-2", "times out before it is due");
                 self.owed.take_if(|owed| *owed <= round);
             }
-            Output::Build { .. } => self.building_on = Some((head, self.standing.head)),
+            &Output::Build { round, .. } => match self.standing.beat {
+                Some(beat) => monitor.require(round == beat.round, REFINEMENT, "TO-20", "builds off the beat"),
+                None => self.building_on = Some((head, self.standing.head)),
+            },
             Output::Broadcast(Message::Blocks(blocks)) => {
                 let (header, now) = (blocks[0].header(), self.round);
                 let dropped = self.building_on.take().filter(|(head, _)| *head != header.previous);

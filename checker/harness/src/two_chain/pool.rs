@@ -179,7 +179,8 @@ impl Pool {
         let child = self.get(id).filter(|child| child.certified)?;
         let parent = self.get(child.block.header().previous).filter(|parent| parent.certified)?;
         let carried = child.block.header().qc().is_some_and(|qc| qc.block == parent.block.id());
-        guards::finalises(parent.label.round, child.label.round, carried).then_some(parent.label)
+        let is_quiet = child.block.header().is_quiet();
+        guards::finalises(parent.label.round, child.label.round, carried, is_quiet).then_some(parent.label)
     }
 
     pub(super) fn add_timeout(&mut self, node: Node, round: u32, claim: Claim) {
@@ -321,6 +322,7 @@ impl Pool {
             .map(|tc| format!(" and a TC for round {}", testnet.relative(tc.round)))
             .collect();
         let own = self.get(block.id()).map_or("a block".into(), |known| known.label.to_string());
-        format!("{own} on {}, with {qc}{tc}", label(header.previous))
+        let mark = if header.is_quiet() { ", as a quiet child" } else { "" };
+        format!("{own} on {}, with {qc}{tc}{mark}", label(header.previous))
     }
 }

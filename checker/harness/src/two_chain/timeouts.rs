@@ -1,7 +1,7 @@
 //! The `timeouts` protocol: progress of the same whole nodes.
 
 use quorate_spec::{
-    timeouts::{Settings, System},
+    timeouts::{Beats, Settings, System},
     two_chain::Rules,
 };
 
@@ -56,6 +56,9 @@ impl Descriptor for Timeouts {
     fn exhaustive(model: &Configured<Self>, options: &CheckOptions) -> Result<Search, SetupError> {
         if model.instance.stage != Stage::Spec {
             return search_schedules(model.instance, Menu::Healing, options);
+        } else if model.settings.slow {
+            let beats = Beats::new(model.settings.clone(), model.rules, None)?;
+            return Ok(Search::new(beats, model.instance, options, |_, moment| moment.schedule));
         }
         let system = System::new(model.settings.clone(), model.rules, options.symmetry)?;
         require_few_holders(&system)?;
@@ -78,6 +81,9 @@ impl Descriptor for Timeouts {
     fn retell(model: &Configured<Self>, trace: &Trace) -> Result<Story, ReplayError> {
         if trace.model.stage != Stage::Spec {
             return replay_whole_nodes(trace, false);
+        } else if model.settings.slow {
+            let beats = Beats::new(model.settings.clone(), model.rules, Some(trace.typed_start()?));
+            return trace.tell_on(&beats.map_err(SetupError::from)?);
         }
         let system =
             System::starting_from(model.settings.clone(), model.rules, trace.typed_start()?);

@@ -106,6 +106,7 @@ impl Watcher {
                 pool.add_votes(testnet, block, [node].into_iter().collect());
                 cx.note(|world| format!("voted for {}", world.pool.name(block)));
             }
+            Signing::Statement(Statement::Timeout { round: 0, .. }) => cx.note(|_| "doubted its clock".into()),
             Signing::Statement(statement @ Statement::Timeout { round, claim, .. }) => {
                 cx.marks |= monitor.judge_timeout(disk, statement);
                 let [round, claimed] = [round, claim.round].map(|one| testnet.relative(one));

@@ -17,7 +17,7 @@ use crate::network::{self, Conduct, Network, Outbox, Shape};
 pub const FINALITY_IN_TIME: &str = "finality_in_time";
 /// The shell's limit on the length of a message.
 pub(super) const FRAME: usize = Message::MAX_PAGE;
-/// A block and its votes must both arrive within one round of a second.
+/// At full pace, a block and its votes must both arrive within one round of a second.
 const DELAY_AND_SKEW: Millis = 400;
 const MOST_SKEW: Millis = 300;
 
@@ -39,7 +39,7 @@ impl<K: Keys> World<K> {
     /// A joiner gets a block in each round trip, while the chain grows by one in each round.
     fn slowest_fetch(&self) -> u32 {
         let (bounds, trips) = (self.testnet.bounds, 1_000 / (2 * self.conduct.delay_ms + 20));
-        (bounds.rounds + bounds.deadline()) / (trips.clamp(2, 16) - 1)
+        (bounds.rounds + self.testnet.deadline()) / (trips.clamp(2, 16) - 1)
     }
 }
 
@@ -67,11 +67,14 @@ impl<K: Keys> network::World for World<K> {
             start: self.testnet.start_of(0),
             round: 1_000,
             rounds: bounds.rounds,
-            lap: bounds.nodes.into(),
+            lap: self.testnet.lap(),
             // A joiner may have the whole chain to fetch, in full batches.
-            patience: bounds.deadline() + bounds.rounds / 64,
+            patience: self.testnet.deadline() + bounds.rounds / 64,
             restarts: bounds.restarts,
-            skew: MOST_SKEW.min(DELAY_AND_SKEW.saturating_sub(self.conduct.delay_ms.into())),
+            skew: match self.testnet.rules.quiet_child {
+                true => MOST_SKEW,
+                false => MOST_SKEW.min(DELAY_AND_SKEW.saturating_sub(self.conduct.delay_ms.into())),
+            },
             pulse: None,
             frame: FRAME,
             slowest_fetch: self.conduct.short_batches.then(|| self.slowest_fetch()),

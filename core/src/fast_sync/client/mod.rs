@@ -98,6 +98,9 @@ impl<V: Verifier> Client<V> {
             self.phase = Phase::Synced { reported: spine_height };
             outputs.push(Output::Reached(spine_height));
         }
+        // A deadline is further off only if the clock has been set back.
+        let latest = now.saturating_add(self.patience);
+        self.deadlines.values_mut().for_each(|at| *at = latest.min(*at));
         let overdue: Vec<_> = self.deadlines.extract_if(.., |_, at| *at <= now).collect();
         let time_out = |(awaited, _)| match awaited {
             Awaited::Chunk { from, index } => vec![ToJoiner::ChunkMissing { from, index }],
@@ -199,7 +202,7 @@ impl<V: Verifier> Machine for Client<V> {
     type Output = Output;
 
     fn step(&mut self, now: Millis, input: Input) -> Vec<Output> {
-        let (was_due, mut outputs) = (self.next_tick(), Vec::new());
+        let (was_due, mut outputs) = ((input != Input::Tick).then(|| self.next_tick()), Vec::new());
         let for_joiner = match input {
             _ if self.phase == Phase::Halted => Vec::new(),
             Input::Tick => self.tick(now, &mut outputs),
@@ -218,7 +221,7 @@ impl<V: Verifier> Machine for Client<V> {
             }
         }
         let due = self.next_tick();
-        outputs.extend((due != was_due).then_some(Output::SetTimer(due)));
+        outputs.extend((Some(due) != was_due).then_some(Output::SetTimer(due)));
         outputs
     }
 }

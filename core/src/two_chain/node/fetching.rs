@@ -24,6 +24,8 @@ pub(super) struct Fetch {
     paged_above: Option<u32>,
     /// The height that the next one is to name.
     next_above: Option<u32>,
+    /// The last valid block that came.
+    tip: BlockId,
     /// The end of the last page, if it found no room. It is offered again with the next page.
     spare: Vec<Arc<Block>>,
 }
@@ -34,15 +36,16 @@ pub(super) enum Landing {
     Known,
     /// The first new one has an unknown parent.
     Unlinked,
-    /// They are valid up to this height. The last of them may have found no room.
-    Linked { height: u32, spare: Vec<Arc<Block>> },
+    /// They are valid up to this one. The last of them may have found no room.
+    Linked { tip: BlockId, spare: Vec<Arc<Block>> },
     /// They are early, or not valid.
     Unusable,
 }
 
 impl State {
     pub(super) fn fetch_highest_qc(&mut self, step: &mut Step) {
-        let wanted = self.tree.highest_qc().filter(|qc| qc.round > self.tree.root().round);
+        let known = self.tree.highest_qc().into_iter().chain(&self.tree.awaited);
+        let wanted = known.max_by_key(|qc| qc.round).filter(|qc| qc.round > self.tree.root().round);
         if let Some(block) = wanted.map(|qc| qc.block).filter(|id| self.tree.get(*id).is_none()) {
             self.request(None, block, step);
         }
@@ -65,6 +68,7 @@ impl State {
                 heard: round,
                 paged_above: None,
                 next_above: None,
+                tip: BlockId::ZERO,
                 spare: Vec::new(),
             };
             let fetch = self.fetches.entry(of).or_insert(fresh);
@@ -110,8 +114,8 @@ impl State {
             _ if !is_answer => false,
             // The first answer may be two messages: the final blocks, and the branch above them. Only
             // if the second does not link, or the timer fires, is it plain that more is needed.
-            Landing::Linked { height, spare } => {
-                (fetch.next_above, fetch.spare) = (Some(height), spare);
+            Landing::Linked { tip, spare } => {
+                (fetch.next_above, fetch.tip, fetch.spare) = (Some(tip.height()), tip, spare);
                 is_paging
             }
             // Of several peers that send the same page, only the first is asked for the next at once.
@@ -140,7 +144,7 @@ impl State {
         let round = self.this_round.number;
         for (peer, fetch) in &mut self.fetches {
             fetch.next_above =
-                fetch.next_above.or(fetch.paged_above.filter(|_| fetch.asked < round));
+                fetch.next_above.or(fetch.paged_above.filter(|_| fetch.asked != round));
             peer.iter().for_each(|peer| fetch.ask(*peer, round, step));
         }
     }
@@ -150,8 +154,14 @@ impl State {
         self.fetches.retain(|_, Fetch { wanted, heard, .. }| {
             wanted.height() > tree.root.height()
                 && tree.get(*wanted).is_none()
-                && now - *heard <= PATIENCE
+                && now.abs_diff(*heard) <= PATIENCE
         });
+    }
+
+    /// The blocks that the next pages are to extend.
+    pub(super) fn fetched_tips(&self) -> impl Iterator<Item = BlockId> {
+        let tip = |fetch: &Fetch| fetch.spare.first().map_or(fetch.tip, |one| one.header().previous);
+        self.fetches.values().map(tip)
     }
 
     pub(super) fn spare_blocks(&self) -> usize {

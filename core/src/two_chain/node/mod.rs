@@ -1,11 +1,14 @@
 //! A whole node: the kernel, the pools, the fork choice, the pacemaker and the producer.
 
 mod api;
+mod clock;
 mod fetching;
 mod fork_choice;
+mod pace;
 mod pacemaker;
 mod producer;
 mod receiving;
+mod stall;
 mod tree;
 mod voter;
 
@@ -13,15 +16,17 @@ use alloc::{collections::BTreeMap, sync::Arc, vec::Vec};
 
 pub use api::{Footprint, Input, Output, Payload, Peer, Roots, Setup, Signing};
 use fetching::Fetch;
+pub use pace::Beat;
+use pace::Pace;
 use producer::Production;
 use tree::{Approval, Tree};
 use voter::OwnVote;
 
 use super::{
-    Block, BlockId, ChainError, Header, Judge, Kernel, KernelInput, KernelOutput, Message,
-    Position, Qc, Record, Scheme, Statement, Timeout, Timeouts, Vote, Votes, votes::ROUNDS_BACK,
+    Block, BlockId, ChainError, Header, Judge, Kernel, KernelInput, KernelOutput, Message, Name,
+    Position, Qc, Record, Scheme, Statement, Timeout, Timeouts, Vote, Votes,
 };
-use crate::{Machine, Millis, bytes::Bytes};
+use crate::{Machine, Millis, bytes::Bytes, lead::Lead};
 
 /// How far into a round the late point is.
 const LATE_POINT_MS: Millis = 400;
@@ -46,6 +51,8 @@ struct State {
     /// By the peer that was asked, or `None` if everyone was.
     fetches: BTreeMap<Option<Peer>, Fetch>,
     restoring: Option<Restoring>,
+    pace: Pace,
+    lead: Lead<Name>,
     this_round: Round,
 }
 
@@ -127,6 +134,8 @@ impl<S: Scheme> Node<S> {
             early: Vec::new(),
             fetches: BTreeMap::new(),
             restoring: (restoring.up_to > root_round).then_some(restoring),
+            pace: Pace::default(),
+            lead: Lead::Trusted(0),
             this_round: Round::default(),
         };
         Ok(Self { setup, scheme, state })
@@ -170,11 +179,21 @@ impl<S: Scheme> Node<S> {
         self.state.tree.qcs()
     }
 
+    /// The beat that runs, if the node keeps the slow pace (TO-19).
+    pub fn beat(&self) -> Option<Beat> {
+        self.state.pace.beat(&self.setup, self.state.this_round.number)
+    }
+
+    /// Whether it signs nothing because its clock has jumped (TO-22). Tell the operator if this lasts.
+    pub fn doubts_clock(&self) -> bool {
+        self.state.lead.is_doubted()
+    }
+
     /// What the node holds now.
     pub fn footprint(&self) -> Footprint {
         let State { tree, votes, timeouts, early, .. } = &self.state;
         Footprint {
-            blocks: tree.entries().count() + early.len() + self.state.spare_blocks(),
+            blocks: tree.len() + early.len() + self.state.spare_blocks(),
             qcs: tree.qcs().count(),
             votes: votes.len(),
             timeouts: timeouts.len(),
@@ -215,26 +234,18 @@ impl<S: Scheme> Machine for Node<S> {
 }
 
 impl State {
-    /// TO-1. Says whether a round or its late point has begun.
-    fn read_clock(&mut self, step: &mut Step) -> bool {
-        let chain = step.judge.chain;
-        let number = chain.round_of(step.seconds());
-        let is_late = step.now >= Millis::from(chain.start_of(number)) * 1_000 + LATE_POINT_MS;
-        if (number, is_late) <= (self.this_round.number, self.this_round.is_late) {
-            return false;
-        }
-        if number > self.this_round.number {
-            self.this_round = Round { number, ..Round::default() };
-            let oldest = self.tree.root().round.max(number.saturating_sub(ROUNDS_BACK));
-            self.timeouts.forget_before(oldest);
-            self.votes.forget_before(
-                self.tree.root().round.max(self.tree.head().round.saturating_sub(ROUNDS_BACK)),
-            );
-            self.release_early_blocks(step);
-            self.repeat_vote(step);
-        }
-        self.this_round.is_late = is_late;
-        true
+    fn beat(&self, step: &Step) -> Option<Beat> {
+        self.pace.beat(step.setup, self.this_round.number)
+    }
+
+    /// The round of its highest QC, or of its last final block.
+    fn highest_round(&self) -> u32 {
+        self.tree.highest_qc().map_or(0, |qc| qc.round).max(self.tree.root().round)
+    }
+
+    /// Whether it has signed nothing since that round.
+    fn is_quiet(&self) -> bool {
+        self.kernel.as_ref().is_some_and(|kernel| kernel.record().round() <= self.highest_round())
     }
 
     /// Says whether the node may now have something to do.

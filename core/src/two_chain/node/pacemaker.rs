@@ -13,7 +13,8 @@ impl State {
             self.tree.qc_of(head.id()).filter(|_| stalled && !self.this_round.regossiped);
         self.this_round.regossiped |= regossip.is_some();
 
-        let due = self.kernel.is_some() && !self.this_round.timed_out && self.is_due(step);
+        let may_sign = self.kernel.is_some() && !self.lead.is_doubted();
+        let due = may_sign && !self.this_round.timed_out && self.is_due(step);
         // TO-5
         let backing =
             self.tree.highest_qc().filter(|qc| due && rules.backed_claims && regossip != Some(qc));
@@ -33,8 +34,18 @@ impl State {
         }
     }
 
-    /// TO-2 and TO-3, `IsDue`.
+    /// TO-2, TO-3 and TO-21, `IsDue`.
     fn is_due(&self, step: &Step) -> bool {
+        let highest = self.highest_round();
+        if let Some(beat) = self.beat(step) {
+            // After a beat in which nothing stirred, the next leader can still build a quiet child.
+            let is_stirred = || {
+                !self.is_quiet()
+                    || self.timeouts.has_any_after(highest)
+                    || self.tree.entries().any(|entry| entry.round == beat.round)
+            };
+            return self.this_round.number == beat.gives_up && highest < beat.round && is_stirred();
+        }
         let (head, cap) = (self.tree.head(), step.setup.backoff_cap);
         let age = |round: u32| self.this_round.number.saturating_sub(round);
         if !step.setup.rules.steady_backoff {
@@ -42,7 +53,6 @@ impl State {
             let lag = carried.map_or(1, |qc| head.round.saturating_sub(qc.round));
             return age(head.round) > 1 << lag.clamp(1, cap).ilog2();
         }
-        let highest = self.tree.highest_qc().map_or(0, |qc| qc.round).max(self.tree.root().round);
         let nodes = step.judge.chain.validators.len() as u32;
         let is_recent = age(highest).saturating_sub(2) < nodes;
         // The step comes from the clock alone: a secret QC, shown late, must not choose it.

@@ -26,6 +26,13 @@ pub(super) struct Plan {
     parent: BlockId,
     qc: Option<Qc>,
     tc: Option<Tc>,
+    is_quiet: bool,
+}
+
+impl Plan {
+    fn new(parent: BlockId, qc: Option<&Qc>, tc: Option<Tc>) -> Self {
+        Self { parent, qc: qc.cloned(), tc, is_quiet: false }
+    }
 }
 
 impl State {
@@ -33,6 +40,7 @@ impl State {
         let (chain, round) = (step.judge.chain, self.this_round.number);
         let leads = round > chain.anchor_round && step.setup.name == Some(chain.leader(round));
         if !leads
+            || self.lead.is_doubted()
             || self.this_round.production != Production::Undecided
             || self.tree.head().round >= round
         {
@@ -57,8 +65,10 @@ impl State {
     fn plan(&self, step: &Step) -> Option<Plan> {
         let (chain, rules, round) = (step.judge.chain, step.setup.rules, self.this_round.number);
         let head = self.tree.head();
-        if head.time() <= chain.anchor_time {
-            return Some(Plan { parent: head.id(), qc: None, tc: None });
+        if let Some(beat) = self.beat(step) {
+            return self.plan_on_beat(step).filter(|_| round == beat.round);
+        } else if head.time() <= chain.anchor_time {
+            return Some(Plan::new(head.id(), None, None));
         }
         // TO-10: a block that skips a round is the likelier to get votes, the newer its TC.
         let is_ripe = |plan: &Plan| {
@@ -70,12 +80,8 @@ impl State {
         };
         // TO-9
         if let Some(qc) = self.tree.qc_of(head.id()) {
-            return Some(Plan {
-                parent: head.id(),
-                qc: Some(qc.clone()),
-                tc: self.usable_tc(head, qc.claim(), step),
-            })
-            .filter(is_ripe);
+            let tc = self.usable_tc(head, qc.claim(), step);
+            return Some(Plan::new(head.id(), Some(qc), tc)).filter(is_ripe);
         }
         if let Some(plan) = self.drop_head(step) {
             return Some(plan).filter(is_ripe);
@@ -88,11 +94,20 @@ impl State {
         });
         let may_extend =
             late_qc.is_some() || chain.is_stuck(rules, head.time(), chain.start_of(round));
-        (may_extend && uncertified.all(|entry| entry.approval != Approval::Denied)).then(|| Plan {
-            parent: head.id(),
-            qc: late_qc.cloned(),
-            tc: None,
-        })
+        (may_extend && uncertified.all(|entry| entry.approval != Approval::Denied)).then(|| Plan::new(head.id(), late_qc, None))
+    }
+
+    /// TO-20.
+    fn plan_on_beat(&self, step: &Step) -> Option<Plan> {
+        let base = self.tree.base();
+        if base.time() <= step.judge.chain.anchor_time {
+            return Some(Plan::new(base.id(), None, None));
+        }
+        let qc = self.tree.qc_of(base.id())?;
+        let tc = self.usable_tc(base, qc.claim(), step);
+        // A leader that has timed out waits for the newest timeouts of the others.
+        (self.is_quiet() || self.this_round.is_late)
+            .then(|| Plan { is_quiet: tc.is_none(), ..Plan::new(base.id(), Some(qc), tc) })
     }
 
     /// TO-10, `MayDrop`.
@@ -113,7 +128,7 @@ impl State {
         let tc = self
             .usable_tc(base, claim, step)
             .filter(|tc| !rules.patient_producer || tc.round >= head.round)?;
-        Some(Plan { parent: base.id(), qc: qc.cloned(), tc: Some(tc).filter(|_| !on_anchor) })
+        Some(Plan::new(base.id(), qc, Some(tc).filter(|_| !on_anchor)))
     }
 
     fn usable_tc(&self, parent: &Entry, qc: Claim, step: &Step) -> Option<Tc> {
@@ -127,13 +142,13 @@ impl State {
         else {
             return;
         };
-        let Plan { parent, qc, tc } = plan.clone();
+        let Plan { parent, qc, tc, is_quiet } = plan.clone();
         let own = payload
             .extensions
             .into_iter()
-            .filter(|one| !matches!(one, Extension::Qc(_) | Extension::Tc(_)));
-        let extensions: Vec<_> =
-            own.chain(qc.map(Extension::Qc)).chain(tc.map(Extension::Tc)).collect();
+            .filter(|one| !matches!(one, Extension::Qc(_) | Extension::Tc(_) | Extension::Quiet));
+        let added = [qc.map(Extension::Qc), tc.map(Extension::Tc), is_quiet.then_some(Extension::Quiet)];
+        let extensions: Vec<_> = own.chain(added.into_iter().flatten()).collect();
         let chain = step.judge.chain;
         let header = Header {
             previous: parent,

@@ -4,7 +4,7 @@ use alloc::sync::Arc;
 
 use super::{Output, Peer, Roots, State, Step, fetching::Landing};
 use crate::two_chain::{
-    Block, BlockId, Chain, Message, Qc, Refusal, Tallied, Timeout, Timeouts,
+    Block, BlockId, Chain, Claim, Message, Qc, Refusal, Tallied, Timeout, Timeouts,
     acceptance::accept_given,
 };
 
@@ -36,6 +36,9 @@ impl State {
                     },
                 )
             }
+            Message::Timeout(timeout) if timeout.round == 0 && step.setup.rules.doubt_clock => {
+                self.on_beacon(&timeout, step)
+            }
             Message::Timeout(timeout) => self.on_timeout(from, timeout, step),
             Message::Qc(qc) => self.on_qc(qc, step),
             Message::Blocks(blocks) => {
@@ -45,6 +48,7 @@ impl State {
                 if let Some((from, first)) = from.zip(first) {
                     self.turn_page(from, [first.height(), position.final_height], landing, step);
                 }
+                self.drop_surplus_blocks(step);
                 gained
             }
             Message::Request { block, final_height } => from
@@ -63,8 +67,14 @@ impl State {
         timeout: Timeout,
         step: &mut Step,
     ) -> Result<bool, Refusal> {
-        let (claimed, position) = (timeout.claim.round, self.position());
-        let is_new = self.timeouts.add(&step.judge, position, timeout)?;
+        let Timeout { round, claim: Claim { round: claimed, .. }, voter, .. } = timeout;
+        let is_new = self.timeouts.add(&step.judge, self.position(), timeout)?;
+        if is_new {
+            self.witness(voter, round.saturating_add(1), step);
+            if self.timeouts.count(round) == step.judge.chain.quorum() {
+                self.hear_quorum(round, step);
+            }
+        }
         // TO-5
         let higher = self
             .tree
@@ -86,18 +96,35 @@ impl State {
             return Err(Refusal::BadQc);
         }
         // Every timeout brings one, and most are known.
-        Ok(!self.tree.is_certified(qc.block) && self.hold(qc.cleaned(&step.judge)?, step))
+        Ok(!self.tree.has_qc_for(qc.block) && self.hold(qc.cleaned(&step.judge)?, step))
     }
 
     fn hold(&mut self, qc: Qc, step: &mut Step) -> bool {
-        let is_new = self.tree.hold(qc);
+        let (round, is_blind) = (qc.round, self.tree.get(qc.block).is_none());
+        let is_new = if is_blind && self.is_long_stall(step) {
+            self.tree.await_block(qc)
+        } else {
+            self.tree.hold(qc)
+        };
+        if is_new {
+            self.hear_quorum(round, step);
+        }
         if is_new && step.setup.rules.follow_highest_qc {
             self.choose_head(None, step);
         }
         is_new
     }
 
-    fn choose_head(&mut self, new: Option<BlockId>, step: &mut Step) {
+    /// The node has gained a quorum's votes or timeouts for this round.
+    fn hear_quorum(&mut self, round: u32, step: &Step) {
+        let now = self.this_round.number;
+        self.lead.confirm(now.saturating_sub(round.saturating_add(1)));
+        if step.setup.rules.quiet_child {
+            self.pace.hear_quorum(step.judge.chain, now);
+        }
+    }
+
+    pub(super) fn choose_head(&mut self, new: Option<BlockId>, step: &mut Step) {
         let before = self.tree.head;
         match new.filter(|_| !step.setup.rules.follow_highest_qc) {
             Some(new) => self.tree.follow_rank(new),
@@ -115,6 +142,10 @@ impl State {
             self.timeouts = Timeouts::new(bound);
         }
         if let Some(proof) = self.tree.finalise(step.judge.chain).map(Arc::new) {
+            if step.setup.rules.quiet_child {
+                let (now, is_quiet) = (self.this_round.number, proof.blocks[proof.blocks.len() - 1].header().is_quiet());
+                self.pace.finalise(step.judge.chain, now, is_quiet && now > proof.qc.round);
+            }
             let finals = proof.blocks[..proof.blocks.len() - 1].iter().cloned();
             step.outputs
                 .extend(finals.map(|block| Output::Final { block, proof: Arc::clone(&proof) }));
@@ -176,13 +207,14 @@ impl State {
         );
         let kept = self.with_room(chain, valid);
         if let Some(last) = valid.last() {
-            let (height, spare) = (last.id().height(), valid[kept.len()..].into());
-            *landing = Landing::Linked { height, spare };
+            *landing = Landing::Linked { tip: last.id(), spare: valid[kept.len()..].into() };
         }
         for block in kept {
             // A block of this branch can move the root past the branch itself.
             if self.tree.get(block.header().previous).is_some() {
-                self.tree.insert(Arc::clone(block), round(block));
+                if let Some(certified) = self.tree.insert(Arc::clone(block), round(block)) {
+                    self.hear_quorum(certified, step);
+                }
                 self.choose_head(Some(block.id()), step);
             }
         }
@@ -196,7 +228,7 @@ impl State {
     /// TO-16: the part of a branch that is kept. A leader can sign any number of blocks for its
     /// round, and any number of branches without a QC that lead to a round with room.
     fn with_room<'a>(&self, chain: &Chain, branch: &'a [Arc<Block>]) -> &'a [Arc<Block>] {
-        let is_certified = |block: &Arc<Block>| self.tree.is_certified(block.id());
+        let is_certified = |block: &Arc<Block>| self.tree.has_qc_for(block.id());
         let has_room = |block: &Arc<Block>| {
             let round = chain.round_of(block.header().timestamp);
             is_certified(block)

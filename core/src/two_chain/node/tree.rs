@@ -1,4 +1,4 @@
-use alloc::{collections::BTreeMap, sync::Arc, vec::Vec};
+use alloc::{collections::{BTreeMap, BTreeSet}, sync::Arc, vec::Vec};
 
 use crate::two_chain::{Block, BlockId, Chain, FinalityProof, Qc, is_two_chain};
 
@@ -9,6 +9,8 @@ pub(super) struct Tree {
     blocks: BTreeMap<BlockId, Entry>,
     /// By height (TC-22).
     qcs: BTreeMap<u32, Qc>,
+    /// TO-23: the highest QC that is not held until its block comes.
+    pub(super) awaited: Option<Qc>,
     pub(super) root: BlockId,
     pub(super) head: BlockId,
     /// The fork choice's candidate for the head (TO-13).
@@ -52,7 +54,7 @@ impl Tree {
     pub(super) fn new(root: Arc<Block>, round: u32) -> Self {
         let id = root.id();
         let blocks = [(id, Entry { block: root, round, approval: Approval::Given })].into();
-        Self { blocks, qcs: BTreeMap::new(), root: id, head: id, tip: id }
+        Self { blocks, qcs: BTreeMap::new(), awaited: None, root: id, head: id, tip: id }
     }
 
     pub(super) fn get(&self, id: BlockId) -> Option<&Entry> {
@@ -71,11 +73,57 @@ impl Tree {
         self.blocks.values()
     }
 
-    pub(super) fn insert(&mut self, block: Arc<Block>, round: u32) {
-        if let Some(qc) = block.header().qc() {
-            self.hold(qc.clone());
+    pub(super) fn len(&self) -> usize {
+        self.blocks.len()
+    }
+
+    /// Returns the round of the QC that the block carries, if that is new.
+    pub(super) fn insert(&mut self, block: Arc<Block>, round: u32) -> Option<u32> {
+        let gained = block.header().qc().filter(|&qc| self.hold(qc.clone())).map(|qc| qc.round);
+        if let Some(own) = self.awaited.take_if(|qc| qc.block == block.id()) {
+            self.hold(own);
         }
         self.blocks.insert(block.id(), Entry { block, round, approval: Approval::NotAsked });
+        gained
+    }
+
+    /// The round and id of each block that leads to no certified one, and to none of the `spared`.
+    pub(super) fn loose(&self, spared: impl Iterator<Item = BlockId>) -> Vec<(u32, BlockId)> {
+        let mut needed: BTreeSet<_> = self.qcs().map(|qc| qc.block).chain(spared).collect();
+        needed.insert(self.root);
+        let is_loose = |entry: &&Entry| {
+            let is_needed = needed.remove(&entry.id());
+            needed.extend(is_needed.then(|| entry.parent()));
+            !is_needed
+        };
+        self.blocks.values().rev().filter(is_loose).map(|entry| (entry.round, entry.id())).collect()
+    }
+
+    /// Their descendants go with them.
+    pub(super) fn remove(&mut self, ids: impl Iterator<Item = BlockId>) {
+        let mut gone: BTreeSet<_> = ids.collect();
+        self.blocks.retain(|id, entry| {
+            gone.extend(gone.contains(&entry.parent()).then_some(*id));
+            !gone.contains(id)
+        });
+        if gone.contains(&self.head) || gone.contains(&self.tip) {
+            self.move_head(self.base().id());
+        }
+    }
+
+    /// Says whether the QC is now the awaited one.
+    pub(super) fn await_block(&mut self, qc: Qc) -> bool {
+        let is_higher = self.awaited.as_ref().is_none_or(|awaited| awaited.round < qc.round);
+        is_higher.then(|| self.awaited = Some(qc)).is_some()
+    }
+
+    /// Stops holding those of these QCs whose blocks it lacks.
+    pub(super) fn shelve(&mut self, may_go: impl Fn(&Qc) -> bool) {
+        let is_blind = |_: &u32, qc: &mut Qc| !self.blocks.contains_key(&qc.block) && may_go(qc);
+        let blind = self.qcs.extract_if(.., is_blind).map(|(_, qc)| qc);
+        if let Some(highest) = blind.max_by_key(|qc| qc.round) {
+            self.await_block(highest);
+        }
     }
 
     pub(super) fn set_approval(&mut self, id: BlockId, approval: Approval) {
@@ -121,6 +169,11 @@ impl Tree {
 
     pub(super) fn is_certified(&self, id: BlockId) -> bool {
         self.qc_of(id).is_some()
+    }
+
+    /// Held or awaited.
+    pub(super) fn has_qc_for(&self, id: BlockId) -> bool {
+        self.is_certified(id) || self.awaited.as_ref().is_some_and(|qc| qc.block == id)
     }
 
     pub(super) fn qcs(&self) -> impl Iterator<Item = &Qc> {

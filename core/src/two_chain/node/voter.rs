@@ -25,15 +25,19 @@ impl OwnVote {
 impl State {
     /// TO-15.
     pub(super) fn vote(&mut self, step: &mut Step) {
-        let Some(kernel) = &self.kernel else { return };
-        let (tree, signed_up_to) = (&self.tree, kernel.record().round());
+        let Some(kernel) = self.kernel.as_ref().filter(|_| !self.lead.is_doubted()) else { return };
+        let (tree, signed_up_to, beat) = (&self.tree, kernel.record().round(), self.beat(step));
         let any_branch =
             |round| step.setup.rules.follow_highest_qc && round == self.this_round.number;
         let open = tree.entries().filter(|entry| {
             entry.round > signed_up_to && entry.id() != tree.root && !tree.is_certified(entry.id())
         });
-        let followed =
-            open.filter(|entry| any_branch(entry.round) || tree.extends(tree.head, entry.id()));
+        let followed = open.filter(|entry| match beat {
+            // TO-20
+            Some(beat) => entry.round == beat.round,
+            None if entry.block.header().is_quiet() => false,
+            None => any_branch(entry.round) || tree.extends(tree.head, entry.id()),
+        });
         let mut candidates: Vec<_> =
             followed.map(|entry| (entry.round, Arc::clone(&entry.block))).collect();
         candidates.sort_by_key(|(round, _)| *round);

@@ -76,6 +76,9 @@ pub struct Draft {
     pub is_bad: bool,
     /// The message that brings it is just within the frame limit.
     pub fills_frame: bool,
+    /// It bears the mark of a quiet child.
+    #[serde(default)]
+    pub is_quiet: bool,
     /// Who gets the Byzantine votes for it.
     pub votes_to: NodeSet,
 }
@@ -181,8 +184,8 @@ impl Draft {
         let tc = timed_out.map_or(Some(None), |one| {
             pool.usable_tc(testnet, one, qc.as_ref()?.claim()).map(Some)
         })?;
-        let extensions: Vec<_> =
-            qc.map(Extension::Qc).into_iter().chain(tc.map(Extension::Tc)).collect();
+        let parts = [qc.map(Extension::Qc), tc.map(Extension::Tc), self.is_quiet.then_some(Extension::Quiet)];
+        let extensions: Vec<_> = parts.into_iter().flatten().collect();
         let (mut messages, mut first) = (Vec::new(), None);
         for variant in self.variant..=self.variant.saturating_add(self.more) {
             let mut header = testnet.header(round, parent, extensions.clone(), variant);

@@ -25,6 +25,8 @@ pub struct Proposal {
     pub through_child: bool,
     pub qc: Option<Label>,
     pub tc: Option<u32>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub quiet: bool,
     /// Tells apart two blocks that hold the same.
     pub twin: bool,
 }
@@ -75,22 +77,21 @@ pub(super) fn judge(testnet: &Testnet<SymbolicKeys>, pool: &Pool, round: u32) ->
             };
             // A newer TC allows all that an older one does, so only the newest valid one goes on.
             let mut superseded = false;
-            for tc in (1..round).rev().filter_map(tc).map(Some).chain([None]) {
+            let marks: &[_] = if testnet.rules.quiet_child { &[false, true] } else { &[false] };
+            let tcs = (1..round).rev().filter_map(tc).map(Some).chain([None]);
+            for (tc, quiet) in tcs.flat_map(|tc| marks.iter().map(move |&quiet| (tc.clone(), quiet))) {
                 let proposal = Proposal {
                     round,
                     on: base.label,
                     through_child,
                     qc: label,
                     tc: tc.as_ref().map(|tc| testnet.relative(tc.round)),
+                    quiet,
                     twin: false,
                 };
                 let build = |qc: Option<Qc>, tc: Option<Tc>, twin: bool| {
-                    testnet.block(
-                        round,
-                        parent.id(),
-                        qc.map(Extension::Qc).into_iter().chain(tc.map(Extension::Tc)).collect(),
-                        twin.into(),
-                    )
+                    let parts = [qc.map(Extension::Qc), tc.map(Extension::Tc), quiet.then_some(Extension::Quiet)];
+                    testnet.block(round, parent.id(), parts.into_iter().flatten().collect(), twin.into())
                 };
                 for twin in [false, true] {
                     let block = build(qc.cloned(), tc.clone(), twin);
@@ -102,7 +103,9 @@ pub(super) fn judge(testnet: &Testnet<SymbolicKeys>, pool: &Pool, round: u32) ->
                         "accepts or rejects a block against the rules",
                     );
                     has_rejected |= verdict.is_err();
-                    let Some(ballot) = verdict.ok().filter(|_| tc.is_none() || !superseded) else {
+                    // In the very next round, an unmarked child does as much and asks less.
+                    let is_needless = quiet && base.label.round + 1 == round || tc.is_some() && superseded;
+                    let Some(ballot) = verdict.ok().filter(|_| !is_needless) else {
                         break;
                     };
                     superseded |= twin;

@@ -26,6 +26,7 @@ impl Checkable for Kernels {
             (LATE, voting && spare && rounds >= 2),
             (SKIPPED, voting && spare && rounds >= 2),
             (UNSTUCK, voting && spare && !rules.no_unstick && rounds >= bounds.unstick_gap),
+            (QUIET, voting && spare && rules.quiet_child && rounds >= 2),
             (REFUSED, voting && rounds >= 3),
             (LOCKED, voting && spare && rules.durable_lock && rounds >= 3),
             (RESTARTED, voting && bounds.restarts > 0),

@@ -45,6 +45,8 @@ pub enum Action {
     Restart { node: Node },
     /// Every node is asked to time the round out, claiming no QC.
     TimeOut,
+    /// With `quiet_child`: the round ends, and nobody has signed in it.
+    Wait,
 }
 
 impl Kernels {
@@ -116,7 +118,10 @@ impl Model for Kernels {
         let restarts =
             restartable.iter().filter(|&&node| !self.reduced || !state.offered || has_voted(node));
         actions.extend(restarts.map(|&node| Action::Restart { node }));
-        actions.extend((state.round < self.bounds.rounds).then_some(Action::TimeOut));
+        if state.round < self.bounds.rounds {
+            actions.push(Action::TimeOut);
+            actions.extend((self.rules.quiet_child && !state.offered).then_some(Action::Wait));
+        }
     }
 
     fn next_state(&self, state: &State, action: Action) -> Option<State> {
@@ -143,6 +148,7 @@ impl Model for Kernels {
             }
             Action::Restart { node } => next.restart(node)?,
             Action::TimeOut => next.time_out(),
+            Action::Wait => next.begin_round(),
         }
         Some(next)
     }

@@ -120,7 +120,7 @@ impl State {
         self.signers.iter_mut().find(|signer| signer.node == node).map(Arc::make_mut)
     }
 
-    fn begin_round(&mut self) {
+    pub(super) fn begin_round(&mut self) {
         self.round += 1;
         (self.offered, self.first_signers) = (false, NodeSet::EMPTY);
         self.menus.0 = [Arc::default(), Arc::clone(&self.menus.0[0])];

@@ -44,6 +44,7 @@ impl Narrated for Kernels {
             ),
             Action::Restart { node } => format!("Round {round}: {} restarts.", names::node(node)),
             Action::TimeOut => format!("Round {round} ends, and everyone times it out."),
+            Action::Wait => format!("Round {round} ends, and nobody times it out."),
         }
     }
 
@@ -64,7 +65,7 @@ impl Narrated for Kernels {
             }
             Action::Crash { node, .. } => vec![Move::note(names::node(node), "records, crashes")],
             Action::Restart { node } => vec![Move::note(names::node(node), "restarts")],
-            Action::TimeOut => Vec::new(),
+            Action::TimeOut | Action::Wait => Vec::new(),
         }
     }
 

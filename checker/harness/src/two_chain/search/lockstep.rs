@@ -135,7 +135,7 @@ impl<K: Keys> Cluster<K> {
     /// What is wrong now, if the property is broken.
     pub fn explain(&self, property: &str) -> Option<String> {
         let (calm, bounds) = (self.round - self.owed_since, &self.testnet().bounds);
-        if property == FINALITY_IN_TIME && calm >= bounds.deadline() && bounds.owe_progress() {
+        if property == FINALITY_IN_TIME && calm >= self.testnet().deadline() && bounds.owe_progress() {
             return Some(format!(
                 "After {calm} calm rounds, some honest node has finalised none of their blocks."
             ));

@@ -96,6 +96,7 @@ impl Forged {
             more: 0,
             is_bad: false,
             fills_frame: false,
+            is_quiet: false,
             votes_to: self.votes_to,
         }
     }
