@@ -58,9 +58,13 @@ fn answer(facades: &[Facade], request: Value, node: &mut Option<Machine>) -> Res
     })
 }
 
-/// A named rule set is the machine's own, so that the vectors test its switches too.
+/// A named rule set is the machine's own, so that the vectors test its switches too. That is not
+/// so for a file from before some of its switches.
 fn rules(under: &Under) -> Value {
-    if under.rules == CUSTOM_RULES { json!(under.switches) } else { json!(under.rules) }
+    let added = quorate_harness::protocol(&under.protocol).map(|one| one.added_switches());
+    let is_old = !under.switches.is_empty()
+        && added.is_ok_and(|added| added.iter().any(|name| !under.switches.contains_key(*name)));
+    if under.rules == CUSTOM_RULES || is_old { json!(under.switches) } else { json!(under.rules) }
 }
 
 /// The reference supports whatever a standard vector needs, under any switches.

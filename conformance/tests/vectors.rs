@@ -80,6 +80,11 @@ const NEED_A_SWITCH: &[(&str, &str)] = &[
     ("TO-14", "follow_highest_qc"),
     ("TO-16", "fetch_blocks"),
     ("TO-17", "fetch_blocks"),
+    ("TO-19", "quiet_child"),
+    ("TO-20", "quiet_child"),
+    ("TO-21", "quiet_child"),
+    ("TO-22", "doubt_clock"),
+    ("TO-23", "fetch_blocks"),
 ];
 
 #[test]
@@ -163,6 +168,9 @@ fn every_finding_has_its_vector_or_is_listed_here() {
                 "h4-release-by-refusals",
                 "h4-split-survives",
                 "h13-abstention",
+                "h16-captured-lottery",
+                "h17-stale-checkpoint",
+                "h18-clock-jump",
             ],
             // Only scripts for whole nodes become vectors, and these are found in other ways.
             // The vector of `second-block` is among those of `timeouts`, as `restarted-leader`.
@@ -173,7 +181,15 @@ fn every_finding_has_its_vector_or_is_listed_here() {
                 "unbound-claim",
                 "second-block",
             ],
-            _ => &["private-qc", "rounds-in-blocks", "early-blocks", "leader-driven-backoff"],
+            _ => &[
+                "private-qc",
+                "rounds-in-blocks",
+                "early-blocks",
+                "leader-driven-backoff",
+                "slow-network",
+                "uneven-schedule",
+                "clock-jump",
+            ],
         };
         assert_eq!(without, listed, "{name}");
     }

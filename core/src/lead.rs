@@ -6,7 +6,7 @@
 use alloc::collections::BTreeMap;
 
 /// A node signs nothing while its clock may be ahead by more rounds than this.
-const MOST_LEAD: u32 = 20;
+const MOST_LEAD: u32 = 16;
 /// After this many rounds, a doubted clock counts for the node's peers. So a network that was all
 /// down resumes, while a shorter jump of all its clocks is never believed.
 const HOLD: u32 = 10;
@@ -22,6 +22,12 @@ pub(crate) enum Lead<K> {
         /// How far each peer's clock was from the node's, counted up to now.
         witnesses: BTreeMap<K, u32>,
     },
+}
+
+impl<K> Default for Lead<K> {
+    fn default() -> Self {
+        Self::Trusted(0)
+    }
 }
 
 impl<K: Ord> Lead<K> {

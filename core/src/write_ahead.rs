@@ -64,6 +64,18 @@ impl<R: Clone, T> WriteAhead<R, T> {
         Ok(self.start_write())
     }
 
+    /// Drops the requests, and writes the changed record as soon as no other write runs. Call it
+    /// again after each write, until it has nothing to write.
+    #[cfg(feature = "spine")]
+    pub(crate) fn close(&mut self, change: impl FnOnce(&mut R) -> bool) -> Option<R> {
+        self.unwritten |= change(&mut self.record);
+        self.waiting.clear();
+        (self.unwritten && self.writing.is_none()).then(|| {
+            (self.unwritten, self.writing) = (false, Some(Vec::new()));
+            self.record.clone()
+        })
+    }
+
     /// Takes the outcome of the running write.
     pub(crate) fn written(&mut self, durable: bool) -> Vec<Release<R, T>> {
         let Some(covered) = self.writing.take() else { return Vec::new() };

@@ -30,7 +30,9 @@ impl Clock {
     /// Reads it.
     pub fn now(&self) -> Millis {
         match &self.0 {
-            Source::Unix => SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as Millis,
+            Source::Unix => {
+                SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as Millis
+            }
             Source::Tokio { origin, since } => {
                 origin.saturating_add(since.elapsed().as_millis() as Millis)
             }

@@ -21,6 +21,7 @@ mod signature_session;
 mod spine;
 mod timeouts;
 mod tlc;
+mod turns;
 mod two_chain;
 mod value;
 

@@ -16,6 +16,7 @@ const PROTOCOLS: &[Protocol] = &[
     Protocol::of::<height_sync::System>(),
     Protocol::of::<commit_reveal::System>(),
     Protocol::of::<spine::System>(),
+    Protocol::of::<spine::Turns>(),
     Protocol::of::<fast_sync::System>(),
 ];
 

@@ -3,7 +3,9 @@
 use quorate_checker::Model;
 use quorate_spec::{
     NodeSet,
-    timeouts::{Action, Age, Head, Place, Private, Rules, SETTINGS, Settings, Start, State, System, Tcs},
+    timeouts::{
+        Action, Age, Head, Place, Private, Rules, SETTINGS, Settings, Start, State, System, Tcs,
+    },
 };
 use serde_json::{Value as Json, json};
 
@@ -115,7 +117,11 @@ pub(crate) fn census(settings: &Settings) -> Result<[(&'static str, Value); 3], 
 }
 
 pub(crate) fn schedule(Start { byzantine, crashed, leader }: Start) -> Value {
-    Value::record([("byzantine", nodes(byzantine)), ("crashed", nodes(crashed)), ("leader", leader.into())])
+    Value::record([
+        ("byzantine", nodes(byzantine)),
+        ("crashed", nodes(crashed)),
+        ("leader", leader.into()),
+    ])
 }
 
 fn age(age: Age) -> Value {

@@ -6,7 +6,7 @@ use quorate_harness::PROTOCOLS;
 
 #[test]
 fn every_rule_names_evidence_that_exists() {
-    let folders = ["core/tests", "checker/harness/tests", "cli/tests"]
+    let folders = ["core/tests", "spec/tests", "checker/harness/tests", "cli/tests"]
         .map(|one| crate::repository().join(one));
     let files =
         folders.iter().flat_map(walkdir::WalkDir::new).map(|entry| entry.unwrap().into_path());

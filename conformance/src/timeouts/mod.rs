@@ -3,6 +3,7 @@
 mod following;
 mod pacing;
 mod producing;
+mod stalling;
 
 use quorate_core::two_chain::Message;
 use quorate_harness::SetupError;
@@ -52,7 +53,7 @@ fn covered_by(sent: &[Message], _finalised: bool) -> Vec<u8> {
 
 fn generate(recipe: &Recipe) -> Result<Vec<File>, SetupError> {
     let plan = Plan::new(recipe, PROFILE)?;
-    let scenes = [pacing::SCENES, producing::SCENES, following::SCENES];
+    let scenes = [pacing::SCENES, producing::SCENES, following::SCENES, stalling::SCENES];
     Ok(plan.files([("steps.json", plan.steps(&scenes, recipe.random))]))
 }
 

@@ -6,7 +6,7 @@ use quorate_adapter::two_chain::{Answer, Function};
 use quorate_core::{
     bytes::Bytes,
     two_chain::{
-        Block, Chain, Claim,
+        Block, Chain, Claim, Extension,
         FinalityError::{self, *},
         FinalityProof, ProofFile, Qc,
     },
@@ -27,6 +27,7 @@ pub(super) fn calls(forge: &Forge) -> Vec<Call> {
     let (late, bare) = (on(2, &first, Some(qc(&forge.common))), on(2, &first, None));
     let after_gap = on(4, &skipping, Some(qc(&skipping)));
     let thin = on(2, &first, Some(forge.qc_by(forge.claim(&first), &[1, 2])));
+    let quiet = forge.edited(&skipping, |header| header.extensions.push(Extension::Quiet));
     let twin = forge.twin(&first, 1);
     let changed = |change: fn(&mut Bytes)| {
         let mut qc = forge.qc_by(forge.claim(&child), &[0, 1, 2, 3]);
@@ -67,6 +68,13 @@ pub(super) fn calls(forge: &Forge) -> Vec<Call> {
             vec![&first, &skipping],
             qc(&skipping),
             Some(NoTwoChain),
+        ),
+        (
+            "quiet-child",
+            "The child is of a later round, and has the mark.",
+            vec![&first, &quiet],
+            qc(&quiet),
+            (!forge.rules.quiet_child).then_some(NoTwoChain),
         ),
         ("late-qc", "The child has a late QC.", vec![&first, &late], qc(&late), Some(NoTwoChain)),
         ("bare-child", "The child has no QC.", vec![&first, &bare], qc(&bare), Some(NoTwoChain)),

@@ -126,7 +126,7 @@ fn extensions(forge: &Forge) -> Vec<Call> {
     let names = ["alice", "bob", "carol", "al", "validator-b", "validator-a1", "validator-a", "z"];
     let names = names.into_iter().filter_map(Name::new).collect();
     calls.extend([
-        decode("tag-7", "No tag is above 6.", vec![7]),
+        decode("tag-7", "No extension has tag 7.", vec![7]),
         decode("repeated-name", "The first of a repeated name is kept.", repeated),
         decode("longest-name", "A name may have 32 bytes.", named(32)),
         decode("name-too-long", "A name may not have 33 bytes.", named(33)),

@@ -72,7 +72,31 @@ pub(super) const SCENES: &[Scene] = &[
     .on(short_gap),
     Scene::new("lock", "The lock outlasts a restart, and yields to a later TC.", lock),
     Scene::new("timeout-ends-round", "No vote follows a timeout of its round.", timeout_ends_round),
+    Scene::new(
+        "quiet-child",
+        "A quiet child gets a vote only from a node that has signed nothing since its parent.",
+        quiet_child,
+    )
+    .own_choice(),
 ];
+
+/// Beats begin in rounds 18 and 25.
+fn quiet_child(stage: &mut Stage) {
+    if !stage.rules.quiet_child {
+        let marked = stage.quiet_child(1, &stage.common);
+        stage.at(1).show(&marked).votes(&marked, false).covers(&[27]);
+        stage.first();
+        return;
+    }
+    let first = stage.slow_down();
+    let (too_late, parent) = (stage.quiet_child(18, &first), stage.skipping(18, &first, 15));
+    stage.at(18).show(&too_late).votes(&too_late, false).covers(&[27]);
+    stage.show(&parent).votes(&parent, true).certify(&parent).covers(&[]);
+    let (unmarked, child) = (stage.on(25, &parent), stage.quiet_child(25, &parent));
+    stage.at(25).show(&unmarked).votes(&unmarked, false).covers(&[15]);
+    stage.show(&child).votes(&child, true).covers(&[27]);
+    stage.certify(&child).finalises(true, &[&first, &parent]).covers(&[25, 27]);
+}
 
 fn one_vote(stage: &mut Stage) {
     let first = stage.first();

@@ -7,7 +7,7 @@ use quorate_adapter::two_chain::{Input, Output, Verdict};
 use quorate_core::{
     Millis, RuleSet,
     bytes::Bytes,
-    two_chain::{Block, BlockId, Claim, Message, PayloadRoot, Qc, Rules},
+    two_chain::{Block, BlockId, Claim, Extension, Message, PayloadRoot, Qc, Rules},
 };
 use quorate_spec::Node;
 
@@ -117,6 +117,23 @@ impl Stage {
             Some(self.qc(parent)),
             Some(self.forge.tc_by(tc, &claims)),
         )
+    }
+
+    pub(crate) fn quiet_child(&self, round: u32, parent: &Block) -> Arc<Block> {
+        self.forge
+            .edited(&self.on(round, parent), |header| header.extensions.push(Extension::Quiet))
+    }
+
+    /// The first block is certified, and TCs follow up to round 13. With `quiet_child` that is just
+    /// enough for the slow pace.
+    pub(crate) fn slow_down(&mut self) -> Arc<Block> {
+        let first = self.first();
+        self.certify(&first);
+        for round in 3..=13 {
+            let (peers, claim) = (self.peers(), self.forge.claim(&first));
+            self.at(round).show_timeouts(&peers, round - 1, claim).covers(&[]);
+        }
+        first
     }
 
     /// The next round's block with a late QC.

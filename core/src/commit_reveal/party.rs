@@ -138,13 +138,13 @@ impl Machine for Party {
             }
             Input::Timer => match self.draw().zip(self.deadline) {
                 Some((draw, deadline)) if now >= deadline => self.adopt(now, draw.expired()),
-                Some((draw, deadline)) if draw.verdict.is_none() => {
+                Some((_, deadline)) => {
                     // The timer comes early if the clock has been set back.
                     let latest = now.saturating_add(self.setup.timeout_ms.into());
                     self.deadline = Some(deadline.min(latest));
                     self.deadline.map(Output::SetTimer).into_iter().collect()
                 }
-                _ => Vec::new(),
+                None => Vec::new(),
             },
             Input::Persisted { durable } => {
                 let releases = self.log.written(durable);

@@ -102,6 +102,10 @@ impl Poll {
             Tally::Attested => Progress::Passed { attested: true },
             Tally::Unattested => Progress::Passed { attested: false },
             Tally::Widen if !self.widened || self.silent(params).next().is_some() => {
+                if self.widened && rules.replace_silent {
+                    let silent: Vec<_> = self.silent(params).copied().collect();
+                    self.voters.sort_by_key(|peer| silent.contains(peer));
+                }
                 self.widened = true;
                 self.ask(rules, params, manifest)
             }

@@ -13,6 +13,8 @@ rule_set! {
         silence_waits,
         /// Read the manual literally: refuse when one of the first three peers contradicts two.
         literal_table,
+        /// Poll other peers in place of those that stay silent.
+        replace_silent = 1,
     }
     presets: &[("hardened", Rules::HARDENED), ("documented", Rules::DOCUMENTED)]
 }

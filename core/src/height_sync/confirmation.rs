@@ -52,7 +52,10 @@ pub(super) struct View<'a, C> {
 impl<C> View<'_, C> {
     fn counts(&self, vote: &Vote) -> bool {
         let lowest = self.tip.saturating_sub(self.setup.config.window.into());
-        vote.block.height >= lowest && !self.setup.has_expired(self.now, vote.time, 0)
+        vote.block.height >= lowest
+            && !self.setup.has_expired(self.now, vote.time, 0)
+            // It was plausible when it came, so the clock has been set back since.
+            && !self.setup.is_implausible(self.now, vote.time, 2)
     }
 }
 

@@ -207,7 +207,7 @@ impl<C: Crypto> Courier<C> {
         }
         self.audit.append(peer, || Row::new(now, true, Some(&section), Trust::PeerAligned));
         let vote = Vote::new(setup, now, block, section.origin_ms);
-        self.tips.insert(setup.rules, originator.clone(), section);
+        self.tips.insert(setup, now, originator.clone(), section);
         if let Originator::Host(voter) = originator {
             let view = view(setup, &self.tips, now);
             self.index.prune(&view);

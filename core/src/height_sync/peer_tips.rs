@@ -3,7 +3,7 @@
 use alloc::{collections::BTreeMap, string::String, sync::Arc, vec::Vec};
 use core::cmp::Reverse;
 
-use super::{Rules, Section, Setup};
+use super::{Section, Setup};
 use crate::Millis;
 
 /// How many originators from outside the roster are cached, where the rules take them at all.
@@ -39,10 +39,19 @@ impl PeerTips {
             || strangers.count() < MAX_STRANGERS
     }
 
-    /// HS-21: a lower height is ignored, even if the held one has expired.
-    pub(super) fn insert(&mut self, rules: Rules, originator: Originator, section: Section) {
+    /// HS-21: a lower height is ignored, even if the held one has expired, unless that is dated in
+    /// the future since the clock was set back.
+    pub(super) fn insert<C>(
+        &mut self,
+        setup: &Setup<C>,
+        now: Millis,
+        originator: Originator,
+        section: Section,
+    ) {
+        let rules = setup.rules;
         let rank = |tip: &Section| (tip.height, rules.newest_tip.then_some(tip.origin_ms));
-        let held = self.get(&originator);
+        let held =
+            self.get(&originator).filter(|held| !setup.is_implausible(now, held.origin_ms, 1));
         if held.is_none_or(|held| rank(held) <= rank(&section)) {
             // A proof is not signed, so anyone could hand the section back without it.
             let is_kept = |held: &&Section| {
@@ -65,7 +74,8 @@ impl PeerTips {
     pub(super) fn usable<C>(&self, setup: &Setup<C>, now: Millis, margin: u64) -> Vec<Tip<'_>> {
         let is_fresh = |(_, tip): &Tip| {
             let time = [tip.origin_ms, tip.sent_ms].into_iter().find(|time| *time > 0);
-            time.is_none_or(|time| !setup.has_expired(now, time, margin))
+            !setup.is_implausible(now, tip.origin_ms, 1)
+                && time.is_none_or(|time| !setup.has_expired(now, time, margin))
         };
         let all = self.0.iter().map(|(originator, tip)| (originator, tip.as_ref()));
         let mut fresh: Vec<_> = all.filter(is_fresh).collect();

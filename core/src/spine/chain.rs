@@ -20,7 +20,8 @@ pub struct Stored {
 }
 
 /// Why a node has halted. Only its operator can decide what happens next.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum Alarm {
     /// SP-22: a block that was stored ahead differs from the main chain.
     Mismatch {

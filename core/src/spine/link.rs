@@ -26,6 +26,8 @@ pub struct Link {
     pub difficulty: u64,
     /// SP-13: the signer list after its key changes, in ascending order.
     pub seats: Vec<PublicKey>,
+    /// SP-29: with `take_turns`, its producer. The genesis has none.
+    pub last_turn: Option<PublicKey>,
 }
 
 impl Link {
@@ -33,7 +35,7 @@ impl Link {
     pub fn genesis(network: &Network) -> Self {
         let seats = network.signers.iter().copied().collect::<BTreeSet<_>>().into_iter().collect();
         let (hash, timestamp) = (network.genesis, network.genesis_time);
-        Self { height: 0, hash, timestamp, reference: 0, difficulty: 0, seats }
+        Self { height: 0, hash, timestamp, reference: 0, difficulty: 0, seats, last_turn: None }
     }
 
     /// That of a child.
@@ -53,6 +55,7 @@ impl Link {
             reference: payload.checkpoint.height,
             difficulty: *difficulty,
             seats: seats.into_iter().collect(),
+            last_turn: rules.take_turns.then_some(header.producer),
         }
     }
 
@@ -61,8 +64,16 @@ impl Link {
         self.seats.binary_search(key).is_ok()
     }
 
-    /// SP-10: who may produce its child in this round.
+    /// SP-10 and SP-29: who may produce its child in this round.
     pub fn producer(&self, seed: &Seed, round: u32) -> Option<PublicKey> {
+        let Some(last) = self.last_turn else { return self.by_lot(seed, round) };
+        let first = self.seats.partition_point(|seat| *seat <= last) as u64;
+        let place =
+            (first + u64::from(round.saturating_sub(1))).checked_rem(self.seats.len() as u64)?;
+        Some(self.seats[place as usize])
+    }
+
+    fn by_lot(&self, seed: &Seed, round: u32) -> Option<PublicKey> {
         draw(seed, round, self.seats.len()).map(|index| self.seats[index])
     }
 
@@ -105,15 +116,27 @@ impl Judge<'_> {
         }
     }
 
-    /// SP-21: a child's cumulative difficulty. `None` if no round so far has drawn its producer.
+    /// SP-21: a child's cumulative difficulty. `None` if no round so far was its producer's.
     pub fn difficulty(&self, header: &Header) -> Option<u64> {
+        // The lottery comes first, so that blocks from before `take_turns` keep their difficulty.
+        let round = self
+            .last_round(header, Link::by_lot)
+            .or_else(|| self.last_round(header, Link::producer))?;
+        Some(self.parent.difficulty.saturating_add(1_000_000 / u64::from(round)))
+    }
+
+    /// The last round, up to the header's own, that this draw gives to its producer.
+    pub(super) fn last_round(
+        &self,
+        header: &Header,
+        draw: fn(&Link, &Seed, u32) -> Option<PublicKey>,
+    ) -> Option<u32> {
         // A seat comes up once in n rounds, which ends the search soon. An outsider never would.
         let rounds =
             if self.parent.seats(&header.producer) { self.round_at(header.timestamp) } else { 0 };
-        let drew =
-            |&round: &u32| self.parent.producer(&header.seed, round) == Some(header.producer);
-        let round = (1..=rounds).rev().find(drew)?;
-        Some(self.parent.difficulty.saturating_add(1_000_000 / u64::from(round)))
+        (1..=rounds)
+            .rev()
+            .find(|&round| draw(self.parent, &header.seed, round) == Some(header.producer))
     }
 
     /// A child with this content. Its difficulty is 0 if its producer has not been drawn.

@@ -142,6 +142,9 @@ impl MainChain {
         require(has_blocks, Refusal::LacksMainBlock)?;
         let deepest = self.tip().and_then(|tip| tip.checked_sub(judge.network.params.depth));
         require(Some(candidate.payload.checkpoint.height) <= deepest, Refusal::TooShallow)?;
+        let oldest = deepest.and_then(|deepest| deepest.checked_sub(judge.network.params.depth));
+        let is_recent = Some(candidate.payload.checkpoint.height) >= oldest;
+        require(is_recent || !judge.rules.recent_reference, Refusal::OldReference)?;
         let mut manifests = candidate.payload.manifests.iter();
         require(
             manifests.all(|one| self.snapshots.contains_key(&one.height)),

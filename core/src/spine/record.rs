@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Certified, Header, Refusal, refusal::require};
+use super::{Alarm, Certified, Header, Refusal, refusal::require};
 use crate::{bytes::Hash, write_ahead::Version};
 
 /// The most headers that a seat refuses at one height.
@@ -24,9 +24,26 @@ pub struct Record {
     lock: Option<Certified>,
     promise: Option<Header>,
     refused: Vec<Hash>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) alarm: Option<Alarm>,
 }
 
 impl Record {
+    /// Why the node has halted, if it has. A node that starts from such a record takes no input.
+    pub fn alarm(&self) -> Option<&Alarm> {
+        self.alarm.as_ref()
+    }
+
+    /// The same votes, for an operator who has dealt with the alarm.
+    pub fn without_alarm(self) -> Self {
+        Self { alarm: None, ..self }
+    }
+
+    /// The last round in which it prepared or committed at this height, or 0.
+    pub(super) fn round_at(&self, height: u32) -> u32 {
+        if self.height == height { self.round } else { 0 }
+    }
+
     pub(super) fn lock_at(&self, height: u32) -> Option<&Certified> {
         self.lock.as_ref().filter(|_| self.height == height)
     }

@@ -57,6 +57,10 @@ reasons! {
         TooShallow,
         /// the node abstains: it lacks a snapshot
         LacksSnapshot,
+        /// its reference is more than twice the depth below the main tip
+        OldReference,
+        /// the node's clock has jumped, and no bar of seats has borne it out
+        DoubtedClock,
         /// the proposal is too old, or dated too far ahead
         Stale,
         /// it is not for the current round

@@ -15,6 +15,12 @@ rule_set! {
         capped_bar,
         /// Check the spine heights and manifest ids of every block, even one stored ahead.
         checked_fields,
+        /// Give the rounds to the seats after the parent's producer, with one late header for each.
+        take_turns = 1,
+        /// Refuse a reference more than twice the depth below the tip, and wait for one that is too new.
+        recent_reference = 1,
+        /// After a jump of the clock, give no vote that binds until a bar of seats bears it out.
+        doubt_clock = 1,
         /// End a promise with its proposal's collection window.
         lapsing_promise,
         /// Sign refusals of stale proposals, and end a promise once they put its bar out of reach.
@@ -35,6 +41,9 @@ impl Rules {
         final_checkpoints: true,
         capped_bar: true,
         checked_fields: true,
+        take_turns: true,
+        recent_reference: true,
+        doubt_clock: true,
         ..Self::DOCUMENTED
     };
 }

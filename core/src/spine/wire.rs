@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 
 use super::{
     Block, Candidate, Certificate, Certified, Checkpoint, Header, KeyAction, KeyChange, Manifest,
-    Payload, Phase, Signatures,
+    Payload, Phase, Seconds, Signatures,
 };
 use crate::{
     bytes::Hash,
@@ -66,6 +66,15 @@ plain_data! {
             /// On the spine.
             height: u32,
         },
+        /// With `doubt_clock`: the sender's clock has jumped.
+        WhatTime,
+        /// The answer.
+        Time {
+            /// By the sender's clock.
+            #[serde(with = "super::signed")]
+            #[cfg_attr(feature = "json", schemars(schema_with = "super::signed::schema"))]
+            now: Seconds,
+        },
     }
 }
 
@@ -89,6 +98,8 @@ impl Message {
             Self::Blocks(blocks) => to.put(&[6]).list(blocks, Writer::block),
             Self::Provisional(block) => to.put(&[7]).block(block),
             Self::Fetch { height } => to.put(&[8]).u32(*height),
+            Self::WhatTime => to.put(&[10]),
+            Self::Time { now } => to.put(&[11]).put(&now.to_le_bytes()),
         };
         to.0
     }
@@ -210,6 +221,8 @@ impl<'a> Reader<'a> {
             ),
             [7] => Message::Provisional(self.block()?),
             [8] => Message::Fetch { height: self.u32()? },
+            [10] => Message::WhatTime,
+            [11] => Message::Time { now: i64::from_le_bytes(self.array()?) },
             _ => return None,
         })
     }

@@ -126,8 +126,11 @@ fn the_target_is_the_median_claim() {
     for (lie, target) in [(0, 165), (u32::MAX, 170)] {
         let mut client = claiming(&[(0, lie), (1, 165), (2, 170)]);
         assert_eq!(join(&mut client, 180), Some(target));
-        assert_eq!(client.step(NOW, Input::Tick), [Output::Reached(1)]);
-        assert_eq!(client.step(NOW, Input::Tick), []);
+        assert_eq!(
+            client.step(NOW, Input::Tick),
+            [Output::Reached(1), Output::SetTimer(NOW + 300)]
+        );
+        assert_eq!(client.step(NOW, Input::Tick), [Output::SetTimer(NOW + 300)]);
     }
 }
 

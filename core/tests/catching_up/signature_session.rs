@@ -56,8 +56,10 @@ fn peers_are_asked_in_turn_while_nothing_becomes_final() {
     let mut node = machine(5);
     for (now, peer) in [(0, 3), (300, 0), (600, 2), (900, 3)] {
         assert_eq!(node.step(now, Input::Tick), [fetch(peer, 6), Output::SetTimer(now + 300)]);
-        assert_eq!(node.step(now + 299, Input::Tick), []);
+        assert_eq!(node.step(now + 299, Input::Tick), [Output::SetTimer(now + 300)]);
     }
+    let set_back = node.clone().step(100, Input::Tick);
+    assert_eq!(set_back, [Output::SetTimer(400)], "no pause is longer for a clock that goes back");
     assert_eq!(node.step(1_199, Input::Certified(6)), [Output::SetTimer(1_499)]);
     assert_eq!(node.step(1_499, Input::Tick)[0], fetch(0, 7));
 }

@@ -148,7 +148,7 @@ fn the_peer_has_the_whole_timeout_for_each_message() {
     assert_eq!(bench.give(100, Input::Timer), []);
     assert!(bench.give(500, WRITTEN).contains(&Output::SetTimer(600)));
     bench.give(550, begin(1, 3));
-    assert_eq!(bench.give(599, Input::Timer), []);
+    assert_eq!(bench.give(599, Input::Timer), [Output::SetTimer(600)]);
     assert_eq!(bench.give(600, Input::Timer), [finished(Verdict::Forfeit)]);
     assert!(bench.give(Millis::MAX, begin(2, 4)).contains(&Output::SetTimer(Millis::MAX)));
 }

@@ -1,8 +1,7 @@
 //! Seats of the spine that serve their snapshots, and an observer that joins from one.
 
 use quorate_core::{
-    RuleSet,
-    Millis,
+    Millis, RuleSet,
     bytes::{Bytes, Hash},
     ed25519::Dalek,
     fast_sync::{

@@ -89,7 +89,7 @@ impl<O: Oracle> Role for Syncing<O> {
         } else {
             // Taken from the clock, a nonce is not used again after a restart.
             let nonce = cx.now.saturating_sub(self.start_ms) / REQUEST_GAP;
-            if nonce > self.nonce {
+            if nonce != self.nonce {
                 self.nonce = nonce;
                 cx.give(PartyInput::Courier(CourierInput::Send { nonce, directive: None }));
             }

@@ -48,9 +48,12 @@ impl Session {
 }
 
 impl Courier {
-    /// HS-22, `Usable`: the tips that are still fresh at that time, from the highest.
-    fn usable(&self, session: &Session, at: Time) -> Vec<Section> {
-        let is_fresh = |tip: &Section| tip.time == NO_TIME || !session.expired(at, tip.time);
+    /// HS-22, `Usable`: the tips that are fresh, and stay so for `margin`, from the highest.
+    fn usable(&self, session: &Session, now: Time, margin: Time) -> Vec<Section> {
+        let is_fresh = |tip: &Section| {
+            !session.implausible(now + session.skew, tip.time)
+                && (tip.time == NO_TIME || !session.expired(now + margin, tip.time))
+        };
         let fresh = || self.tips.values().copied().filter(is_fresh);
         let is_vouched = |tip: &Section| {
             let as_high = || fresh().filter(|other| other.block.height >= tip.block.height);
@@ -65,13 +68,13 @@ impl Courier {
 
     /// HS-22, `Observed`.
     pub fn observed(&self, session: &Session, now: Time) -> Option<Height> {
-        self.usable(session, now).first().map(|tip| tip.block.height)
+        self.usable(session, now, 0).first().map(|tip| tip.block.height)
     }
 
     /// HS-34, `Carriable`.
     pub fn carriable(&self, session: &Session, now: Time) -> Vec<Section> {
         let margin = if session.rules.carry_margin { session.delay + session.skew } else { 0 };
-        self.usable(session, now + margin)
+        self.usable(session, now, margin)
     }
 
     fn sight<'a>(&self, session: &'a Session, now: Time) -> Sight<'a> {
@@ -106,6 +109,7 @@ impl Courier {
         }
         let rank = |one: &Section| (one.block.height, session.rules.newest_tip.then_some(one.time));
         let held = self.tips.get(&originator).copied();
+        let held = held.filter(|held| !session.implausible(now + session.skew, held.time));
         if held.is_none_or(|held| rank(&held) <= rank(&tip)) {
             let keeps_proof = session.rules.newest_tip
                 && held.is_some_and(|held| (held.form, held.block) == (Form::Strong, tip.block));

@@ -173,7 +173,7 @@ impl Host {
             (Class::ValidOmit | Class::ValidStale | Class::Invalid(_), _) | (_, None) => {}
             (Class::ValidStrong, Some(Section { block, .. })) => {
                 self.tally.proven = self.tally.proven.max(block.height);
-                self.proofs.insert(block.height);
+                self.keep_proof(session, block.height);
             }
             (_, Some(claim)) => self.weigh(session, now, claim, skipped),
         }
@@ -188,6 +188,14 @@ impl Host {
             reception.missed = reception.response.is_none();
         }
         reception
+    }
+
+    /// HS-30.
+    pub fn keep_proof(&mut self, session: &Session, height: Height) {
+        self.proofs.insert(height);
+        if self.proofs.len() > session.proofs {
+            self.proofs.pop_first();
+        }
     }
 
     /// HS-18, `SettledAsBuilt`.

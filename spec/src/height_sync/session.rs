@@ -26,6 +26,8 @@ pub struct Session {
     pub skew: Time,
     /// The deferred checks that each voter may have.
     pub room: usize,
+    /// HS-30: the light blocks that a host keeps.
+    pub proofs: usize,
     /// Whether votes confirm a height.
     pub by_quorum: bool,
     /// Whether a light block does.

@@ -89,6 +89,7 @@ impl Settings {
             delay: self.late.into(),
             skew: 0,
             room: 1,
+            proofs: usize::MAX,
             by_quorum: true,
             by_proof: false,
         }

@@ -54,6 +54,7 @@ impl Sight<'_> {
     fn counts(&self, vote: &Vote) -> bool {
         vote.block.height + self.session.window >= self.tip
             && !self.session.expired(self.now, vote.time)
+            && !self.session.implausible(self.now + 2 * self.session.skew, vote.time)
     }
 }
 

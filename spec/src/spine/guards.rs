@@ -32,6 +32,16 @@ pub fn is_fresh(age: i64) -> bool {
     (-150..=60).contains(&age)
 }
 
+/// SP-29, `InTurn`: the place on the list of this round's producer, after that of the parent's.
+pub fn in_turn(last: usize, round: Round, seats: usize) -> usize {
+    (last + round as usize) % seats
+}
+
+/// SP-30, `IsRecent`, for a reference that is `lag` blocks below the main tip.
+pub fn is_recent(rules: Rules, lag: u32, depth: u32) -> bool {
+    !rules.recent_reference || u64::from(lag) <= 2 * u64::from(depth)
+}
+
 /// SP-17, `Released`.
 pub fn is_released(rules: Rules, expired: bool, refused_enough: bool) -> bool {
     rules.lapsing_promise && expired || rules.refusals_release && refused_enough

@@ -1,7 +1,8 @@
 //! Spine co-signing. The rules are in `rules.md`, beside this file.
 //!
 //! The model is of the seats' votes under a fixed signer list. Headers are names, and any that
-//! honest seats would find true and fresh may be proposed.
+//! honest seats would find true and fresh may be proposed. Its `progress` is from a round
+//! with an honest producer, and [`Turns`] is the model that shows that such a round comes.
 
 pub mod guards;
 mod model;
@@ -9,12 +10,14 @@ mod properties;
 mod settings;
 mod state;
 mod story;
+mod turns;
 
 pub use model::{Action, System};
 pub use properties::{PROPERTIES, property};
 pub use quorate_core::spine::Rules;
 pub use settings::{SETTINGS, Settings};
 pub use state::{Certificate, Header, Phase, Round, Seat, State};
+pub use turns::{Deed, Turn, Turns};
 
 use crate::Rule;
 

@@ -10,6 +10,9 @@ pub mod property {
     pub const AGREEMENT: &str = "agreement";
     pub const FULL_BAR: &str = "full_bar";
     pub const PROGRESS: &str = "progress";
+    pub const CHECKPOINT_KEEPS_UP: &str = "checkpoint_keeps_up";
+    pub const NO_CAPTURE: &str = "no_capture";
+    pub const HONEST_TURN: &str = "honest_turn";
     pub const REFINEMENT: &str = "refinement";
 }
 use property::*;
@@ -19,6 +22,12 @@ pub const PROPERTIES: &[(&str, &str)] = &[
     (AGREEMENT, "No two conflicting blocks both have the signatures with which a node stores one."),
     (FULL_BAR, "Only a block with the full bar is stored, and so sets the floor or changes keys."),
     (PROGRESS, "Once faults stop, with a full bar of honest seats, a checkpoint becomes final."),
+    (
+        CHECKPOINT_KEEPS_UP,
+        "A block's reference is at most twice the depth below the main tip of its time.",
+    ),
+    (NO_CAPTURE, "No Byzantine seat produces a block that gives it the next round."),
+    (HONEST_TURN, "Whatever the Byzantine seats produce, an honest seat gets a round."),
     (REFINEMENT, "Real nodes sign and store only what the spec's guards allow."),
 ];
 

@@ -18,6 +18,8 @@ pub struct Settings {
     pub fallback: bool,
     pub heals: bool,
     pub provisional_parents: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub turns: bool,
     pub restarts: u8,
     pub replaced_key: bool,
 }
@@ -33,6 +35,7 @@ impl Default for Settings {
             fallback: true,
             heals: false,
             provisional_parents: false,
+            turns: false,
             restarts: 0,
             replaced_key: false,
         }
@@ -53,6 +56,7 @@ pub const SETTINGS: &[Setting] = &[
         Flag,
         "Break SP-9 in the model: let a provisional block be a parent.",
     ),
+    Setting::shared("turns", Flag, "Check who produces and what it refers to, and not the votes."),
     Setting::core("restarts", Count(0, 1 << 7), "Restarts of honest nodes, in all."),
     Setting::core("replaced_key", Flag, "The first block replaces the last seat's key."),
 ];

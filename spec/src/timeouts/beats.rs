@@ -102,7 +102,11 @@ impl Since {
 
 impl Beats {
     /// With `start`, runs have only that placement, if it fits the settings.
-    pub fn new(settings: Settings, rules: Rules, start: Option<Start>) -> Result<Self, SettingError> {
+    pub fn new(
+        settings: Settings,
+        rules: Rules,
+        start: Option<Start>,
+    ) -> Result<Self, SettingError> {
         settings.check()?;
         let given = |start: Start| Ok(Vec::from_iter(start.fits(&settings).then_some(start)));
         let starts = start.map_or_else(|| Start::all(&settings), given)?;
@@ -188,7 +192,9 @@ impl Model for Beats {
                 next_beat(&Moment { since, secret: self.settings.byzantine > 0, ..*moment }, leader)
             }
             Step::Reveal { since } => Some(Moment { since, secret: false, ..*moment }),
-            Step::Shout => Some(Moment { since: Since { timeout: true, ..moment.since }, ..*moment }),
+            Step::Shout => {
+                Some(Moment { since: Since { timeout: true, ..moment.since }, ..*moment })
+            }
             Step::GiveUp { leader } => next_beat(&Self::given_up(moment), leader),
         }
     }
@@ -207,7 +213,8 @@ impl Checkable for Beats {
             premise: |_, moment: &Moment| moment.stage == Stage::Open,
             goal: |_, moment: &Moment| moment.stage == Stage::Finalised,
         };
-        let (witnesses, excluded) = (vec![FINALISED, SKIPPED], self.settings.excludes(FINALITY_ADVANCES));
+        let (witnesses, excluded) =
+            (vec![FINALISED, SKIPPED], self.settings.excludes(FINALITY_ADVANCES));
         vec![Claim { name: FINALITY_ADVANCES, test, witnesses, excluded }]
     }
 
@@ -230,7 +237,9 @@ impl Narrated for Beats {
         match (step, to.stage) {
             (Step::Lead, Stage::NoBlock) => "The beat's leader is down.".into(),
             (Step::Lead, Stage::Certified) => format!("{leader} builds with a TC, and gets a QC."),
-            (Step::Lead, Stage::Finalised) => format!("{leader}'s quiet child makes its parent final."),
+            (Step::Lead, Stage::Finalised) => {
+                format!("{leader}'s quiet child makes its parent final.")
+            }
             (Step::Lead, _) => format!("{leader} builds without a TC, and gets no QC."),
             (Step::Upset { .. }, _) => "Faults, or a Byzantine leader, waste a beat.".into(),
             (Step::Reveal { .. }, _) => "The Byzantine nodes show a higher QC.".into(),

@@ -50,5 +50,6 @@ pub fn is_due_on_beat(is_certified: bool, is_quiet: bool, is_stirred: bool) -> b
 /// TO-19: the lengths of a short and a long beat, each with the rounds after which it is given up.
 pub fn beats(lap: u32) -> [(u32, u32); 2] {
     let shares_factor = |length: u32| (1..length).any(|turns| (turns * lap).is_multiple_of(length));
-    [(7, 5), (14, 10)].map(|(least, wait)| ((least..).find(|one| !shares_factor(*one)).unwrap_or(least), wait))
+    [(7, 5), (14, 10)]
+        .map(|(least, wait)| ((least..).find(|one| !shares_factor(*one)).unwrap_or(least), wait))
 }

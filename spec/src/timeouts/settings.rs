@@ -82,7 +82,11 @@ pub const SETTINGS: &[Setting] = &[
         Flag,
         "Faulty nodes choose their slots anew in each lap, which covers every placement at once.",
     ),
-    Setting::shared("slow", Flag, "Messages take up to two rounds: check the slow pace, and not full pace."),
+    Setting::shared(
+        "slow",
+        Flag,
+        "Messages take up to two rounds: check the slow pace, and not full pace.",
+    ),
     Setting::shared("silent_turns", Flag, "A validator that is down leads every other round."),
     Setting::core("rounds", Count(0, 1_000_000), "Hostile rounds before the network heals."),
     Setting::core("restarts", Count(0, 100_000), "Restarts of honest nodes, in all."),

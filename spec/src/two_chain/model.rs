@@ -170,7 +170,11 @@ impl System {
         Ok(Self {
             settings,
             rules,
-            commit_rule: CommitRule { consecutive_rounds: true, carried_qc: true, quiet_timeouts: true },
+            commit_rule: CommitRule {
+                consecutive_rounds: true,
+                carried_qc: true,
+                quiet_timeouts: true,
+            },
             reduced,
         })
     }
@@ -183,7 +187,9 @@ impl System {
             && match block.link {
                 Link::Direct => true,
                 // A direct child of the very next round does as much, and asks less.
-                Link::Quiet => self.rules.quiet_child && (!self.reduced || parent_round + 1 < round),
+                Link::Quiet => {
+                    self.rules.quiet_child && (!self.reduced || parent_round + 1 < round)
+                }
                 Link::Late => {
                     matches!(parent.link, Link::Direct | Link::Quiet)
                         && guards::may_be_late(round, parent_round, parent.parent.round.into())
@@ -264,14 +270,18 @@ impl System {
 
     /// The sets short of everyone that may time a round out. Timeouts that make no TC are in vain.
     fn waits(&self, state: &State) -> Vec<NodeSet> {
-        let (honest, needed) = (NodeSet::first(self.settings.honest()), self.settings.needed().into());
+        let (honest, needed) =
+            (NodeSet::first(self.settings.honest()), self.settings.needed().into());
         let sizes = (0..honest.len()).filter(|&size| match self.reduced {
             true if self.has_one_quorum() => size == 0 && state.voted.is_empty(),
             true => size == 0 || size >= needed,
             false => true,
         });
         let alike = |one, other| self.reduced && state.are_alike(one, other);
-        sizes.filter(|_| self.rules.quiet_child).flat_map(|size| honest.choose(size, alike)).collect()
+        sizes
+            .filter(|_| self.rules.quiet_child)
+            .flat_map(|size| honest.choose(size, alike))
+            .collect()
     }
 
     fn end_round(&self, state: &mut State, timed_out: NodeSet) {
@@ -324,7 +334,8 @@ impl Model for System {
         }
         if state.round < self.settings.rounds {
             actions.push(Action::TimeOut);
-            actions.extend(self.waits(state).into_iter().map(|timed_out| Action::Wait { timed_out }));
+            actions
+                .extend(self.waits(state).into_iter().map(|timed_out| Action::Wait { timed_out }));
         }
     }
 

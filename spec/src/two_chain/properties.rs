@@ -20,7 +20,10 @@ use property::*;
 pub const PROPERTIES: &[(&str, &str)] = &[
     (AGREEMENT, "No two conflicting blocks are both final."),
     (ONE_QC_PER_ROUND, "No two blocks of one round both have a QC."),
-    (TWO_CHAINS_ONLY, "An isolated QC, a late-QC child or an unmarked child of a later round finalises nothing."),
+    (
+        TWO_CHAINS_ONLY,
+        "An isolated QC, a late-QC child or an unmarked child of a later round finalises nothing.",
+    ),
     (NO_EQUIVOCATION, "An honest node never votes for two blocks in one round, across restarts."),
     (
         ACCOUNTABILITY,

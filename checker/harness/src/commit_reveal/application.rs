@@ -49,7 +49,9 @@ impl Side {
         let (role, Session { history, waiting_since, .. }) = (self.monitor.terms.role, &*cx.world);
         let spec::Party { running, record, .. } = history.view[role];
         let is_waiting = running && record.verdict.is_none() && history.settled[role as usize];
-        is_waiting && cx.now >= waiting_since[role as usize] + Millis::from(TIMEOUT_MS)
+        // The two differ if the clock has jumped in between.
+        let due = waiting_since[role as usize] + Millis::from(TIMEOUT_MS);
+        is_waiting && cx.now >= due.max(self.monitor.deadline.unwrap_or(0))
     }
 
     /// Adds an output to the history, if it is of the present draw.

@@ -39,7 +39,7 @@ pub(super) struct Monitor {
     write_failed: bool,
     /// How many of the draw's messages it has owed since the last `Begin` or restart.
     sent: usize,
-    deadline: Option<Millis>,
+    pub(super) deadline: Option<Millis>,
     pub(super) breaches: Breaches,
 }
 
@@ -125,7 +125,10 @@ impl Monitor {
             Event::Wait(_) if self.deadline.is_some_and(|deadline| deadline <= now) => {
                 self.learn(guards::at_deadline(rules, record));
             }
-            Event::Wait(_) => return Vec::new(),
+            Event::Wait(_) => {
+                self.deadline = self.deadline.min(Some(now + Millis::from(TIMEOUT_MS)));
+                return Vec::from_iter(self.deadline.map(Output::SetTimer));
+            }
             Event::Written { durable } => {
                 let Some((written, _)) = self.write.take() else { return Vec::new() };
                 self.write_failed = !durable;

@@ -67,6 +67,7 @@ pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
 });
 
 fn unread(_: &Instance) -> Vec<&'static str> {
-    // The joiner of every model has a fresh pin, and peers that are all on its list.
-    vec!["pin_required"]
+    // The joiner of every model has a fresh pin, and peers that are all on its list. The models'
+    // polls have fixed voters.
+    vec!["pin_required", "replace_silent"]
 }

@@ -58,6 +58,14 @@ pub(super) fn all() -> Vec<Finding> {
         mend: Some(("literal_table", false)),
         mend_is: MendIs::Both,
     };
+    let replaced = Finding {
+        id: "h19-replaced-peers",
+        fault: "If silent peers are replaced, whoever can silence the honest ones has its own two polled.",
+        method: adopts("finding/h19-replaced-peers"),
+        shows_under: &[],
+        mend: Some(("replace_silent", false)),
+        mend_is: MendIs::Needed,
+    };
     let finding = |(id, fault, method, by)| Finding::mended(id, fault, method, by);
-    mended.into_iter().map(finding).chain([literal]).collect()
+    mended.into_iter().map(finding).chain([literal, replaced]).collect()
 }

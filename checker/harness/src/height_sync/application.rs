@@ -66,7 +66,7 @@ impl Participant {
 
     /// Passes on only the newest block, so a host must look up those that its oracle skipped.
     fn poll_oracle(&self, tip: Option<Height>, cx: &mut Context<Self>) {
-        let reading = cx.world.surroundings.oracle(self.node, cx.now);
+        let reading = cx.world.surroundings.oracle(self.node, cx.true_time);
         match reading {
             _ if reading == tip => {}
             None => cx.give(PartyInput::Host(HostInput::FeedDown)),
@@ -130,7 +130,7 @@ impl Application for Participant {
     fn carry_out(&mut self, output: Output, cx: &mut Context<Self>) {
         match output {
             Output::LookUp { height } => {
-                let is_readable = cx.world.surroundings.oracle(self.node, cx.now).is_some();
+                let is_readable = cx.world.surroundings.oracle(self.node, cx.true_time).is_some();
                 let refusal = PartyInput::Host(HostInput::NoBlock { height });
                 cx.answer(if is_readable { block(cx.world, height, false) } else { refusal });
             }
@@ -188,7 +188,7 @@ impl Application for Participant {
                 let twin = &host.twin;
                 self.poll_oracle((!twin.down).then_some(twin.tip), cx);
             }
-            Monitor::Courier(_) if cx.now < cx.world.surroundings.idle_until => {}
+            Monitor::Courier(_) if cx.true_time < cx.world.surroundings.idle_until => {}
             Monitor::Courier(_) => self.send_requests(cx),
         }
     }

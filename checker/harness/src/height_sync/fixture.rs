@@ -68,6 +68,7 @@ impl Fixture {
             delay: ticks(config.max_delay_ms),
             skew: ticks(config.max_skew_ms),
             room: config.deferred_checks as usize,
+            proofs: config.light_blocks as usize,
             by_quorum: config.confirm_by != ConfirmBy::Strong,
             by_proof: config.confirm_by != ConfirmBy::Quorum,
         };

@@ -81,7 +81,7 @@ fn observe_courier(step: &Step<Participant>, cx: &mut Context<Participant>) {
     if let Party::Courier(courier) = step.machine
         && let Some(height) = courier.observed_height(cx.now).filter(|at| *at <= surroundings.top())
     {
-        *aligned = (cx.now, height);
+        *aligned = (cx.true_time, height);
     }
     if let [Output::Request { section: Some(section), .. }] = step.outputs {
         let block = section.block().map(|block| fixture.block(&block)).filter(|block| block.fake);

@@ -44,6 +44,6 @@ impl Conduct {
     pub const RECOVERY_ROUNDS: u32 = 30;
 
     pub const fn with_delay(delay_ms: u32) -> Self {
-        Self { delay_ms, jump_rounds: Self::RECOVERY_ROUNDS, short_batches: true }
+        Self { delay_ms, jump_rounds: 86_400, short_batches: true }
     }
 }

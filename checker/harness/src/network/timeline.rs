@@ -260,7 +260,8 @@ impl<W: World> Timeline<W> {
                 }
                 Fault::ClockMs(_) => {
                     let offset = self.conditions.offset(address);
-                    let back = std::mem::replace(&mut self.process(address).offset, offset) - offset;
+                    let back =
+                        std::mem::replace(&mut self.process(address).offset, offset) - offset;
                     if let Some(member) = &mut self.network.members[usize::from(address)] {
                         member.host.set_back(back.try_into().unwrap_or(0));
                     }

@@ -41,6 +41,10 @@ const SHORT_STRETCH: Millis = 12;
 const LONG_STRETCH: Millis = 400;
 /// A longer calm stretch would leave few rounds for faults.
 const LONGEST_CALM: u32 = 150;
+/// A jump of more rounds than the first, for more than the second, befalls only one node. No node
+/// could tell it from an outage if a quorum had it.
+const NEAR_JUMP: Millis = 16;
+const BRIEF_JUMP: Millis = 8;
 /// The longest delay of a message or an answer, in rounds.
 const MOST_DELAY: Millis = 4;
 /// Twins may triple the messages, so in a long run they stop after this many rounds.
@@ -205,7 +209,7 @@ impl<M> Weather<'_, M> {
 
     fn draw_spell(&mut self, kinds: &[(Kind, u32)], at: Millis, for_ms: Millis) {
         let (kind, _) = *kinds.choose_weighted(self.random, |one| one.1).expect("there are kinds");
-        let nodes = self.some();
+        let mut nodes = self.some();
         let fault = match kind {
             Kind::Delay => self.link(|own| LinkTrouble::DelayMs(own.delay())),
             Kind::Reordering => self.link(|own| LinkTrouble::ReorderMs(own.delay())),
@@ -228,6 +232,9 @@ impl<M> Weather<'_, M> {
             Kind::Jump if self.conduct.jump_rounds == 0 => return,
             Kind::Jump => {
                 let ms = self.scaled(Millis::from(self.conduct.jump_rounds) * self.shape.round);
+                if ms > NEAR_JUMP * self.shape.round && for_ms > BRIEF_JUMP * self.shape.round {
+                    nodes = self.shape.honest().iter().take(1).collect();
+                }
                 Fault::ClockMs(
                     i32::try_from(ms).unwrap_or(i32::MAX)
                         * if self.random.random() { 1 } else { -1 },

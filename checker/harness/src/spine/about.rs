@@ -1,6 +1,7 @@
 use std::sync::LazyLock;
 
 use quorate_checker::Kind;
+use quorate_core::RuleSet;
 use quorate_spec::{
     Level,
     spine::{self, PROPERTIES, Rules, SETTINGS, property::*},
@@ -22,7 +23,8 @@ const BOUNDED: (&str, &str) = (
 pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
     let describe = |&(name, meaning): &(&'static str, &'static str)| {
         let (kind, levels): (_, &[_]) = match name {
-            PROGRESS => (Kind::Liveness, &[Level::Spec]),
+            PROGRESS | HONEST_TURN => (Kind::Liveness, &[Level::Spec]),
+            CHECKPOINT_KEEPS_UP | NO_CAPTURE => (Kind::Safety, &[Level::Spec]),
             network::BOUNDED_MEMORY => (Kind::Safety, &[]),
             REFINEMENT => (Kind::Safety, &[Level::Core]),
             _ => (Kind::Safety, &[Level::Spec, Level::Core]),
@@ -36,6 +38,12 @@ pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
             "recovery",
             "Whatever two faulty rounds leave behind, the next good round finishes.",
             json!({"heals": true, "nodes": 4, "floor": 3, "heights": 1, "rounds": 2, "fallback": false}),
+        ),
+        (
+            Spec,
+            "turns",
+            "Byzantine producers choose any reference that they may.",
+            json!({"turns": true}),
         ),
         (
             Core,
@@ -73,7 +81,7 @@ pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
         summary: "Two thirds of the seats co-sign a chain of checkpoints, keys and snapshots.",
         settings: [SETTINGS, network::SETTINGS].concat(),
         search_only: &[],
-        spec_only: &["heals", "provisional_parents"],
+        spec_only: &["heals", "provisional_parents", "turns"],
         unread,
         switches: About::switches_of::<Rules>(),
         rule_sets: About::rule_sets_of::<Rules>(),
@@ -86,8 +94,19 @@ pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
 });
 
 fn unread(instance: &Instance) -> Vec<&'static str> {
+    if instance.count("turns") > 0 {
+        let switches = Rules::SWITCHES.iter().map(|switch| switch.name);
+        let settings = ["floor", "heights", "rounds", "fallback", "heals", "provisional_parents"];
+        let read = ["take_turns", "recent_reference"];
+        return switches.filter(|name| !read.contains(name)).chain(settings).collect();
+    }
     among(&[
-        (instance.stage == Spec, &["header_identity", "final_checkpoints"]),
+        (
+            instance.stage == Spec,
+            &["header_identity", "final_checkpoints", "take_turns", "recent_reference"],
+        ),
+        // In a search all seats share one clock.
+        (instance.stage != Simulation, &["doubt_clock"]),
         (true, &["checked_fields"]),
         (instance.count("heals") > 0, &["heights", "provisional_parents"]),
     ])

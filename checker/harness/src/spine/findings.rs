@@ -9,7 +9,8 @@ use serde_json::json;
 
 use super::{Environment, Spine, scripts};
 use crate::{
-    Descriptor, Finding, Method, Seed,
+    Descriptor, Finding, MendIs, Method, Seed,
+    instance::values,
     network::{Conduct, Roles, Run, Start},
 };
 
@@ -115,6 +116,30 @@ fn of_signing() -> Vec<Finding> {
             abstention_stalls(),
             "locking",
         ),
+        Finding::mended(
+            "h16-captured-lottery",
+            "A producer picks a reference whose seed draws it again, and produces for ever.",
+            Method::searched(Spec, HONEST_TURN, json!({"turns": true, "byzantine": 1})),
+            "take_turns",
+        ),
+        Finding::mended(
+            "h17-stale-checkpoint",
+            "A producer keeps its parent's reference, so no checkpoint and no key change lands.",
+            Method::searched(Spec, CHECKPOINT_KEEPS_UP, json!({"turns": true, "byzantine": 1})),
+            "recent_reference",
+        ),
+        Finding {
+            id: "h18-clock-jump",
+            fault: "A seat whose clock is a day fast for a moment votes in a round of that day, and in none before it.",
+            method: Method::Simulated {
+                property: PROGRESS,
+                settings: values(json!({"nodes": 4, "floor": 3, "heights": 8})),
+                runs: 60,
+            },
+            shows_under: &[],
+            mend: Some(("doubt_clock", true)),
+            mend_is: MendIs::Needed,
+        },
         seen(
             "h14-earlier-rounds",
             "locking",

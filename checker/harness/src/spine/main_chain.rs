@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use quorate_core::spine::{Candidate, Input, Judge, KeyChange, MainBlock, Manifest, Output};
+use quorate_spec::spine::guards;
 
 /// A search clones this far more often than it changes it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -16,7 +17,7 @@ impl MainChain {
     /// Takes on what a step told the node, unless the node refused it.
     pub(super) fn follow(&mut self, input: &Input, outputs: &[Output]) {
         match input {
-            _ if matches!(outputs, [Output::Refused(_)]) => {}
+            _ if matches!(outputs, [.., Output::Refused(_)]) => {}
             Input::MainBlock(block) if self.blocks.get(&block.checkpoint.height) != Some(block) => {
                 Arc::make_mut(&mut self.blocks).split_off(&block.checkpoint.height);
                 Arc::make_mut(&mut self.snapshots).split_off(&block.checkpoint.height);
@@ -70,6 +71,7 @@ impl MainChain {
         [judge.parent.reference, payload.checkpoint.height.saturating_add(depth)]
             .iter()
             .all(|height| self.blocks.contains_key(height))
+            && guards::is_recent(judge.rules, self.next() - 1 - payload.checkpoint.height, depth)
             && payload.manifests.iter().all(|one| self.snapshots.contains_key(&one.height))
             && self.bears_out(judge, candidate)
     }

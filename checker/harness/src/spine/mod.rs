@@ -17,7 +17,7 @@ mod written;
 use std::any::Any;
 
 use quorate_core::ed25519::Dalek;
-use quorate_spec::spine::{Rules, Settings, System, property::*};
+use quorate_spec::spine::{Rules, Settings, System, Turns, property::*};
 
 pub use fixture::{Flaw, Forge, label, with_own_id};
 pub use monitor::Monitor;
@@ -68,7 +68,9 @@ impl Descriptor for Spine {
         // A trace's `start` says whether it is of the reduced model.
         let (Configured { instance, settings, rules, .. }, reduced) = (model, options.symmetry);
         let system = System::new(*settings, *rules, reduced)?;
-        Ok(if instance.stage == Stage::Spec {
+        Ok(if settings.turns && instance.stage == Stage::Spec {
+            Search::new(Turns::new(*settings, *rules)?, instance, options, move |_, _| reduced)
+        } else if instance.stage == Stage::Spec {
             Search::new(system, instance, options, move |_, _| reduced)
         } else {
             Search::new(Nodes::new(*settings, *rules, reduced), instance, options, move |_, _| {
@@ -99,6 +101,11 @@ impl Descriptor for Spine {
             safety(AGREEMENT),
             safety(FULL_BAR),
             progress(PROGRESS),
+            Claimed::new(CHECKPOINT_KEEPS_UP, [(SEALED, true)]),
+            Claimed::new(NO_CAPTURE, [(SEALED, true)]).excluded(
+                (settings.byzantine() == 0 || settings.nodes == 1)
+                    .then_some("no Byzantine seat has a rival"),
+            ),
             safety(REFINEMENT),
             progress(BOUNDED_MEMORY),
         ])

@@ -67,6 +67,13 @@ pub struct Monitor<V> {
     writing: Option<Written>,
     /// Those of this step, and of the earlier ones whose votes may still wait for the disk.
     occasions: Vec<Occasion>,
+    /// SP-30: the last offer that it has put off for want of main blocks.
+    put_off: Option<Message>,
+    /// What it has signed provisionally at this height, since it last started or its clock went back.
+    provisional: BTreeSet<Header>,
+    /// The time of the last step since the first of those.
+    now: Seconds,
+    has_halted: bool,
 }
 
 /// A moment at which the node may have decided to vote. The signature follows the write.
@@ -132,6 +139,10 @@ impl<V: Verifier> Monitor<V> {
             durable: Written::default(),
             writing: None,
             occasions: Vec::new(),
+            put_off: None,
+            provisional: BTreeSet::new(),
+            now: 0,
+            has_halted: false,
         }
     }
 
@@ -140,6 +151,8 @@ impl<V: Verifier> Monitor<V> {
         (self.main, self.durable, self.writing) = (MainChain::default(), Written::of(record), None);
         self.links.truncate(1);
         self.occasions.clear();
+        self.provisional.clear();
+        (self.put_off, self.has_halted) = (None, self.durable.alarm.is_some());
         RESTARTED.when(self.height > 0)
     }
 
@@ -156,7 +169,19 @@ impl<V: Verifier> Monitor<V> {
     pub fn watch(&mut self, now: Millis, input: &Input, outputs: &[Output]) -> Marks {
         let now = (now / 1_000).cast_signed();
         self.main.follow(input, outputs);
+        if now < self.now {
+            self.provisional.clear();
+        }
         match input {
+            Input::Message { message: offer @ Message::Offer { .. }, .. }
+                if self.rules.recent_reference
+                    && matches!(
+                        outputs,
+                        [Output::Refused(Refusal::LacksMainBlock | Refusal::TooShallow)]
+                    ) =>
+            {
+                self.put_off = Some(offer.clone());
+            }
             Input::Persisted { durable } => {
                 self.writing
                     .take()
@@ -182,7 +207,16 @@ impl<V: Verifier> Monitor<V> {
                 Err((rule, what)) => self.breaches.require(false, REFINEMENT, rule, what),
             }
         }
-        if let Input::Blocks(blocks) = input {
+        let is_recorded = self.writing.is_some() || self.durable.alarm.is_some();
+        let has_failed = *input == Input::Persisted { durable: false };
+        let is_kept = !self.has_halted || is_recorded || has_failed;
+        self.breaches.require(is_kept, REFINEMENT, "SP-32", "halts, and does not record it");
+        if !self.provisional.is_empty() {
+            self.now = now;
+        }
+        if let Input::Blocks(blocks) = input
+            && !self.has_halted
+        {
             // A clock that has been set back makes a node refuse even its own blocks.
             let latest = now.saturating_add(self.network.params.tolerance.into());
             let due = blocks.iter().take_while(|one| one.candidate.header.timestamp <= latest);
@@ -233,8 +267,11 @@ impl<V: Verifier> Monitor<V> {
             is_vouched_for,
             certificate,
         };
-        let received =
-            if let Input::Message { message, .. } = input { Some(message) } else { None };
+        let received = match input {
+            Input::Message { message, .. } => Some(message),
+            Input::MainBlock(_) => self.put_off.as_ref(),
+            _ => None,
+        };
         let sent = outputs.iter().filter_map(|output| match output {
             Output::Send { message, .. } => Some(message),
             _ => None,
@@ -256,6 +293,9 @@ impl<V: Verifier> Monitor<V> {
     }
 
     fn judge_output(&mut self, output: &Output) -> Judged {
+        let acts = matches!(output, Output::Sign { .. } | Output::Store { .. });
+        ensure(!self.has_halted || !acts, "SP-32", "goes on after it has halted")?;
+        self.has_halted |= matches!(output, Output::Halted(_));
         Ok(match output {
             Output::Persist(record) => {
                 self.writing = Some(Written::of(record));
@@ -296,7 +336,20 @@ impl<V: Verifier> Monitor<V> {
         let Ballot { phase, height, round, header } = ballot;
         let is_written = self.durable.covers(self.rules, ballot);
         ensure(is_written, "SP-16", "signs before its record is written")?;
-        if phase != Phase::Provisional {
+        if phase == Phase::Provisional {
+            self.provisional.retain(|signed| signed.previous == header.previous);
+            let turn =
+                |one: &Header| (one.producer, self.judge(self.tip()).round_at(one.timestamp));
+            let is_first =
+                self.provisional.iter().all(|one| *one == header || turn(one) != turn(&header));
+            let is_current = header.previous == self.tip().hash;
+            ensure(
+                is_first || !is_current,
+                "SP-9",
+                "signs provisionally twice for one producer's round",
+            )?;
+            self.provisional.extend(self.rules.take_turns.then_some(header));
+        } else {
             ensure(height >= self.height, "SP-16", "signs below a height at which it has signed")?;
             if height > self.height {
                 (self.height, self.seat) = (height, Seat::default());
@@ -387,8 +440,15 @@ impl<V: Verifier> Monitor<V> {
         )?;
         let last = self.judge(parent).round_at(header.timestamp);
         let mut rounds = (if self.rules.locking { last } else { 1 }..=last).rev();
-        let drawn =
-            rounds.any(|round| parent.producer(&header.seed, round) == Some(header.producer));
+        let producer = |round| match parent.last_turn.filter(|_| self.rules.take_turns) {
+            Some(last) => {
+                let (seats, after) =
+                    (parent.seats.len(), parent.seats.partition_point(|seat| *seat <= last));
+                Some(parent.seats[guards::in_turn(after + seats - 1, round, seats)])
+            }
+            None => parent.producer(&header.seed, round),
+        };
+        let drawn = rounds.any(|round| producer(round) == Some(header.producer));
         ensure(drawn, "SP-11", "signs for a producer that was not drawn")?;
         ensure(*is_vouched_for, "SP-15", "signs content that it has not checked")
     }

@@ -1,15 +1,15 @@
 //! The spine on the shared network.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use quorate_checker::Frame;
 use quorate_core::{
     Millis, Peer,
-    spine::{Input, MAX_MESSAGE, Output, Params, Rules},
+    spine::{Candidate, Header, Input, Link, MAX_MESSAGE, Message, Output, Params, Phase, Rules},
 };
 use quorate_spec::{
     Node, NodeSet, names,
-    spine::{Settings, property::PROGRESS},
+    spine::{Settings, property::*},
 };
 use rand_chacha::ChaCha8Rng;
 
@@ -17,6 +17,7 @@ use super::{
     Fixture, Forge,
     adversary::{Adversary, Move},
     application::{Environment, Seat},
+    fixture::bar,
     story::{self, by_hash},
 };
 use crate::{
@@ -40,6 +41,12 @@ pub(super) struct Simulation {
     first_stored: Vec<Millis>,
     /// The seats that have not written the snapshot.
     lacking: NodeSet,
+    /// By node: the height of the next main block that it needs.
+    main_heights: Vec<u32>,
+    /// For each header of the next heights: `main_heights` when an honest node first had it.
+    proposed_at: BTreeMap<Header, Vec<u32>>,
+    /// The first breach of each property that is judged on stored blocks.
+    breaches: BTreeMap<&'static str, String>,
 }
 
 impl Simulation {
@@ -54,6 +61,58 @@ impl Simulation {
         if !fixture.byzantine.contains(seat.id) {
             let heights = self.first_stored.len().max(seat.monitor.tip().height as usize);
             self.first_stored.resize(heights, now);
+            self.main_heights[usize::from(seat.id)] = seat.main.next();
+            let sent = step.1.iter().filter_map(|output| match output {
+                Output::Send { message, .. } => Some(message),
+                _ => None,
+            });
+            let received =
+                if let Input::Message { message, .. } = step.0 { Some(message) } else { None };
+            for message in sent.chain(received) {
+                if let Message::Offer { candidate, .. } | Message::Propose { candidate, .. } =
+                    message
+                {
+                    self.proposed_at
+                        .entry(candidate.header)
+                        .or_insert_with(|| self.main_heights.clone());
+                }
+            }
+            if let Some(Output::Store { block, .. }) =
+                step.1.iter().rfind(|one| matches!(one, Output::Store { .. }))
+            {
+                self.judge(fixture, &block.candidate, seat.monitor.links());
+            }
+        }
+    }
+
+    /// `links` end with the block's own.
+    fn judge<K: Keys>(&mut self, fixture: &Fixture<K>, candidate: &Candidate, links: &[Link]) {
+        let (Fixture { forge, byzantine, honest, .. }, [.., parent, link]) = (fixture, links)
+        else {
+            return;
+        };
+        let (header, name) = (candidate.header, by_hash(link.height, candidate.header.digest()));
+        let next = forge.producer(link, 1);
+        if forge.key(next) == header.producer && byzantine.contains(next) {
+            let how = format!("{} produced {name}, and has the next round too.", names::node(next));
+            self.breaches.entry(NO_CAPTURE).or_insert(how);
+        }
+        // Some honest signer was at least as far along as this, however slow the others were.
+        let Some(heights) = self.proposed_at.get(&header) else { return };
+        let mut tips: Vec<_> = honest.iter().map(|&node| heights[usize::from(node)]).collect();
+        tips.sort_unstable();
+        let signers = bar(forge.judge(parent), Phase::Cosign, header.timestamp)
+            .saturating_sub(byzantine.len());
+        let tip = signers
+            .checked_sub(1)
+            .and_then(|place| tips.get(place))
+            .map_or(0, |next| next.saturating_sub(1));
+        if tip > link.reference + 2 * forge.network.params.depth {
+            let how = format!(
+                "{name} refers to main block {}, though the tip was {tip}.",
+                link.reference
+            );
+            self.breaches.entry(CHECKPOINT_KEEPS_UP).or_insert(how);
         }
     }
 }
@@ -93,6 +152,9 @@ impl Environment {
             adversary: Adversary::new(forge.genesis(), nodes, delay),
             first_stored: Vec::new(),
             lacking: honest.without(first).iter().take(abstaining).collect(),
+            main_heights: vec![0; nodes.into()],
+            proposed_at: BTreeMap::new(),
+            breaches: BTreeMap::new(),
         };
         let fixture =
             Fixture { settings, forge, node_rules: rules, honest: honest.into(), byzantine };
@@ -169,7 +231,8 @@ impl World for Environment {
     }
 
     fn explain(network: &Network<Seat>, property: &str) -> Option<String> {
-        story::violation(honest(network), property)
+        let of_blocks = network.world.simulation().breaches.get(property).cloned();
+        of_blocks.or_else(|| story::violation(honest(network), property))
     }
 
     fn stall(network: &Network<Seat>, _: &str, since: Millis) -> Option<String> {

@@ -2,7 +2,7 @@
 
 use quorate_core::{
     bytes::Hash,
-    spine::{Ballot, Certified, Header, Phase, Record, Rules},
+    spine::{Alarm, Ballot, Certified, Header, Phase, Record, Rules},
 };
 use serde::Deserialize;
 
@@ -14,6 +14,7 @@ pub(super) struct Written {
     lock: Option<Certified>,
     pub(super) promise: Option<Header>,
     refused: Vec<Hash>,
+    pub(super) alarm: Option<Alarm>,
 }
 
 impl Written {

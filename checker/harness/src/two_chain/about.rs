@@ -183,20 +183,31 @@ fn unread_by_two_chain(instance: &Instance) -> Vec<&'static str> {
             ],
         ),
         // Twins are honest nodes, and send nothing out of turn.
-        (is_whole && instance.stage == Core, &["one_spelling", "hold_early_blocks", "doubt_clock", "quiet_child"]),
+        (
+            is_whole && instance.stage == Core,
+            &["one_spelling", "hold_early_blocks", "doubt_clock", "quiet_child"],
+        ),
     ])
 }
 
 fn unread_by_timeouts(instance: &Instance) -> Vec<&'static str> {
     if instance.count("slow") > 0 {
         let switches = Rules::SWITCHES.iter().map(|switch| switch.name);
-        let settings = ["backoff_cap", "unstick_gap", "holders_produce", "rounds_in_blocks", "quorum"];
+        let settings =
+            ["backoff_cap", "unstick_gap", "holders_produce", "rounds_in_blocks", "quorum"];
         return switches.filter(|name| *name != "quiet_child").chain(settings).collect();
     }
     among(&[
         (
             instance.stage == Spec,
-            &["durable_lock", "one_proposal", "fetch_blocks", "unbound_timeouts", "quiet_child", "silent_turns"],
+            &[
+                "durable_lock",
+                "one_proposal",
+                "fetch_blocks",
+                "unbound_timeouts",
+                "quiet_child",
+                "silent_turns",
+            ],
         ),
         (instance.stage != Simulation, &["one_spelling", "doubt_clock"]),
     ])

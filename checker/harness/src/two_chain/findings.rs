@@ -5,7 +5,7 @@ use quorate_spec::{Level, timeouts::property::FINALITY_ADVANCES, two_chain::prop
 use serde_json::json;
 
 use super::{
-    Label, Pool, Timeouts, World,
+    FINALITY_IN_TIME, Label, Pool, Timeouts, World,
     scripts::{self, Script, set},
 };
 use crate::{
@@ -172,6 +172,12 @@ fn restarted_leader_signs_twice(rules: Rules) -> bool {
 pub(super) fn of_timeouts() -> Vec<Finding> {
     let searched = |settings| Method::searched(Level::Spec, FINALITY_ADVANCES, settings);
     let without = |switch| Some((switch, MendIs::Needed));
+    let simulated = |id, fault, settings, switch| {
+        let four = values(json!({"nodes": 4, "rounds": 100, "restarts": 4, "unstick_gap": 60}));
+        let settings = four.into_iter().chain(values(settings)).collect();
+        let method = Method::Simulated { property: FINALITY_IN_TIME, settings, runs: 20 };
+        finding(id, fault, method, &[], without(switch))
+    };
     let launch = &["hf16-launch"];
     vec![
         finding(
@@ -207,6 +213,24 @@ pub(super) fn of_timeouts() -> Vec<Finding> {
             searched(json!({})),
             &[],
             without("steady_backoff"),
+        ),
+        simulated(
+            "slow-network",
+            "If a message takes two rounds, no two rounds in a row have a QC, and nothing is final.",
+            json!({"byzantine": 0, "delay_ms": 2_000}),
+            "quiet_child",
+        ),
+        simulated(
+            "uneven-schedule",
+            "If a validator that is down leads every other round, nothing is final.",
+            json!({"byzantine": 0, "crashed": 1, "silent_turns": true}),
+            "quiet_child",
+        ),
+        simulated(
+            "clock-jump",
+            "A node whose clock is far ahead for a moment times out a round of that time, and signs nothing until then.",
+            json!({"byzantine": 0, "crashed": 1}),
+            "doubt_clock",
         ),
         scripted(
             "sibling-pile",

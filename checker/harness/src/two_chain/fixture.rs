@@ -124,7 +124,6 @@ impl Bounds {
     pub(super) fn census(&self) -> Census {
         Census { nodes: self.nodes, byzantine: self.byzantine, crashed: self.crashed }
     }
-
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -151,7 +150,8 @@ impl<K: Keys> Testnet<K> {
             .iter()
             .map(|node| Validator { name: name(node), key: keys.key(node) });
         let silent = roles.crashed.iter().next().filter(|_| bounds.silent_turns);
-        let alternate = |down| bounds.everyone().without(down).iter().flat_map(move |one| [one, down]);
+        let alternate =
+            |down| bounds.everyone().without(down).iter().flat_map(move |one| [one, down]);
         let schedule: Vec<_> = silent.into_iter().flat_map(alternate).map(name).collect();
         let chain = Chain {
             anchor_round: 1_000 * schedule.len().max(bounds.nodes.into()) as u32 - 1,
@@ -203,14 +203,17 @@ impl<K: Keys> Testnet<K> {
         self.chain.schedule.len().max(self.bounds.nodes.into()) as u32
     }
 
-    /// How many calm rounds may pass without finality. Full pace needs every backoff once, and two
-    /// laps more. The slow pace adds a spell of short beats, and a whole spell of long ones.
+    /// How many calm rounds full pace may take to finalise: every backoff once, and two laps more.
+    pub(super) fn full_pace_deadline(&self) -> u32 {
+        (self.bounds.backoff_cap.ilog2() + 3) * u32::from(self.bounds.nodes) + 2
+    }
+
+    /// How many may pass without finality. A node may need that long to slow down. Then come a spell
+    /// of short beats, most of a spell of long ones, a trial of full pace and a whole such spell.
     pub(super) fn deadline(&self) -> u32 {
-        let nodes = u32::from(self.bounds.nodes);
-        let full_pace = (self.bounds.backoff_cap.ilog2() + 3) * nodes + 2;
         let ([(short, _), (long, _)], spell) = (beats(self.lap()), self.lap() + 3);
-        let slow_pace = full_pace + 2 * nodes + 4 + spell * (short + 2 * long);
-        full_pace + if self.rules.quiet_child { slow_pace } else { 0 }
+        let slow_pace = self.full_pace_deadline() + spell * (short + 2 * long);
+        self.full_pace_deadline() + if self.rules.quiet_child { slow_pace } else { 0 }
     }
 
     /// The chain's own number for a round.

@@ -116,10 +116,13 @@ impl Monitor {
             std::mem::replace(&mut self.signed, (round, Some(block.id())));
         let second = last_round == round && last_block.is_some_and(|last| last != block.id());
 
-        let justified = header.is_quiet() || qc.is_none_or(|qc| guards::is_justified(rules, round, qc, tc));
+        let justified =
+            header.is_quiet() || qc.is_none_or(|qc| guards::is_justified(rules, round, qc, tc));
         // The vote may be a repeat, also of one that only the record knows of.
-        let is_repeat = last_round == round || std::mem::take(&mut self.may_repeat) && last_round + 1 == round;
-        let is_quiet = !header.is_quiet() || is_repeat || guards::is_quiet(last_round, qc.unwrap_or(0));
+        let is_repeat =
+            last_round == round || std::mem::take(&mut self.may_repeat) && last_round + 1 == round;
+        let is_quiet =
+            !header.is_quiet() || is_repeat || guards::is_quiet(last_round, qc.unwrap_or(0));
         let unlocked = guards::respects_lock(rules, self.lock, qc.or(certified).unwrap_or(0), tc);
         self.lock = guards::lock_after(rules, self.lock, qc);
         let durable =
@@ -141,7 +144,12 @@ impl Monitor {
             "votes for a block that skips rounds without a TC",
         );
         self.require(unlocked, REFINEMENT, "TC-17", "votes around its lock");
-        self.require(is_quiet, REFINEMENT, "TC-27", "votes for a quiet child, though it has signed since");
+        self.require(
+            is_quiet,
+            REFINEMENT,
+            "TC-27",
+            "votes for a quiet child, though it has signed since",
+        );
         let kind = match header.qc() {
             _ if header.is_quiet() => QUIET.mark,
             None => UNSTUCK.mark,
@@ -198,11 +206,12 @@ impl Monitor {
             // One proof may cover many blocks, and is verified with the last.
             [.., parent, child] if parent.id() == block.id() => {
                 let carried = child.header().qc().filter(|qc| qc.block == parent.id());
-                guards::finalises(round(parent), round(child), carried.is_some(), child.header().is_quiet())
-                    && carried
-                        .into_iter()
-                        .chain([&proof.qc])
-                        .all(|qc| qc.signatures.len() >= quorum)
+                guards::finalises(
+                    round(parent),
+                    round(child),
+                    carried.is_some(),
+                    child.header().is_quiet(),
+                ) && carried.into_iter().chain([&proof.qc]).all(|qc| qc.signatures.len() >= quorum)
                     && proof.verify(terms).is_ok()
             }
             [earlier @ .., _, _] => earlier.iter().any(|one| one.id() == block.id()),

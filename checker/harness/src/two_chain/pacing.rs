@@ -68,7 +68,8 @@ impl Standing {
         if self.doubts_clock {
             return false;
         } else if let Some(Beat { round, gives_up }) = self.beat {
-            let is_shaped = |(length, wait): (u32, u32)| (round % length, gives_up) == (0, round + wait);
+            let is_shaped =
+                |(length, wait): (u32, u32)| (round % length, gives_up) == (0, round + wait);
             return guards::beats(testnet.lap()).into_iter().any(is_shaped)
                 && now == gives_up
                 && guards::is_due_on_beat(self.highest_qc >= round, quiet, stirred);
@@ -176,7 +177,9 @@ impl Pacing {
                 self.owed.take_if(|owed| *owed <= round);
             }
             &Output::Build { round, .. } => match self.standing.beat {
-                Some(beat) => monitor.require(round == beat.round, REFINEMENT, "TO-20", "builds off the beat"),
+                Some(beat) => {
+                    monitor.require(round == beat.round, REFINEMENT, "TO-20", "builds off the beat")
+                }
                 None => self.building_on = Some((head, self.standing.head)),
             },
             Output::Broadcast(Message::Blocks(blocks)) => {

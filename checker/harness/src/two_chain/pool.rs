@@ -180,7 +180,8 @@ impl Pool {
         let parent = self.get(child.block.header().previous).filter(|parent| parent.certified)?;
         let carried = child.block.header().qc().is_some_and(|qc| qc.block == parent.block.id());
         let is_quiet = child.block.header().is_quiet();
-        guards::finalises(parent.label.round, child.label.round, carried, is_quiet).then_some(parent.label)
+        guards::finalises(parent.label.round, child.label.round, carried, is_quiet)
+            .then_some(parent.label)
     }
 
     pub(super) fn add_timeout(&mut self, node: Node, round: u32, claim: Claim) {

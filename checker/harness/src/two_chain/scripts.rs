@@ -3,9 +3,7 @@
 use quorate_core::two_chain::Rules;
 use quorate_spec::{Node, NodeSet, two_chain::property::AGREEMENT};
 
-use super::{
-    Bounds, Cluster, FINALITY_IN_TIME, Faults, Forged, Keys, Label, Plan, Ploy, Roles, Testnet,
-};
+use super::{Bounds, Cluster, Faults, Forged, Keys, Label, Plan, Ploy, Roles, Testnet};
 
 #[derive(Clone, Debug)]
 pub struct Script {
@@ -100,6 +98,8 @@ fn four() -> Script {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sign {
     Breaks(&'static str),
+    /// Nothing is final for longer than full pace may take.
+    Stalls,
     /// No block of this round or a later one is final at every honest node.
     NothingFinalFrom(u32),
 }
@@ -108,6 +108,7 @@ impl Sign {
     pub fn shows(self, cluster: &Cluster<impl Keys>) -> bool {
         match self {
             Self::Breaks(property) => cluster.explain(property).is_some(),
+            Self::Stalls => cluster.calm_rounds() >= cluster.testnet().full_pace_deadline(),
             Self::NothingFinalFrom(round) => !cluster.is_final_after(round - 1),
         }
     }
@@ -115,7 +116,7 @@ impl Sign {
 
 /// Each by the id of its finding.
 pub fn all() -> Vec<(&'static str, Script, Sign)> {
-    let (conflict, stall) = (Sign::Breaks(AGREEMENT), Sign::Breaks(FINALITY_IN_TIME));
+    let (conflict, stall) = (Sign::Breaks(AGREEMENT), Sign::Stalls);
     vec![
         ("stale-tc", stale_tc(), conflict),
         ("late-qc-twin", late_qc_twin(), conflict),

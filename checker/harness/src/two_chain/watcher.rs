@@ -2,7 +2,7 @@
 
 use quorate_checker::Marks;
 use quorate_core::two_chain::{
-    Block, BlockId, FinalityProof, Message, Output, Record, Signing, Statement,
+    Block, BlockId, FinalityProof, Input, Message, Output, Record, Refusal, Signing, Statement,
 };
 use quorate_spec::{Node, two_chain::property::*};
 
@@ -46,6 +46,16 @@ impl Watcher {
         cx: &mut Context<Validator<K>>,
     ) {
         self.pacing.watch(&cx.world.testnet, node, cx.now, step, &mut self.monitor);
+        // A host gives back its stored blocks under the node's own number.
+        let is_stored =
+            matches!(step.input, Input::Message { from, .. } if *from == u32::from(node));
+        let is_dropped = is_stored && step.outputs.contains(&Output::Refused(Refusal::TooMany));
+        self.monitor.require(
+            !is_dropped,
+            REFINEMENT,
+            "TO-18",
+            "has no room for a block that it stored",
+        );
         for output in step.outputs {
             let World { testnet, pool, .. } = &mut *cx.world;
             match output {
@@ -106,7 +116,9 @@ impl Watcher {
                 pool.add_votes(testnet, block, [node].into_iter().collect());
                 cx.note(|world| format!("voted for {}", world.pool.name(block)));
             }
-            Signing::Statement(Statement::Timeout { round: 0, .. }) => cx.note(|_| "doubted its clock".into()),
+            Signing::Statement(Statement::Timeout { round: 0, .. }) => {
+                cx.note(|_| "doubted its clock".into())
+            }
             Signing::Statement(statement @ Statement::Timeout { round, claim, .. }) => {
                 cx.marks |= monitor.judge_timeout(disk, statement);
                 let [round, claimed] = [round, claim.round].map(|one| testnet.relative(one));

@@ -143,7 +143,7 @@ fn the_fallback_begins_after_three_periods() {
     );
     differs(
         "edge/late-proposals",
-        "vote provisional, vote prepare; already_voted, vote provisional",
+        "vote provisional, vote prepare; already_voted",
         "vote cosign; promised",
     );
 }
@@ -271,11 +271,11 @@ fn a_replaced_key_stops_counting() {
 #[test]
 fn nodes_fetch_and_serve_blocks() {
     both("edge/proposal-on-a-rival", "stored 1 checked, floor 2; fetch 1, unknown_parent");
-    both(
-        "edge/catching-up",
-        "fetch 1, unknown_parent; fetch 1; stored 1 checked, stored 2 checked, floor 4; blocks 1; \
-         blocks 2, unknown_parent",
-    );
+    let rest =
+        "fetch 1; stored 1 checked, stored 2 checked, floor 4; blocks 1; blocks 2, unknown_parent";
+    let [hardened, documented] =
+        ["what time, ", ""].map(|ask| format!("fetch 1, unknown_parent; {ask}{rest}"));
+    differs("edge/catching-up", &hardened, &documented);
 }
 
 /// The first breach that a monitor finds in the log of a seat that prepares a header.
@@ -311,5 +311,44 @@ fn the_monitor_judges_a_log_by_itself() {
     assert_eq!(
         audit(|input| !matches!(input, Input::Persisted { .. })),
         Some("signs before its record is written")
+    );
+}
+
+#[test]
+fn turns_follow_the_last_producer() {
+    differs(
+        "edge/turns",
+        "stored 1 checked, floor 2; not_drawn; vote prepare",
+        "stored 1 checked, floor 2; vote cosign; not_drawn",
+    );
+}
+
+#[test]
+fn a_reference_must_be_recent() {
+    under(Rules::HARDENED, "edge/old-reference", "old_reference; vote prepare");
+    under(Rules::DOCUMENTED, "edge/old-reference", "vote cosign; promised");
+}
+
+#[test]
+fn a_seat_that_is_a_block_behind_votes_when_the_block_comes() {
+    under(Rules::HARDENED, "edge/one-block-behind", "too_shallow; vote prepare");
+    under(Rules::DOCUMENTED, "edge/one-block-behind", "too_shallow");
+}
+
+#[test]
+fn a_bar_of_seats_must_bear_out_a_clock_that_has_jumped() {
+    under(
+        Rules::HARDENED,
+        "edge/clock-jump",
+        "what time, fetch 1; -; doubted_clock; time; vote prepare",
+    );
+}
+
+#[test]
+fn a_halt_outlasts_a_restart() {
+    under(
+        Rules::HARDENED,
+        "edge/halt-and-restart",
+        "stored 1 ahead; alarm wrong_checkpoint; halted",
     );
 }

@@ -102,6 +102,8 @@ fn a_late_qc_child_finalises_nothing() {
 #[test]
 fn the_block_that_activates_binding_is_not_dropped() {
     for rules in CURRENT {
+        // The lone node's clock leaps to the unstick gap.
+        let rules = quorate_core::two_chain::Rules { doubt_clock: false, ..rules };
         let mut net = Script::new(4, &[], &[]).testnet(SymbolicKeys, rules);
         net.chain = Arc::new(Chain {
             binding_time: (net.start_of(2) / 1_000) as u32,

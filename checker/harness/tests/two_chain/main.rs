@@ -2,6 +2,7 @@ mod faults;
 mod models;
 mod network;
 mod node;
+mod stalls;
 
 use std::{collections::VecDeque, sync::Arc};
 

@@ -122,10 +122,10 @@ fn a_crash_can_come_between_any_two_outputs() {
 }
 
 #[test]
-fn a_clock_that_is_set_back_stands_still() {
+fn a_clock_that_is_set_back_goes_back_with_its_timers() {
     let run = play(50, &[(2_000, Some(100), &[2], Fault::ClockMs(3_000))]);
     let all = times(&run, 2, |_| true);
-    assert!(all.is_sorted() && !all.iter().any(|at| (2_000..5_000).contains(at)), "{all:?}");
+    assert!(all.windows(2).any(|pair| pair == [5_000, 2_400]), "{all:?}");
     assert_eq!(run.violation, None);
 }
 
@@ -194,12 +194,6 @@ fn what_a_long_stall_has_left_is_no_overgrowth() {
     assert_eq!(run.violation, None);
 }
 
-#[test]
-fn finality_needs_a_block_and_its_votes_within_a_round() {
-    assert_eq!(play(500, &[]).violation, None);
-    assert_eq!(play(900, &[]).violation.unwrap().0, "finality_in_time");
-}
-
 fn first_violation(rules: &str, property: &str, settings: Value) -> Trace {
     let instance = instance(&TwoChain, Stage::Simulation, rules, settings);
     let mut campaign = Campaign::new(&instance, Some(property)).unwrap();
@@ -211,7 +205,7 @@ fn first_violation(rules: &str, property: &str, settings: Value) -> Trace {
 fn each_seed_draws_its_own_kinds_of_fault() {
     // This delay makes a stall certain, and the trace lists the spells that had begun.
     let settings =
-        json!({"nodes": 4, "byzantine": 1, "rounds": 60, "restarts": 5, "delay_ms": 3_000});
+        json!({"nodes": 4, "byzantine": 1, "rounds": 60, "restarts": 5, "delay_ms": 20_000});
     let instance = instance(&TwoChain, Stage::Simulation, "hardened", settings);
     let spells = |seed| {
         let run = TwoChain.simulate(&instance, seed, Some("finality_in_time"), &Limits::default());

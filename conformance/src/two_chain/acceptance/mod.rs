@@ -36,8 +36,14 @@ pub(super) fn calls(forge: &Forge) -> Vec<Call> {
     let mut unbound = forge.with_chain(|chain| chain.binding_time = u32::MAX);
     unbound.0.rules.unbound_timeouts = true;
     let bench = Bench::new(forge);
-    let groups =
-        [bench.headers(), bench.forks(&unbound), bench.presence(), bench.qcs(), bench.proofs()];
+    let groups = [
+        bench.headers(),
+        bench.forks(&unbound),
+        bench.presence(),
+        bench.qcs(),
+        bench.proofs(),
+        bench.marks(),
+    ];
     let tcs = [bench.tcs("bound"), Bench::new(&unbound).tcs("unbound")];
     groups.into_iter().chain(tcs).flatten().collect()
 }
@@ -76,6 +82,43 @@ impl<'a> Bench<'a> {
 
     fn tc(&self, forge: &Forge, round: u32) -> Tc {
         forge.tc_by(round, &[0, 2, 3].map(|node| (node, self.qc.claim())))
+    }
+
+    fn marks(&self) -> Vec<Call> {
+        let (forge, qc) = (self.forge, Some(self.qc.clone()));
+        let marked = |block: Arc<Block>| {
+            forge.edited(&block, |header| header.extensions.push(Extension::Quiet))
+        };
+        let (late, tc) = (self.parent.header().qc().cloned(), Some(self.tc(forge, 3)));
+        let unknown = (!forge.rules.quiet_child).then_some(BadMark);
+        let cases = [
+            (
+                "quiet-child",
+                "A marked child of a later round.",
+                marked(self.child(9, qc.clone(), None)),
+                unknown,
+            ),
+            (
+                "marked-with-tc",
+                "A marked block has a TC.",
+                marked(self.child(4, qc, tc)),
+                Some(BadMark),
+            ),
+            (
+                "marked-late",
+                "A marked block has a late QC.",
+                marked(self.child(2, late, None)),
+                Some(BadMark),
+            ),
+            (
+                "marked-bare",
+                "A marked block has no QC.",
+                marked(self.child(99, None, None)),
+                Some(BadMark),
+            ),
+        ];
+        let own = |call| Call { basis: Basis::OwnChoice, ..call };
+        rows(forge, &self.parent, &[27], cases).into_iter().map(own).collect()
     }
 
     fn headers(&self) -> Vec<Call> {

@@ -72,7 +72,7 @@ pub enum Output {
     Provisional(Block),
     /// The finality floor has moved to this main height.
     Floor(u32),
-    /// The node takes no more input. Keep the alarm, and do not restart it unattended.
+    /// The node takes no more input. The record that it asks to write keeps it so after a restart.
     Halted(Alarm),
     Refused(Refusal),
     /// A vote is dropped, because its record could not be written.

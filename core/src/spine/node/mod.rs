@@ -1,10 +1,14 @@
 //! One node: it stores blocks, and with a seat it also signs and produces them.
 
 mod api;
+mod clock;
 mod producer;
 mod signer;
 
-use alloc::{collections::BTreeSet, vec::Vec};
+use alloc::{
+    collections::{BTreeMap, BTreeSet},
+    vec::Vec,
+};
 
 pub use api::{Input, Output, Request};
 
@@ -17,6 +21,7 @@ use crate::{
     Machine, Millis,
     bytes::Hash,
     ed25519::{PublicKey, Verifier},
+    lead::Lead,
     write_ahead::WriteAhead,
 };
 
@@ -34,12 +39,18 @@ pub struct Node<V = crate::ed25519::Dalek> {
     /// Those that wait for the disk or the signer.
     requests: BTreeSet<Request>,
     contest: Contest,
-    halted: bool,
 }
 
 /// What a node knows of the next height, and may forget.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 struct Contest {
+    /// With `doubt_clock`: the round of the clock's last reading, or 0.
+    round: u32,
+    lead: Lead<PublicKey>,
+    /// SP-30: this round's offer with its sender, while it waits for the main chain.
+    early: Option<(PublicKey, u32, Candidate)>,
+    /// SP-9: for each producer, the round and header of the last provisional signature.
+    provisional: BTreeMap<PublicKey, (u32, Hash)>,
     /// The last round whose beginning it has acted on.
     greeted: u32,
     /// The last round for which it has proposed.
@@ -84,13 +95,17 @@ impl<V: Verifier> Node<V> {
             votes: WriteAhead::new(record),
             requests: BTreeSet::new(),
             contest: Contest::default(),
-            halted: false,
         }
     }
 
     /// Its spine.
     pub fn chain(&self) -> &Chain {
         &self.chain
+    }
+
+    /// Whether it gives no vote because its clock has jumped (SP-31). Tell the operator if this lasts.
+    pub fn doubts_clock(&self) -> bool {
+        self.contest.lead.is_doubted()
     }
 
     fn judge(&self) -> Judge<'_> {
@@ -102,11 +117,15 @@ impl<V: Verifier> Node<V> {
     }
 
     fn take(&mut self, step: &mut Step, input: Input) -> Result<(), Refusal> {
-        require(!self.halted, Refusal::Halted)?;
+        if self.votes.record().alarm.is_some() {
+            return self.stay_halted(step, &input);
+        }
+        self.read_clock(step);
         match input {
             Input::MainBlock(block) => {
                 self.main.apply(block, self.chain.floor())?;
                 self.settle(step);
+                self.retry_offer(step);
             }
             Input::Jumped(block) => {
                 self.main.jump_to(block)?;
@@ -168,6 +187,11 @@ impl<V: Verifier> Node<V> {
                 self.serve(step, from, height);
                 Ok(())
             }
+            Message::WhatTime if rules.doubt_clock => {
+                self.tell_the_time(step, from);
+                Ok(())
+            }
+            Message::Time { now } if rules.doubt_clock => self.on_time(step, from, now),
             _ => Err(Refusal::Unexpected),
         }
     }
@@ -251,8 +275,21 @@ impl<V: Verifier> Node<V> {
     }
 
     fn halt(&mut self, step: &mut Step, alarm: Alarm) {
-        self.halted = true;
-        step.outputs.push(Output::Halted(alarm));
+        let write = self.votes.close(|record| record.alarm.replace(alarm.clone()).is_none());
+        step.outputs.extend(write.map(Output::Persist).into_iter().chain([Output::Halted(alarm)]));
+    }
+
+    /// SP-32. After a failed write, the next input starts another, so a broken disk does not spin.
+    fn stay_halted(&mut self, step: &mut Step, input: &Input) -> Result<(), Refusal> {
+        if let Input::Persisted { durable } = *input {
+            self.votes.written(durable);
+            if !durable {
+                step.outputs.push(Output::StorageFailed);
+                return Ok(());
+            }
+        }
+        step.outputs.extend(self.votes.close(|_| false).map(Output::Persist));
+        require(matches!(input, Input::Persisted { .. }), Refusal::Halted)
     }
 }
 

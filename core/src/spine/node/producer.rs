@@ -44,6 +44,7 @@ impl<V: Verifier> Node<V> {
 
     pub(super) fn wake(&mut self, step: &mut Step) {
         self.set_timer(step, step.now);
+        self.ask_the_time(step);
         let Some(seed) = self.main.get(self.chain.tip().reference).map(|block| block.seed) else {
             return;
         };
@@ -94,7 +95,11 @@ impl<V: Verifier> Node<V> {
         let collection =
             Collection { round, candidate: candidate.clone(), until, votes: BTreeMap::new() };
         if self.chain.rules.locking {
-            self.on_offer(step, self.key, round, candidate.clone(), certificate.clone())?;
+            // The others may still find the offer timely, and a late one needs no bar to be reported.
+            match self.on_offer(step, self.key, round, candidate.clone(), certificate.clone()) {
+                Err(Refusal::DoubtedClock) => {}
+                outcome => outcome?,
+            }
             step.send(None, Message::Offer { round, candidate, certificate });
         } else {
             self.vet(step, &candidate)?;

@@ -4,8 +4,8 @@ use super::{Node, Output, Request, Step};
 use crate::{
     ed25519::{PublicKey, Signature, Strictness, Verifier},
     spine::{
-        Ballot, Candidate, Certificate, Certified, Header, Message, Phase, Record, Refusal, Vote,
-        refusal::require,
+        Ballot, Candidate, Certificate, Certified, Header, Link, Message, Phase, Record, Refusal,
+        Vote, refusal::require,
     },
     write_ahead::Release,
 };
@@ -50,10 +50,24 @@ impl<V: Verifier> Node<V> {
         } else {
             require(header.producer == from, Refusal::NotDrawn)?;
             require(judge.round_at(header.timestamp) == round, Refusal::WrongRound)?;
-            self.vet(step, &candidate)?;
+            let vetted = self.vet(step, &candidate);
+            if let Err(Refusal::LacksMainBlock | Refusal::TooShallow) = vetted
+                && self.chain.rules.recent_reference
+            {
+                self.contest.early = Some((from, round, candidate));
+            }
+            vetted?;
         }
         let certified = certificate.map(|certificate| certificate.round);
         self.cast(step, ballot, Some(from), |record| record.prepare(round, &header, certified))
+    }
+
+    /// SP-30. A refusal is not reported, since the host would take it for one of the main block.
+    pub(super) fn retry_offer(&mut self, step: &mut Step) {
+        let early = self.contest.early.take().filter(|_| self.votes.record().alarm.is_none());
+        if let Some((from, round, candidate)) = early {
+            _ = self.on_offer(step, from, round, candidate, None);
+        }
     }
 
     /// SP-18. A seat that locked on an old round's certificate could hide the lock from this
@@ -124,10 +138,18 @@ impl<V: Verifier> Node<V> {
     pub(super) fn vet(&mut self, step: &mut Step, candidate: &Candidate) -> Result<(), Refusal> {
         let (judge, header) = (self.judge(), &candidate.header);
         require(judge.network.params.is_fresh(header.timestamp, step.now), Refusal::Stale)?;
+        judge.last_round(header, Link::producer).ok_or(Refusal::NotDrawn)?;
         self.main.vouch(&judge, candidate)?;
-        if judge.rules.provisional_fallback && judge.is_late(header) {
+        let turn = (judge.round_at(header.timestamp), header.digest());
+        let last = self.contest.provisional.get(&header.producer);
+        let is_first =
+            !judge.rules.take_turns || last.is_none_or(|last| last.0 < turn.0 || *last == turn);
+        if judge.rules.provisional_fallback && judge.is_late(header) && is_first {
             let ballot = judge.ballot(Phase::Provisional, 0, header);
             self.ask(step, Request { ballot, collector: Some(header.producer) }, |_| Ok(false))?;
+            self.contest
+                .provisional
+                .extend(self.chain.rules.take_turns.then_some((header.producer, turn)));
         }
         Ok(())
     }
@@ -164,6 +186,9 @@ impl<V: Verifier> Node<V> {
         collector: Option<PublicKey>,
         vote: impl FnOnce(&mut Record) -> Result<(), Refusal>,
     ) -> Result<(), Refusal> {
+        // A co-signature that follows a commit certificate does not depend on the clock.
+        let is_timeless = ballot.phase == Phase::Cosign && self.chain.rules.locking;
+        require(is_timeless || !self.contest.lead.is_doubted(), Refusal::DoubtedClock)?;
         self.ask(step, Request { ballot, collector }, |record| record.vote(ballot.height, vote))
     }
 

@@ -160,7 +160,8 @@ impl State {
 
     /// The blocks that the next pages are to extend.
     pub(super) fn fetched_tips(&self) -> impl Iterator<Item = BlockId> {
-        let tip = |fetch: &Fetch| fetch.spare.first().map_or(fetch.tip, |one| one.header().previous);
+        let tip =
+            |fetch: &Fetch| fetch.spare.first().map_or(fetch.tip, |one| one.header().previous);
         self.fetches.values().map(tip)
     }
 

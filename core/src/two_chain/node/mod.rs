@@ -135,7 +135,7 @@ impl<S: Scheme> Node<S> {
             fetches: BTreeMap::new(),
             restoring: (restoring.up_to > root_round).then_some(restoring),
             pace: Pace::default(),
-            lead: Lead::Trusted(0),
+            lead: Lead::default(),
             this_round: Round::default(),
         };
         Ok(Self { setup, scheme, state })

@@ -39,8 +39,9 @@ impl Lengths {
         let validators = chain.validators.len() as u32;
         let lap = if chain.schedule.is_empty() { validators } else { chain.schedule.len() as u32 };
         // With no factor in common, the beats fall on every place of the schedule in turn.
-        let is_coprime =
-            |beat: &u32| (2..=*beat).all(|one| !beat.is_multiple_of(one) || !lap.is_multiple_of(one));
+        let is_coprime = |beat: &u32| {
+            (2..=*beat).all(|one| !beat.is_multiple_of(one) || !lap.is_multiple_of(one))
+        };
         let [short_beat, long_beat] =
             [SHORT, LONG].map(|(least, _)| (least..).find(is_coprime).unwrap_or(least));
         Self { validators, short_beat, long_beat, spell: lap + 3 }

@@ -94,7 +94,8 @@ impl State {
         });
         let may_extend =
             late_qc.is_some() || chain.is_stuck(rules, head.time(), chain.start_of(round));
-        (may_extend && uncertified.all(|entry| entry.approval != Approval::Denied)).then(|| Plan::new(head.id(), late_qc, None))
+        (may_extend && uncertified.all(|entry| entry.approval != Approval::Denied))
+            .then(|| Plan::new(head.id(), late_qc, None))
     }
 
     /// TO-20.
@@ -147,7 +148,8 @@ impl State {
             .extensions
             .into_iter()
             .filter(|one| !matches!(one, Extension::Qc(_) | Extension::Tc(_) | Extension::Quiet));
-        let added = [qc.map(Extension::Qc), tc.map(Extension::Tc), is_quiet.then_some(Extension::Quiet)];
+        let added =
+            [qc.map(Extension::Qc), tc.map(Extension::Tc), is_quiet.then_some(Extension::Quiet)];
         let extensions: Vec<_> = own.chain(added.into_iter().flatten()).collect();
         let chain = step.judge.chain;
         let header = Header {

@@ -143,7 +143,10 @@ impl State {
         }
         if let Some(proof) = self.tree.finalise(step.judge.chain).map(Arc::new) {
             if step.setup.rules.quiet_child {
-                let (now, is_quiet) = (self.this_round.number, proof.blocks[proof.blocks.len() - 1].header().is_quiet());
+                let (now, is_quiet) = (
+                    self.this_round.number,
+                    proof.blocks[proof.blocks.len() - 1].header().is_quiet(),
+                );
                 self.pace.finalise(step.judge.chain, now, is_quiet && now > proof.qc.round);
             }
             let finals = proof.blocks[..proof.blocks.len() - 1].iter().cloned();

@@ -1,4 +1,8 @@
-use alloc::{collections::{BTreeMap, BTreeSet}, sync::Arc, vec::Vec};
+use alloc::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    vec::Vec,
+};
 
 use crate::two_chain::{Block, BlockId, Chain, FinalityProof, Qc, is_two_chain};
 

@@ -231,6 +231,12 @@ pub const SCRIPTS: &[Script] = &[
         steps: forged_voters,
     },
     Script {
+        id: "finding/h19-replaced-peers",
+        purpose: "The seven polled peers are kept silent, and the forger has two of the others.",
+        covers: &[13],
+        steps: silence_seven,
+    },
+    Script {
         id: "finding/h12-literal-table",
         purpose: "One of the first three peers contradicts the other two.",
         covers: &[13],
@@ -262,6 +268,24 @@ fn fail_at(stage: &mut Stage, job: fn(&Output) -> bool) {
     stage.join(3);
     stage.run_until(job);
     stage.disk().work(false).into_iter().for_each(|failure| stage.give(failure));
+}
+
+fn silence_seven(stage: &mut Stage) {
+    stage.served = stage.served.forged();
+    stage.join(11);
+    let mut silenced = Vec::new();
+    for _ in 0..4 {
+        let Some(Output::Ask { peers, rows, .. }) = stage.run_until(is_ask) else { break };
+        let is_wide = silenced.len() >= 7;
+        let new: Vec<_> = peers.into_iter().filter(|peer| !silenced.contains(peer)).collect();
+        new.iter()
+            .take(2)
+            .filter(|_| is_wide)
+            .for_each(|&peer| stage.give(stage.served.answer(peer, &rows)));
+        silenced.extend(new);
+        stage.give(Input::PollTimeout);
+    }
+    stage.run_until(is_ask);
 }
 
 fn forged_voters(stage: &mut Stage) {

@@ -121,10 +121,12 @@ impl HostMonitor {
         let settles = self.deadline_ms.take_if(|late| watch.now_ms >= *late).is_some();
         self.ready_to_settle |= settles;
         let heartbeat = Millis::from(watch.fixture.setup.config().heartbeat_ms);
-        let renews = before.is_none() || matches!(input, HostInput::Request(_));
-        let wakes_at = (renews && heartbeat > 0 && !self.ready_to_settle)
-            .then_some(watch.now_ms + heartbeat + 1);
-        self.deadline_ms = wakes_at.or(self.deadline_ms);
+        let latest = watch.now_ms + heartbeat + 1;
+        let renews =
+            before.is_none_or(|late| late > latest) || matches!(input, HostInput::Request(_));
+        let renewed = (renews && heartbeat > 0 && !self.ready_to_settle).then_some(latest);
+        self.deadline_ms = renewed.or(self.deadline_ms);
+        let wakes_at = if *input == HostInput::Tick { self.deadline_ms } else { renewed };
 
         let mut owed = Reaction { settles, wakes_at, ..Reaction::default() };
         let rule = self.expect(input, outputs, &mut owed, watch);
@@ -210,21 +212,13 @@ impl HostMonitor {
         if self.known.len() as u64 > session.window + 1 {
             self.known.pop_first();
         }
-        self.twin.proofs.extend(block.light_block.as_ref().map(|_| height));
-        self.forget_proofs(watch);
+        block.light_block.iter().for_each(|_| self.twin.keep_proof(session, height));
         owed.disputes = self.twin.learn_blocks(session, watch.now(), height..=height);
         owed.disputes.sort();
         owed.deferred_failures = owed.disputes.len();
         let is_skipped = |at: &Height| before < *at && *at < height;
         if !session.rules.as_built_pipeline {
             owed.looks_up = self.waiting_heights().into_iter().filter(is_skipped).collect();
-        }
-    }
-
-    /// HS-30.
-    fn forget_proofs(&mut self, watch: &Watch) {
-        if self.twin.proofs.len() > watch.fixture.setup.config().light_blocks as usize {
-            self.twin.proofs.pop_first();
         }
     }
 
@@ -252,7 +246,6 @@ impl HostMonitor {
         let unasked = skipped.filter(|at| !self.waiting_heights().contains(at));
         let spec::Reception { class, mismatch, response, missed } =
             self.twin.serve(session, watch.now(), asked, skipped.is_some());
-        self.forget_proofs(watch);
         (owed.class, owed.mismatch, owed.missed) = (Some(class), mismatch, missed);
         owed.disputes.extend(section.filter(|_| class.is_dispute()));
         let is_weighed = matches!(class, Class::ValidAnchor | Class::ValidLazyAnchor);

@@ -46,6 +46,18 @@ pub const FAULTS: &[Fault] = &[
             net.courier.ask(3) == Confirmed
         },
     }),
+    mended("one_hash", Scene {
+        id: "p2-answers-in-turn", covers: &[25], subject: COURIER, true_under: UNMENDED,
+        purpose: "The hosts answer a block apart. A courier that counts them together confirms a false block.",
+        script: |net| {
+            net.hand(D, net.anchor(D, 3).faked());
+            for (host, tip) in [(B, 4), (C, 5)] {
+                net.tips(tip);
+                net.seed([host]);
+            }
+            net.courier.confirmed().is_some_and(|block| block.fake)
+        },
+    }),
     mended("strict_time", Scene {
         id: "p3-future-time", covers: &[13], subject: HOST, true_under: UNMENDED,
         purpose: "An Anchor dated an hour ahead is fresh.",

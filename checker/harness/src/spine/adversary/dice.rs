@@ -33,7 +33,7 @@ impl Dice<'_> {
     fn proposal(&mut self, to: NodeSet) -> Move {
         let (lag, age) = (self.random.random_range(0..64), self.random.random_range(-151..=61));
         let content = Content {
-            lag: self.pick(&[0, 1, lag, lag, u16::MAX]),
+            lag: self.pick(&[0, 1, 2, 3, lag, u16::MAX]),
             redraws: self.random.random(),
             age: self.pick(&[0, 0, 0, age]),
             lists_snapshot: self.random.random(),

@@ -328,9 +328,11 @@ fn compose(
         ((now - forge.network.genesis_time).cast_unsigned() * 1_000 / MAIN_BLOCK_MS) as u32;
     let highest = forge.network.params.reference(parent.reference, main_tip);
     let chosen = highest.saturating_sub(content.lag.into()).max(parent.reference);
+    let last_turn = forge.rules.take_turns.then(|| forge.key(producer));
     let redraws = |&reference: &u32| {
         let seats = forge.seats(reference).iter().map(|node| forge.key(node)).collect();
-        byzantine.contains(forge.producer(&Link { reference, seats, ..parent.clone() }, 1))
+        byzantine
+            .contains(forge.producer(&Link { reference, seats, last_turn, ..parent.clone() }, 1))
     };
     let favourable = (parent.reference..=highest).filter(|one| content.redraws && redraws(one));
     let reference = favourable.min_by_key(|one| one.abs_diff(chosen)).unwrap_or(chosen);

@@ -3,6 +3,7 @@
 mod signing;
 mod stage;
 mod storing;
+mod turns;
 
 use quorate_core::spine::Rules;
 use quorate_spec::spine::property::REFINEMENT;
@@ -33,7 +34,7 @@ impl Script {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Script> {
-    signing::SCRIPTS.iter().chain(storing::SCRIPTS)
+    signing::SCRIPTS.iter().chain(storing::SCRIPTS).chain(turns::SCRIPTS)
 }
 
 /// # Panics

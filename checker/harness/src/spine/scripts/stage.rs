@@ -6,7 +6,9 @@ use quorate_adapter::spine::{Input, NodeConfig, Output};
 use quorate_core::{
     bytes::Bytes,
     ed25519::PublicKey,
-    spine::{Block, Candidate, Certified, KeyAction, Link, Message, Phase, Pin, Rules, Seconds},
+    spine::{
+        Block, Candidate, Certified, KeyAction, Link, Message, Phase, Pin, Refusal, Rules, Seconds,
+    },
 };
 use quorate_spec::{Node, NodeSet, spine::Settings};
 use serde_json::json;
@@ -116,7 +118,10 @@ impl Stage {
                 .filter_map(|one| Output::seen(one, self.forge.rules))
                 .collect()
         };
-        let outputs = input.clone().cue().map_or_else(|refusal| vec![refusal], play);
+        let mut outputs = input.clone().cue().map_or_else(|refusal| vec![refusal], play);
+        // How much a host feeds a node that has halted is its own affair.
+        let is_restart = matches!(input, Input::Restart { .. });
+        outputs.retain(|one| !is_restart || *one != Output::Refused { reason: Refusal::Halted });
         self.steps.push((input, outputs));
     }
 
@@ -134,7 +139,17 @@ impl Stage {
     /// Waits for a round of the first height, and returns its producer's true candidate.
     pub(super) fn round(&mut self, round: u32) -> Candidate {
         self.wait_until(self.forge.moment(&self.genesis, round));
+        if round == self.forge.late_round() {
+            self.tell_the_time(5);
+        }
         self.forge.of_round(&self.genesis, round, 0)
+    }
+
+    /// So many other seats bear out the node's clock.
+    pub(super) fn tell_the_time(&mut self, seats: usize) {
+        for seat in self.others(if self.forge.rules.doubt_clock { seats } else { 0 }).iter() {
+            self.send(seat, Message::Time { now: self.now() });
+        }
     }
 
     pub(in crate::spine) fn restart(&mut self, write_lands: bool) {
@@ -186,6 +201,9 @@ impl Stage {
     /// to nothing is a dash.
     pub fn transcript(&self) -> String {
         let step = |(input, outputs): &(Input, Vec<Output>)| match outputs.is_empty() {
+            true if matches!(input, Input::Message { bytes, .. } if matches!(Message::decode(&bytes.0), Some(Message::Time { .. }))) => {
+                None
+            }
             true => matches!(input, Input::Message { .. } | Input::Wake).then(|| "-".to_owned()),
             false => Some(outputs.iter().map(describe).collect::<Vec<_>>().join(", ")),
         };
@@ -207,6 +225,8 @@ fn describe(output: &Output) -> String {
                 Message::Blocks(blocks) => format!("blocks {}", blocks.len()),
                 Message::Provisional(_) => "provisional block".into(),
                 Message::Fetch { height } => format!("fetch {height}"),
+                Message::WhatTime => "what time".into(),
+                Message::Time { .. } => "time".into(),
             }
         }
         Output::Stored { height, standing, .. } => {

@@ -64,11 +64,13 @@ pub enum Action {
 
 impl Nodes {
     pub fn new(settings: Settings, rules: Rules, reduced: bool) -> Self {
-        Self { locals: Arc::new(Locals::new(Fixture::new(SymbolicKeys, settings, rules))), reduced }
+        Self { reduced, ..Self::straying(settings, rules, rules) }
     }
 
     /// Nodes that run other rules than they are held to, which `refinement` must notice.
     pub fn straying(settings: Settings, rules: Rules, node_rules: Rules) -> Self {
+        // A search passes over rounds at will, on a clock that all seats share.
+        let node_rules = Rules { doubt_clock: false, ..node_rules };
         let fixture = Fixture { node_rules, ..Fixture::new(SymbolicKeys, settings, rules) };
         Self { locals: Arc::new(Locals::new(fixture)), reduced: true }
     }

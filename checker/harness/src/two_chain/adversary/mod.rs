@@ -52,7 +52,9 @@ pub(super) fn draw(
                 more,
                 is_bad: random.random_bool(if more > 0 { 0.5 } else { 0.03 }),
                 fills_frame: random.random_bool(0.002) && world.conduct.short_batches,
-                is_quiet: testnet.rules.quiet_child && forged.tc.is_none() && random.random_bool(0.4),
+                is_quiet: testnet.rules.quiet_child
+                    && forged.tc.is_none()
+                    && random.random_bool(0.4),
                 votes_to: some(random),
                 ..forged.draft(round, 16 * variant)
             };

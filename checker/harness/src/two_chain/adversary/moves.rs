@@ -184,7 +184,11 @@ impl Draft {
         let tc = timed_out.map_or(Some(None), |one| {
             pool.usable_tc(testnet, one, qc.as_ref()?.claim()).map(Some)
         })?;
-        let parts = [qc.map(Extension::Qc), tc.map(Extension::Tc), self.is_quiet.then_some(Extension::Quiet)];
+        let parts = [
+            qc.map(Extension::Qc),
+            tc.map(Extension::Tc),
+            self.is_quiet.then_some(Extension::Quiet),
+        ];
         let extensions: Vec<_> = parts.into_iter().flatten().collect();
         let (mut messages, mut first) = (Vec::new(), None);
         for variant in self.variant..=self.variant.saturating_add(self.more) {

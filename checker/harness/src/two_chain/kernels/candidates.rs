@@ -79,7 +79,9 @@ pub(super) fn judge(testnet: &Testnet<SymbolicKeys>, pool: &Pool, round: u32) ->
             let mut superseded = false;
             let marks: &[_] = if testnet.rules.quiet_child { &[false, true] } else { &[false] };
             let tcs = (1..round).rev().filter_map(tc).map(Some).chain([None]);
-            for (tc, quiet) in tcs.flat_map(|tc| marks.iter().map(move |&quiet| (tc.clone(), quiet))) {
+            for (tc, quiet) in
+                tcs.flat_map(|tc| marks.iter().map(move |&quiet| (tc.clone(), quiet)))
+            {
                 let proposal = Proposal {
                     round,
                     on: base.label,
@@ -90,8 +92,17 @@ pub(super) fn judge(testnet: &Testnet<SymbolicKeys>, pool: &Pool, round: u32) ->
                     twin: false,
                 };
                 let build = |qc: Option<Qc>, tc: Option<Tc>, twin: bool| {
-                    let parts = [qc.map(Extension::Qc), tc.map(Extension::Tc), quiet.then_some(Extension::Quiet)];
-                    testnet.block(round, parent.id(), parts.into_iter().flatten().collect(), twin.into())
+                    let parts = [
+                        qc.map(Extension::Qc),
+                        tc.map(Extension::Tc),
+                        quiet.then_some(Extension::Quiet),
+                    ];
+                    testnet.block(
+                        round,
+                        parent.id(),
+                        parts.into_iter().flatten().collect(),
+                        twin.into(),
+                    )
                 };
                 for twin in [false, true] {
                     let block = build(qc.cloned(), tc.clone(), twin);
@@ -104,7 +115,8 @@ pub(super) fn judge(testnet: &Testnet<SymbolicKeys>, pool: &Pool, round: u32) ->
                     );
                     has_rejected |= verdict.is_err();
                     // In the very next round, an unmarked child does as much and asks less.
-                    let is_needless = quiet && base.label.round + 1 == round || tc.is_some() && superseded;
+                    let is_needless =
+                        quiet && base.label.round + 1 == round || tc.is_some() && superseded;
                     let Some(ballot) = verdict.ok().filter(|_| !is_needless) else {
                         break;
                     };

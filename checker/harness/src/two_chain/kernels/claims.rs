@@ -95,9 +95,10 @@ mod tests {
 
     #[test]
     fn a_rejection_is_witnessed_only_where_there_is_one() {
-        // With this gap, both blocks that can be made in round 1 are valid.
+        // With this gap and no marks, both blocks that can be made in round 1 are valid.
         for (unstick_gap, rejected) in [(1, 0), (3, REJECTED.mark)] {
-            let model = kernels(Bounds { unstick_gap, ..Bounds::default() });
+            let mut model = kernels(Bounds { unstick_gap, ..Bounds::default() });
+            model.rules.quiet_child = false;
             let from = model.init_states().remove(0);
             let to = model.next_state(&from, Action::TimeOut).unwrap();
             assert_eq!(model.witnessed(&from, &Action::TimeOut, &to) & REJECTED.mark, rejected);

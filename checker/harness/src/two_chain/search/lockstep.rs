@@ -132,10 +132,18 @@ impl<K: Keys> Cluster<K> {
         marks
     }
 
+    /// Those since the last fault, or the last new final block.
+    pub(in crate::two_chain) fn calm_rounds(&self) -> u32 {
+        self.round - self.owed_since
+    }
+
     /// What is wrong now, if the property is broken.
     pub fn explain(&self, property: &str) -> Option<String> {
-        let (calm, bounds) = (self.round - self.owed_since, &self.testnet().bounds);
-        if property == FINALITY_IN_TIME && calm >= self.testnet().deadline() && bounds.owe_progress() {
+        let (calm, bounds) = (self.calm_rounds(), &self.testnet().bounds);
+        if property == FINALITY_IN_TIME
+            && calm >= self.testnet().deadline()
+            && bounds.owe_progress()
+        {
             return Some(format!(
                 "After {calm} calm rounds, some honest node has finalised none of their blocks."
             ));
