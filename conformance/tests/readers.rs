@@ -16,7 +16,8 @@ fn other(setting: &str) -> Value {
         }
         "rotation" | "nonces" | "whole_nodes" | "byzantine_courier" | "late" => json!(true),
         "heals" | "provisional_parents" | "replaced_key" => json!(true),
-        "rounds_in_blocks" | "reshuffle" => json!(true),
+        "rounds_in_blocks" | "reshuffle" | "slow" | "silent_turns" | "turns" => json!(true),
+        "late_votes" | "forged_list" => json!(true),
         "short_batches" => json!(false),
         "byzantine" | "cached" | "band" => json!(0),
         "crashed" | "candidates" | "backoff_cap" | "unstick_gap" => json!(1),

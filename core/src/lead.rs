@@ -75,6 +75,14 @@ impl<K: Ord> Lead<K> {
         }
     }
 
+    /// The newest quorum that the node knows of has only now been seen, this far behind the clock.
+    /// That shows a clock that gains too slowly for [`read`](Self::read) to notice.
+    pub(crate) fn suspect(&mut self, lag: u32) {
+        if lag > MOST_LEAD && !self.is_doubted() {
+            *self = Self::Doubted { rounds: lag, held: HOLD, witnesses: BTreeMap::new() };
+        }
+    }
+
     /// One signer's clock is this many rounds from the node's. `quorum` such signers end the doubt.
     pub(crate) fn witness(&mut self, signer: K, lag: u32, quorum: usize) {
         if let Self::Doubted { witnesses, .. } = self

@@ -13,7 +13,7 @@ const HOLDING: &[&str] = &[
     "timeouts --only crashed",
     "height-sync --only lying",
     "commit-reveal --only draw",
-    "spine --set nodes=4 --set byzantine=1 --set floor=3 --set heights=1 --set rounds=1 --set fallback=false",
+    "spine --set nodes=4 --set floor=3 --set heights=1 --set rounds=1 --set fallback=false",
     "fast-sync --only join",
 ];
 

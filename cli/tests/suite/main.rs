@@ -14,6 +14,7 @@ mod junit;
 mod known_answers;
 mod light_blocks;
 mod limits;
+mod mends;
 mod overwriting;
 mod pinned;
 mod real_proofs;

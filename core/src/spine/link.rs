@@ -26,8 +26,8 @@ pub struct Link {
     pub difficulty: u64,
     /// SP-13: the signer list after its key changes, in ascending order.
     pub seats: Vec<PublicKey>,
-    /// SP-29: with `take_turns`, its producer. The genesis has none.
-    pub last_turn: Option<PublicKey>,
+    /// SP-29: the seats in the order of their turns. It is empty where the lottery draws.
+    pub queue: Vec<PublicKey>,
 }
 
 impl Link {
@@ -35,18 +35,25 @@ impl Link {
     pub fn genesis(network: &Network) -> Self {
         let seats = network.signers.iter().copied().collect::<BTreeSet<_>>().into_iter().collect();
         let (hash, timestamp) = (network.genesis, network.genesis_time);
-        Self { height: 0, hash, timestamp, reference: 0, difficulty: 0, seats, last_turn: None }
+        Self { height: 0, hash, timestamp, reference: 0, difficulty: 0, seats, queue: Vec::new() }
     }
 
     /// That of a child.
     pub fn after(&self, rules: Rules, child: &Block) -> Self {
         let Candidate { height, header, difficulty, payload } = &child.candidate;
         let mut seats: BTreeSet<_> = self.seats.iter().copied().collect();
+        let mut queue = if self.queue.is_empty() { self.seats.clone() } else { self.queue.clone() };
+        let served = queue.iter().position(|seat| *seat == header.producer).map_or(0, |at| at + 1);
+        queue.rotate_left(served);
         for change in &payload.key_changes {
             match change.action {
-                KeyAction::Add => seats.insert(change.key),
-                KeyAction::Remove => seats.remove(&change.key),
-            };
+                // At the back, or a producer could follow itself under a key of its choice.
+                KeyAction::Add => queue.extend(seats.insert(change.key).then_some(change.key)),
+                KeyAction::Remove => {
+                    seats.remove(&change.key);
+                    queue.retain(|seat| *seat != change.key);
+                }
+            }
         }
         Self {
             height: *height,
@@ -55,7 +62,7 @@ impl Link {
             reference: payload.checkpoint.height,
             difficulty: *difficulty,
             seats: seats.into_iter().collect(),
-            last_turn: rules.take_turns.then_some(header.producer),
+            queue: if rules.take_turns { queue } else { Vec::new() },
         }
     }
 
@@ -66,11 +73,8 @@ impl Link {
 
     /// SP-10 and SP-29: who may produce its child in this round.
     pub fn producer(&self, seed: &Seed, round: u32) -> Option<PublicKey> {
-        let Some(last) = self.last_turn else { return self.by_lot(seed, round) };
-        let first = self.seats.partition_point(|seat| *seat <= last) as u64;
-        let place =
-            (first + u64::from(round.saturating_sub(1))).checked_rem(self.seats.len() as u64)?;
-        Some(self.seats[place as usize])
+        let place = (round.saturating_sub(1) as usize).checked_rem(self.queue.len());
+        place.map(|place| self.queue[place]).or_else(|| self.by_lot(seed, round))
     }
 
     fn by_lot(&self, seed: &Seed, round: u32) -> Option<PublicKey> {

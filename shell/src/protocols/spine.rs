@@ -12,7 +12,7 @@ use quorate_core::{
 };
 use serde_json::json;
 
-use super::height_key;
+use super::{Doubt, height_key};
 use crate::{Action, Context, Error, Hosted, Network, Role, Start, observer::Origin};
 
 type Node = machine::Node<Dalek>;
@@ -61,6 +61,7 @@ struct Storing<C> {
     kept: Vec<Hash>,
     next_main_height: u32,
     snapshots: Vec<u32>,
+    doubt: Doubt,
 }
 
 /// The spine of this network. Its genesis is also its pin.
@@ -102,6 +103,7 @@ pub(super) fn boot_under(
         restored,
         next_main_height: 0,
         snapshots: Vec::new(),
+        doubt: Doubt::default(),
     };
     let network = network(&start.network);
     let node = Node::new(network.clone(), rules, start.key(), Dalek, start.typed_record()?);
@@ -154,6 +156,7 @@ impl<C: MainChain> Role for Storing<C> {
     }
 
     fn poll(&mut self, cx: &mut Context<Node>) {
+        self.doubt.report(cx.machine().doubts_clock());
         let tip = self.main.tip(cx.now, cx.machine().chain().tip().reference);
         self.follow_main_chain(tip, cx);
     }

@@ -12,7 +12,7 @@ use quorate_core::{
 };
 use serde_json::json;
 
-use super::height_key;
+use super::{Doubt, height_key};
 use crate::{Action, Context, Error, Hosted, Role, Start, observer::Origin};
 
 pub(crate) type Node = machine::Node<Ed25519Keys>;
@@ -21,6 +21,8 @@ const FINAL: &str = "final/";
 const PENDING: &str = "pending/";
 const BACKOFF_CAP: u32 = 8;
 const BLOCKS_IN_A_FRAME: usize = 128;
+/// Twice the loose blocks that a node keeps in a stall (TO-23).
+const PENDING_BETWEEN_SWEEPS: usize = 1_024;
 
 /// What the chain orders.
 pub trait Application: 'static {
@@ -43,6 +45,7 @@ pub(crate) struct Validating<A> {
     finals: Vec<Arc<Block>>,
     /// Those above the last final one that the node was asked to approve, by height.
     pending: BTreeMap<BlockId, Arc<Block>>,
+    doubt: Doubt,
 }
 
 pub(crate) fn name(member: usize) -> Name {
@@ -87,7 +90,7 @@ pub(crate) fn boot_as<A: Application, R: Role<Machine = Node>>(
     let origin = Origin::new(start, (setup.clone(), Arc::clone(&last_final)))?;
     let node = Node::new(setup, keys, start.typed_record()?, last_final).map_err(Error::new)?;
     let pending = pending.into_iter().map(|block| (block.id(), block)).collect();
-    let role = wrap(Validating { application, me: *me, finals, pending });
+    let role = wrap(Validating { application, me: *me, finals, pending, doubt: Doubt::default() });
     Ok(Hosted::with_origin(role, node, audit_network, Some(origin)))
 }
 
@@ -101,13 +104,20 @@ impl<A: Application> Validating<A> {
                 json!({"type": "final", "block": id, "proof": ProofFile::from(proof)}),
             ));
         }
-        for (passed, _) in self.pending.extract_if(.., |pending, _| pending.height() <= id.height())
-        {
-            cx.keep(format!("{PENDING}{passed}"), None);
-        }
+        self.delete_pending(|pending, _| pending.height() <= id.height(), cx);
         cx.keep(height_key(FINAL, id.height()), Some(alone(&block).to_bytes()));
         self.finals.push(block);
         cx.act(Action::Reached(self.finals.len() as u64));
+    }
+
+    fn delete_pending(
+        &mut self,
+        is_spent: impl Fn(BlockId, &Node) -> bool,
+        cx: &mut Context<Node>,
+    ) {
+        let spent: Vec<_> =
+            self.pending.extract_if(.., |id, _| is_spent(*id, cx.machine())).collect();
+        spent.iter().for_each(|(id, _)| cx.keep(format!("{PENDING}{id}"), None));
     }
 
     fn serve(&self, to: usize, above: u32, cx: &mut Context<Node>) {
@@ -125,6 +135,10 @@ impl<A: Application> Role for Validating<A> {
             cx.give(Input::Message { from: self.me as u32, message });
         }
         cx.give(Input::Tick);
+    }
+
+    fn poll(&mut self, cx: &mut Context<Node>) {
+        self.doubt.report(cx.machine().doubts_clock());
     }
 
     fn receive(&mut self, from: usize, bytes: &[u8], cx: &mut Context<Node>) {
@@ -157,6 +171,9 @@ impl<A: Application> Role for Validating<A> {
                 let id = block.id();
                 if self.pending.insert(id, Arc::clone(&block)).is_none() {
                     cx.keep(format!("{PENDING}{id}"), Some(alone(&block).to_bytes()));
+                    if self.pending.len().is_multiple_of(PENDING_BETWEEN_SWEEPS) {
+                        self.delete_pending(|pending, node| !node.holds(pending), cx);
+                    }
                 }
                 cx.give(Input::Approved { block: id, approved: self.application.approve(&block) });
             }

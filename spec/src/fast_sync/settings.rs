@@ -21,6 +21,8 @@ pub struct Settings {
     pub faults: u8,
     pub restarts: u8,
     pub atomic: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub forged_list: bool,
 }
 
 impl Default for Settings {
@@ -34,6 +36,7 @@ impl Default for Settings {
             faults: 2,
             restarts: 1,
             atomic: true,
+            forged_list: false,
         }
     }
 }
@@ -56,6 +59,11 @@ pub const SETTINGS: &[Setting] = &[
     ),
     Setting::shared("restarts", Count(0, 100), "Crashes of the joiner."),
     Setting::shared("atomic", Flag, "The host loads beside its live state, as FS-10 requires."),
+    Setting::core(
+        "forged_list",
+        Flag,
+        "The forged block also seats two more of the forger's peers.",
+    ),
 ];
 
 impl Settings {

@@ -32,7 +32,7 @@ pub fn is_fresh(age: i64) -> bool {
     (-150..=60).contains(&age)
 }
 
-/// SP-29, `InTurn`: the place on the list of this round's producer, after that of the parent's.
+/// SP-29, `InTurn`: the place in the queue of this round's producer, after that of the parent's.
 pub fn in_turn(last: usize, round: Round, seats: usize) -> usize {
     (last + round as usize) % seats
 }

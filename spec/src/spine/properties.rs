@@ -44,6 +44,13 @@ impl System {
     }
 }
 
+impl System {
+    /// Seats that are all honest owe it even if the bar is beyond them.
+    pub fn owes_progress(&self) -> bool {
+        usize::from(self.settings.honest()) >= self.full_bar().min(self.settings.nodes.into())
+    }
+}
+
 impl Checkable for System {
     fn trusts_fingerprints(&self) -> bool {
         true
@@ -58,8 +65,8 @@ impl Checkable for System {
             };
             let witnesses =
                 [FINALISED].into_iter().chain(locking.then_some(CARRIED_OVER)).collect();
-            let too_few = usize::from(settings.honest()) < self.full_bar();
-            let excluded = too_few.then_some("the honest seats are fewer than the full bar");
+            let excluded =
+                (!self.owes_progress()).then_some("the honest seats are fewer than the full bar");
             return vec![Claim { name: PROGRESS, test, witnesses, excluded }];
         }
         let relocks = locking && settings.rounds > 1;

@@ -2,9 +2,10 @@
 //! is its twin.
 //!
 //! Faults have stopped, so a header that honest seats may prepare becomes a block. The Byzantine
-//! seats come first on the list and follow each other, which is the worst order. A seed is not a
-//! value here: where the lottery draws, any seat may come up. That stands for chance, and for a
-//! producer that tries references until it likes the draw.
+//! seats come first in the queue and follow each other, which is the worst order. A new key joins
+//! at the back, so it brings no seat forward. A seed is not a value here:
+//! where the lottery draws, any seat may come up. That stands for chance, and for a producer
+//! that tries references until it likes the draw.
 
 use quorate_checker::{
     Checkable, Claim, Marks, Model, Narrated, Test, Witness, invariants, stateright::Property,
@@ -106,6 +107,10 @@ impl Model for Turns {
 const PRODUCED: Witness = Witness::new(0, "a Byzantine seat produces a block");
 
 impl Checkable for Turns {
+    fn trusts_fingerprints(&self) -> bool {
+        true
+    }
+
     fn claims(&self) -> Vec<Claim<Self>> {
         let excluded = match (self.settings.byzantine(), self.settings.honest()) {
             (0, _) => Some("no seat is Byzantine"),

@@ -208,6 +208,10 @@ const FINALISED: Witness = Witness::new(0, "a quiet child finalises its parent")
 const SKIPPED: Witness = Witness::new(1, "a block with a TC is certified");
 
 impl Checkable for Beats {
+    fn trusts_fingerprints(&self) -> bool {
+        true
+    }
+
     fn claims(&self) -> Vec<Claim<Self>> {
         let test = Test::LeadsTo {
             premise: |_, moment: &Moment| moment.stage == Stage::Open,

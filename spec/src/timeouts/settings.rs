@@ -24,6 +24,8 @@ pub struct Settings {
     pub slow: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub silent_turns: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub late_votes: bool,
     pub rounds: u32,
     pub restarts: u32,
 }
@@ -43,6 +45,7 @@ impl Default for Settings {
             reshuffle: false,
             slow: false,
             silent_turns: false,
+            late_votes: false,
             rounds: 2,
             restarts: 0,
         }
@@ -88,6 +91,11 @@ pub const SETTINGS: &[Setting] = &[
         "Messages take up to two rounds: check the slow pace, and not full pace.",
     ),
     Setting::shared("silent_turns", Flag, "A validator that is down leads every other round."),
+    Setting::core(
+        "late_votes",
+        Flag,
+        "Votes come just after their round, and full pace is still owed.",
+    ),
     Setting::core("rounds", Count(0, 1_000_000), "Hostile rounds before the network heals."),
     Setting::core("restarts", Count(0, 100_000), "Restarts of honest nodes, in all."),
 ];

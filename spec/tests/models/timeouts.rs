@@ -9,7 +9,7 @@ use quorate_core::RuleSet;
 use quorate_spec::{
     NodeSet,
     timeouts::{
-        Action, Role, Rules, Settings, Start, System,
+        Action, Beats, Role, Rules, Settings, Start, System,
         guards::{self, Ages},
         property::*,
     },
@@ -128,6 +128,8 @@ fn no_two_states_share_a_fingerprint() {
         let outcome = check(&model, |claim| claim.name == USABLE_TC_FORMS, &Limits::default());
         assert_eq!(outcome.states, count_by_equality(&model), "{name}");
     }
+    let beats = Beats::new(faulty(4, 1, 0), HARDENED, None).unwrap();
+    assert_eq!(check(&beats, |_| true, &Limits::default()).states, count_by_equality(&beats));
 }
 
 #[test]

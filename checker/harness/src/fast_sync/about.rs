@@ -11,7 +11,10 @@ use crate::{
     About, Instance, Property, Scenario,
     Stage::{Core, Simulation, Spec},
     network,
+    readers::among,
 };
+
+pub(super) const PINNED_PEERS: &str = "pinned_peers";
 
 pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
     let (join, forged, wide) = (
@@ -33,6 +36,12 @@ pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
         )
         .for_size(),
         Scenario::new(
+            Core,
+            "forged-list",
+            "The forger holds a full bar of keys, and seats its own peers with them.",
+            json!({"stolen_keys": 8, "forged_list": true, "chunks": 2, "faults": 1}),
+        ),
+        Scenario::new(
             Simulation,
             "download",
             "Four joiners on a faulty network, with eleven peers and sixteen slices.",
@@ -51,6 +60,12 @@ pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
         kind: Kind::Safety,
         levels: &[],
     };
+    let pinned = Property {
+        name: PINNED_PEERS,
+        meaning: "A joiner asks no peer whose seat only a forged block gives.",
+        kind: Kind::Safety,
+        levels: &[Level::Core],
+    };
     About {
         name: "fast-sync",
         summary: "A new node downloads a snapshot that the spine names, and checks it with peers.",
@@ -59,15 +74,14 @@ pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
         switches: About::switches_of::<Rules>(),
         settings: [SETTINGS, network::SETTINGS].concat(),
         spec_only: &["atomic"],
-        search_only: &[],
+        search_only: &["forged_list"],
         unread,
         scenarios,
-        properties: properties.chain([bounded]).collect(),
+        properties: properties.chain([pinned, bounded]).collect(),
     }
 });
 
-fn unread(_: &Instance) -> Vec<&'static str> {
-    // The joiner of every model has a fresh pin, and peers that are all on its list. The models'
-    // polls have fixed voters.
-    vec!["pin_required", "replace_silent"]
+fn unread(instance: &Instance) -> Vec<&'static str> {
+    // Every model's joiner has a fresh pin, and every model's poll has fixed voters.
+    among(&[(instance.count("forged_list") == 0, &["pin_required"]), (true, &["replace_silent"])])
 }

@@ -6,9 +6,9 @@ use quorate_core::{
     bytes::{Bytes, Hash},
     ed25519::PublicKey,
     fast_sync::{Chunker, Config, Digests, Input, Params, Peers, Row, Rules, State, Table, sample},
-    spine::{Block, Link, Manifest, Pin, sha3},
+    spine::{Block, KeyAction, Link, Manifest, Pin, sha3},
 };
-use quorate_spec::fast_sync::{Answer, Reply, SEATS, System};
+use quorate_spec::fast_sync::{Answer, Reply, SEATS, Settings, System};
 
 use crate::{
     Keys,
@@ -146,6 +146,11 @@ pub(super) struct Fixture<K> {
     pub(super) offers: [Offer; 2],
 }
 
+/// Connected peers that have no seat on the true list.
+fn accomplices(settings: Settings) -> impl Iterator<Item = u8> {
+    (SEATS..SEATS + 2).filter(move |_| settings.forged_list)
+}
+
 pub(super) struct Offer {
     pub(super) snapshot: Snapshot,
     pub(super) file_hash: Hash,
@@ -158,13 +163,16 @@ impl<K: Keys> Fixture<K> {
         let (settings, mut rig) = (system.settings, Rig::new(keys, system.rules));
         (rig.params.slices, rig.params.min_lag) = (settings.slices.into(), BEST_HEIGHT);
         let truth = Snapshot::new(settings.chunks, 1);
-        let offer = |(snapshot, signatures): (Snapshot, u8)| Offer {
+        let mut forger = rig.clone();
+        forger.forge.registry = accomplices(settings).map(|node| (node, KeyAction::Add)).collect();
+        let offer = |(rig, snapshot, signatures): (&Rig<K>, Snapshot, u8)| Offer {
             block: rig.publish(&rig.forge.genesis(), &snapshot, SNAPSHOT_HEIGHT, signatures),
             file_hash: snapshot.hash(),
             sample: snapshot.sample(),
             snapshot,
         };
-        let offers = [(truth.clone(), 8), (truth.forged(), settings.stolen_keys)].map(offer);
+        let offers =
+            [(&rig, truth.clone(), 8), (&forger, truth.forged(), settings.stolen_keys)].map(offer);
         Self { system, order: rig.order(settings.nodes), rig, offers }
     }
 
@@ -173,7 +181,8 @@ impl<K: Keys> Fixture<K> {
     }
 
     pub(super) fn start(&self) -> Input {
-        let peers = self.rig.peers(0..self.system.settings.nodes);
+        let settings = self.system.settings;
+        let peers = self.rig.peers((0..settings.nodes).chain(accomplices(settings)));
         Input::Start { height: 0, best_height: BEST_HEIGHT, peers }
     }
 }

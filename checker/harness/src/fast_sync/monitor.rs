@@ -12,7 +12,10 @@ use quorate_spec::{
     fast_sync::{Action, Answer, Live, Phase, Reply, State, System, guards, property::REFINEMENT},
 };
 
-use super::fixture::{BEST_HEIGHT, Fixture, Offer, SNAPSHOT_HEIGHT, Snapshot};
+use super::{
+    about::PINNED_PEERS,
+    fixture::{BEST_HEIGHT, Fixture, Offer, SNAPSHOT_HEIGHT, Snapshot},
+};
 use crate::{Breaches, Keys};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -102,6 +105,17 @@ impl Monitor {
             (_, None) => (is_refused, "FS-8", "takes input that nothing waits for"),
         };
         self.breaches.require(holds, REFINEMENT, rule, what);
+        let is_pinned = outputs.iter().all(|output| match output {
+            Output::RequestChunk { peer, .. } => fixture.order.contains(peer),
+            Output::Ask { peers, .. } => peers.iter().all(|peer| fixture.order.contains(peer)),
+            _ => true,
+        });
+        self.breaches.require(
+            is_pinned,
+            PINNED_PEERS,
+            "FS-7",
+            "asks a peer that the forger has seated",
+        );
         marks
     }
 

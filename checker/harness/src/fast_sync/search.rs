@@ -15,6 +15,7 @@ use quorate_spec::fast_sync::{
 };
 
 use super::{
+    about::PINNED_PEERS,
     application::{Environment, Life, Newcomer, lives},
     fixture::{BEST_HEIGHT, Fixture, Rig},
     monitor::base,
@@ -38,6 +39,10 @@ pub struct World<K: Keys = SymbolicKeys>(pub(super) Member<Newcomer<K>>);
 impl<K: Keys> World<K> {
     pub(super) fn view(&self) -> &State {
         &self.0.application.monitor.view
+    }
+
+    fn keeps(&self, property: &str) -> bool {
+        self.0.application.monitor.breaches.of(property).is_none()
     }
 }
 
@@ -219,14 +224,14 @@ impl<K: Keys> Checkable for Machines<K> {
 
     fn claims(&self) -> Vec<Claim<Self>> {
         let mut claims = self.system.claims_on();
-        let test =
-            Test::Always(|_, world: &World<K>| world.0.application.monitor.breaches.0.is_empty());
-        claims.push(Claim {
-            name: REFINEMENT,
-            test,
-            witnesses: claims[0].witnesses.clone(),
-            excluded: None,
-        });
+        let witnesses = claims[0].witnesses.clone();
+        let claim =
+            |name, holds| Claim { name, test: Test::Always(holds), witnesses, excluded: None };
+        // The spec has one list, so it says nothing of a joiner that follows another.
+        if self.system.settings.forged_list {
+            return vec![claim(PINNED_PEERS, |_, world: &World<K>| world.keeps(PINNED_PEERS))];
+        }
+        claims.push(claim(REFINEMENT, |_, world: &World<K>| world.keeps(REFINEMENT)));
         claims
     }
 

@@ -3,7 +3,10 @@
 use quorate_checker::{Move, Narrated};
 use quorate_spec::fast_sync::{Action, property::REFINEMENT};
 
-use super::search::{Machines, World};
+use super::{
+    about::PINNED_PEERS,
+    search::{Machines, World},
+};
 use crate::Keys;
 
 impl<K: Keys> Narrated for Machines<K> {
@@ -17,8 +20,8 @@ impl<K: Keys> Narrated for Machines<K> {
 
     fn explain(&self, world: &World<K>, property: &str) -> Option<String> {
         match property {
-            REFINEMENT => {
-                let breach = world.0.application.monitor.breaches.0.first()?;
+            REFINEMENT | PINNED_PEERS => {
+                let breach = world.0.application.monitor.breaches.of(property)?;
                 Some(format!("The real joiner strays: it {} ({}).", breach.what, breach.rule))
             }
             _ => self.system.explain(world.view(), property),

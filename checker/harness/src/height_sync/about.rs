@@ -15,6 +15,21 @@ use crate::{
     readers::among,
 };
 
+pub(super) const ANSWERABLE: &str = "answerable";
+pub(super) const STAYS_CONFIRMED: &str = "stays_confirmed";
+pub(super) const PROOFS_ON_DEMAND: &str = "proofs_on_demand";
+
+/// The properties that only a simulation judges.
+const SIMULATED: [(&str, &str); 4] = [
+    (ANSWERABLE, "A dispute of an originator names a host of the session."),
+    (
+        STAYS_CONFIRMED,
+        "Until it restarts, a party confirms every height up to one that it has confirmed.",
+    ),
+    (PROOFS_ON_DEMAND, "A host takes no Anchor with a request that opens a turn of proofs."),
+    (BOUNDED_MEMORY, "No party's memory grows with the session's length, or with what it is sent."),
+];
+
 /// A name, a meaning, the settings of both levels, and those that keep the core level small.
 #[rustfmt::skip]
 fn searches() -> [(&'static str, &'static str, Value, Value); 7] {
@@ -66,12 +81,12 @@ pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
             if name == REFINEMENT { &[Level::Core] } else { &[Level::Spec, Level::Core] };
         Property { name, kind, levels, meaning }
     };
-    let bounded = Property {
-        name: BOUNDED_MEMORY,
+    let simulated = SIMULATED.map(|(name, meaning)| Property {
+        name,
         kind: Kind::Safety,
         levels: &[],
-        meaning: "No party's memory grows with the session's length, or with what it is sent.",
-    };
+        meaning,
+    });
     About {
         name: "height-sync",
         summary: "Hosts sign the main chain's tip, and the user carries it from host to host.",
@@ -81,7 +96,7 @@ pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
         unread,
         switches: About::switches_of::<Rules>(),
         rule_sets: About::rule_sets_of::<Rules>(),
-        properties: PROPERTIES.iter().map(describe).chain([bounded]).collect(),
+        properties: PROPERTIES.iter().map(describe).chain(simulated).collect(),
         scenarios: scenarios(),
         rules: height_sync::rules(),
     }
@@ -90,8 +105,8 @@ pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
 fn unread(instance: &Instance) -> Vec<&'static str> {
     let is_search = instance.stage != Simulation;
     among(&[
-        // Every model has one chain, whose validator set is pinned for ever.
-        (true, &["bind_chain", "expiring_pins"]),
+        // Only a forging courier brings what was signed for another chain, or by a retired set.
+        (is_search || instance.count("byzantine_courier") == 0, &["bind_chain", "expiring_pins"]),
         (is_search, &["roster_only", "upgrade_turn"]),
         (
             is_search && instance.count("byzantine_courier") > 0,

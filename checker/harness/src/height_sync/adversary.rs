@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::{Devshard, application::Packet, observing::LIED, surroundings::Incident};
 use crate::network::Outbox;
 
-const FAR: Height = 1 << 62;
+pub(super) const FAR: Height = 1 << 62;
 /// More than a host keeps of any one thing.
 const FLOOD: u8 = 40;
 
@@ -59,6 +59,15 @@ pub enum Move {
         to: Node,
         voters: NodeSet,
         claim: Option<Claim>,
+    },
+    /// It brings a host what another has signed, at the tip's height, for another chain.
+    Import {
+        to: Node,
+        originator: Node,
+    },
+    /// It brings a host a proof of a huge height, by a validator set that has left the chain by then.
+    Revive {
+        to: Node,
     },
     /// It makes the seed call to these.
     Seed(NodeSet),
@@ -182,6 +191,9 @@ impl Devshard {
             (0..hosts).filter(|_| random.random_bool(share)).collect()
         };
         moves.push(Move::Seed(some(random)));
+        let [to, originator] = [(); 2].map(|()| random.random_range(0..hosts));
+        let abuses = [Move::Import { to, originator }, Move::Revive { to }];
+        moves.extend(abuses.get(random.random_range(0..32)));
         for claim in [None, claim(random)] {
             moves.push(Move::Canvass {
                 to: random.random_range(0..hosts),
@@ -219,6 +231,20 @@ impl Devshard {
                 };
                 (courier, to, voters.iter().filter_map(vote).map(Some).collect())
             }
+            Move::Import { to, originator } => {
+                (originator < courier).then_some(())?;
+                let block = Block { height: self.surroundings.top(), fake: true };
+                let originator = Some(originator);
+                let section =
+                    Section { form: Form::Anchor, block, originator, time: now, signed: false };
+                (courier, to, vec![Some(section)])
+            }
+            Move::Revive { to } => {
+                let (block, originator) = (Block::real(FAR), self.byzantine.iter().next());
+                let section =
+                    Section { form: Form::Strong, block, originator, time: now, signed: true };
+                (courier, to, vec![Some(section)])
+            }
             Move::FallSilent => {
                 self.is_silent = true;
                 return None;
@@ -240,6 +266,7 @@ impl Devshard {
         }
         let what = first.map_or("no section".into(), |section| section.to_string());
         let more = match (played, sections.len()) {
+            (Move::Import { .. }, _) => ", signed for another chain".into(),
             (_, 1) => String::new(),
             (Move::Canvass { voters, .. }, _) => {
                 format!(", and the like for {}", names::nodes(voters))
@@ -278,10 +305,11 @@ impl Devshard {
                 Some(Directive { end_nonce: 0, ..fixture.directive(nonce, true) })
             }
         };
-        let (section, force_anchor) = (
-            section.map(|section| fixture.request(section)),
-            matches!(extra, Some(Extra::ForceFlag)),
-        );
+        let section = section.map(|section| match played {
+            Move::Import { originator, .. } => fixture.imported(section, originator),
+            _ => fixture.request(section),
+        });
+        let force_anchor = matches!(extra, Some(Extra::ForceFlag));
         Packet::Request(Request { nonce, section, directive, force_anchor })
     }
 }

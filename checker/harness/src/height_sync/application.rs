@@ -5,11 +5,16 @@ use quorate_core::{
     bytes::Hash,
     height_sync::{self as real, CourierInput, HostInput, Output, PartyInput, Prompt, Request},
 };
-use quorate_spec::{Node, height_sync::Height};
+use quorate_spec::{
+    Node,
+    height_sync::{Answer, Height},
+};
 use serde::{Deserialize, Serialize};
 
 use super::{
     Devshard,
+    about::STAYS_CONFIRMED,
+    judge,
     monitor::{Monitor, Watch},
     queries::{self, Party},
 };
@@ -40,6 +45,8 @@ pub struct Participant {
     pub(super) breaches: Breaches,
     /// How many of the session's directives a host has been told of.
     directed: usize,
+    /// The greatest height that it has held as confirmed since its start.
+    confirmed: Height,
     /// The courier's last nonce.
     nonce: u64,
     /// The courier's request, until its machine has chosen the section.
@@ -49,7 +56,7 @@ pub struct Participant {
 impl Participant {
     pub(super) fn new(devshard: &Devshard, node: Node) -> Self {
         let (monitor, breaches) = (Monitor::new(&devshard.fixture, node), Breaches::default());
-        Self { node, monitor, breaches, directed: 0, nonce: 0, sending: None }
+        Self { node, monitor, breaches, directed: 0, confirmed: 0, nonce: 0, sending: None }
     }
 
     /// Sends the rest of a turn, or of the nonces between two turns. The courier confirms only if
@@ -88,7 +95,7 @@ impl Application for Participant {
     fn boot(&mut self, (): (), cx: &mut Context<Self>) -> Party {
         cx.give(PartyInput::Tick);
         let (fixture, hosts) = (&cx.world.fixture, cx.world.hosts());
-        (self.monitor, self.directed) = (Monitor::new(fixture, self.node), 0);
+        (self.monitor, self.directed, self.confirmed) = (Monitor::new(fixture, self.node), 0, 0);
         // A courier forgets a forced turn that is open, so it must pass over that turn's nonces.
         self.nonce += if self.nonce > 0 { hosts.into() } else { 0 };
         let address = (self.node < hosts).then(|| fixture.address(self.node));
@@ -115,8 +122,16 @@ impl Application for Participant {
         if cx.world.is_scripted {
             return;
         }
-        if let Some(height) = cx.world.surroundings.questions.remove(&self.node) {
-            queries::ask(&mut step.machine.clone(), &mut self.monitor.clone(), height, &mut watch);
+        self.confirmed = self.confirmed.max(confirmed.map_or(0, |block| block.height));
+        if let Some(height) = cx.world.surroundings.questions.remove(&self.node)
+            && let (mut party, mut monitor) = (step.machine.clone(), self.monitor.clone())
+            && queries::ask(&mut party, &mut monitor, height, &mut watch) != Answer::Confirmed
+            && (1..=self.confirmed).contains(&height)
+        {
+            let name = judge::name(&fixture.session, self.node);
+            let why =
+                format!("{name} has confirmed height {}, and now not {height}.", self.confirmed);
+            cx.world.judge.convict(STAYS_CONFIRMED, why);
         }
         if let PartyInput::Courier(CourierInput::Send { nonce, directive }) = step.input {
             let (nonce, directive) = (*nonce, directive.clone());

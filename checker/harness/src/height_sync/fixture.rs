@@ -143,6 +143,13 @@ impl Fixture {
         real::Section { response: false, ..self.response(section) }
     }
 
+    /// The same with the signature that `signer` has given for another chain.
+    pub(super) fn imported(&self, section: Section, signer: Node) -> real::Section {
+        let digest =
+            real::Binding::under(self.session.rules, "another").digest(&self.response(section));
+        real::Section { signature: self.keys.sign(signer, &digest), ..self.request(section) }
+    }
+
     /// HS-15, apart from the light block itself.
     pub(super) fn is_pinned(&self, now_ms: Millis, height: u64) -> bool {
         let (config, expiring) = (self.setup.config(), self.session.rules.expiring_pins);

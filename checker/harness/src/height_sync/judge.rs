@@ -33,11 +33,15 @@ pub(super) struct Judge {
     pub(super) confirmations: u64,
     disputes: Vec<Section>,
     facts: Confirmations,
-    /// The properties of quorums that are broken, each with what is wrong.
+    /// The properties that are broken, each with what is wrong, apart from those of the history.
     misled: BTreeMap<&'static str, String>,
 }
 
 impl Judge {
+    pub(super) fn convict(&mut self, property: &'static str, why: String) {
+        self.misled.entry(property).or_insert(why);
+    }
+
     /// Takes note of what an honest host did about a claim. No honest clock was behind `now`.
     pub(super) fn heed(
         &mut self,
@@ -75,7 +79,7 @@ impl Judge {
         for property in [REAL_QUORUM, FRESH_QUORUM] {
             if !self.history.allows(session, property, block) {
                 let why = self.history.explain_confirmed(property, &name(session, party), block);
-                self.misled.entry(property).or_insert(why);
+                self.convict(property, why);
             }
         }
         Some(block)

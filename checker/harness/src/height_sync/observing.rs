@@ -3,12 +3,14 @@
 use quorate_checker::Witness;
 use quorate_core::height_sync::{HostInput, Output, PartyInput};
 use quorate_spec::{
-    height_sync::{Block, Class, Section},
+    Node,
+    height_sync::{Block, Class, Section, property::AGREEMENT},
     names,
 };
 
 use super::{
     Devshard, Participant, Reaction,
+    about::{ANSWERABLE, PROOFS_ON_DEMAND},
     monitor::Monitor,
     queries::{self, Party},
 };
@@ -18,6 +20,7 @@ pub(super) const CONFIRMED: Witness = Witness::new(0, "a block is confirmed");
 pub(super) const LIED: Witness = Witness::new(1, "a false hash is sent");
 pub(super) const DISPUTED: Witness = Witness::new(2, "an honest host disputes a claim");
 pub(super) const AGED: Witness = Witness::new(3, "a vote expires");
+pub(super) const DEMANDED: Witness = Witness::new(4, "the user demands a proof");
 
 pub(super) fn observe(
     participant: &Participant,
@@ -29,7 +32,7 @@ pub(super) fn observe(
         return;
     }
     match &participant.monitor {
-        Monitor::Host(host) => observe_host(host.twin.tip, step, cx),
+        Monitor::Host(host) => observe_host(participant.node, host.twin.tip, step, cx),
         Monitor::Courier(_) => observe_courier(step, cx),
     }
     let Devshard { fixture, judge, .. } = &mut *cx.world;
@@ -41,13 +44,15 @@ pub(super) fn observe(
     }
 }
 
-fn observe_host(tip: u64, step: &Step<Participant>, cx: &mut Context<Participant>) {
+fn observe_host(node: Node, tip: u64, step: &Step<Participant>, cx: &mut Context<Participant>) {
     let is_user_honest = cx.world.is_user_honest();
     let Devshard { fixture, judge, surroundings, .. } = &mut *cx.world;
     let (session, reaction) = (&fixture.session, Reaction::of(step.outputs, fixture, cx.now));
-    let carried = match step.input {
-        PartyInput::Host(HostInput::Request(request)) => request.section.as_ref(),
-        _ => None,
+    let (carried, directive) = match step.input {
+        PartyInput::Host(HostInput::Request(request)) => {
+            (request.section.as_ref(), request.directive.as_ref())
+        }
+        _ => (None, None),
     };
     let claim = carried.map(|section| fixture.section(cx.now, section));
     // Clocks may be far out here, so signatures are compared by their own times. A verifier takes
@@ -64,7 +69,29 @@ fn observe_host(tip: u64, step: &Step<Participant>, cx: &mut Context<Participant
         judge.history.note_honest_request(class, lags);
     }
 
-    cx.marks |= DISPUTED.when(!reaction.disputes.is_empty());
+    // A directive that a later one has overtaken opens no turn.
+    let is_demanded = is_user_honest
+        && directive
+            .is_some_and(|one| one.strong_required && Some(one) == surroundings.directives.last());
+    let wrong = match (reaction.class, claim) {
+        (Some(Class::DisputeOriginator), Some(claim))
+            if claim.originator == Some(session.hosts) =>
+        {
+            Some((ANSWERABLE, "blames a key that is no host's"))
+        }
+        (Some(Class::ValidStrong), Some(claim)) if claim.block.height > surroundings.top() => {
+            Some((AGREEMENT, "takes a retired set's proof of a block that the chain does not have"))
+        }
+        (Some(Class::ValidAnchor | Class::ValidLazyAnchor), _) if is_demanded => {
+            Some((PROOFS_ON_DEMAND, "takes an Anchor, though the request demands a proof"))
+        }
+        _ => None,
+    };
+    if let Some((property, deed)) = wrong {
+        judge.convict(property, format!("{} {deed}.", names::node(node)));
+    }
+
+    cx.marks |= DEMANDED.when(is_demanded) | DISPUTED.when(!reaction.disputes.is_empty());
     let author = |claim: Section| claim.originator.map_or("nobody".into(), names::node);
     let what = |claim: Section| format!("{} in {}'s name", claim.block, author(claim));
     if let Some(class @ Class::Invalid(_)) = reaction.class {

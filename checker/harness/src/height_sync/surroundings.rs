@@ -105,6 +105,8 @@ impl Surroundings {
             (30, Incident::Halt),
             (20, Incident::Idle { for_ms: random.random_range(0..=LONGEST_PAUSE_MS) }),
             (3, Incident::Force { after: random.random_range(0..hosts), strong: random.random() }),
+            // It may fall within the turn of the other.
+            (3, Incident::Force { after: 0, strong: true }),
         ];
         let happens = |(rounds, one)| random.random_ratio(1, rounds).then_some(one);
         incidents.extend(rare.into_iter().filter_map(happens));

@@ -18,10 +18,11 @@ use serde_json::{Value, json};
 
 use super::{
     Fixture, Keys, Participant,
-    adversary::Move,
+    about::{ANSWERABLE, PROOFS_ON_DEMAND, STAYS_CONFIRMED},
+    adversary::{FAR, Move},
     fixture::START,
     judge::{self, Judge},
-    observing::{AGED, CONFIRMED, DISPUTED, LIED},
+    observing::{AGED, CONFIRMED, DEMANDED, DISPUTED, LIED},
     surroundings::{BLOCK_MS, Surroundings},
 };
 use crate::{
@@ -91,7 +92,9 @@ impl Devshard {
         conduct: Conduct,
         roles: Roles,
     ) -> Self {
-        let config = Config { window: 24, light_blocks: 4, deferred_checks: 2, ..config(settings) };
+        let mut config =
+            Config { window: 24, light_blocks: 4, deferred_checks: 2, ..config(settings) };
+        config.pins[0].last_height = FAR - 1;
         let fixture = Arc::new(Fixture::new(Keys::Symbolic, config, rules, 1));
         let (mut devshard, liars) =
             (Self::scripted(&fixture), roles.byzantine.without(settings.nodes));
@@ -142,6 +145,7 @@ pub(super) fn claims(settings: Settings, rules: Rules, conduct: Conduct) -> Vec<
     let (confirmed, lied) = ((CONFIRMED, true), (LIED, lying));
     let disputed = (DISPUTED, settings.byzantine_courier && !rules.as_built_pipeline);
     let ageless = (settings.rounds < ROUNDS_TO_EXPIRE).then_some("no vote lives to expire");
+    let brief = ageless.and(Some("the session may end before the user demands a proof"));
     let truthful = (!lying).then_some("nobody sends a false hash");
     let is_slow = conduct.delay_ms > DELAY_MS.into();
     let unowed = (settings.byzantine_courier.then_some("the courier is Byzantine"))
@@ -157,6 +161,9 @@ pub(super) fn claims(settings: Settings, rules: Rules, conduct: Conduct) -> Vec<
         Claimed::new(VALID_TRAFFIC, [confirmed]).excluded(unowed),
         Claimed::new(ALIGNMENT, [lied]).excluded(unowed).progress(has_quorum),
         Claimed::new(CONFIRMATION, [lied]).excluded(unowed).progress(has_quorum),
+        Claimed::new(ANSWERABLE, [lied, disputed]).excluded(truthful),
+        Claimed::new(STAYS_CONFIRMED, [confirmed]),
+        Claimed::new(PROOFS_ON_DEMAND, [(DEMANDED, true)]).excluded(unowed.or(brief)),
         Claimed::new(REFINEMENT, [confirmed, lied]),
         Claimed::new(BOUNDED_MEMORY, [confirmed, lied]),
     ]

@@ -44,6 +44,7 @@ fn context(name: &str) -> Values {
         "fail_when_exhausted" => json!({"weights": [0, 0, 0, 0]}),
         "durable_lock" => json!({"restarts": 8, "rounds": 6}),
         "silent_turns" => json!({"byzantine": 0, "crashed": 1}),
+        "pin_required" => json!({"stolen_keys": 8}),
         "band_ahead_only" => json!({"band": 0}),
         "capped_bar" => json!({"nodes": 4, "floor": 5}),
         "provisional_fallback" => json!({"fallback": true, "nodes": 5}),

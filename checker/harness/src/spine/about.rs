@@ -15,17 +15,23 @@ use crate::{
     readers::among,
 };
 
-const BOUNDED: (&str, &str) = (
-    network::BOUNDED_MEMORY,
-    "Beside its spine and its main blocks, a node holds no more than its seats' votes need.",
-);
+pub(super) const TRUE_MANIFESTS: &str = "true_manifests";
+
+/// The properties that only a simulation judges.
+const SIMULATED: [(&str, &str); 2] = [
+    (TRUE_MANIFESTS, "A stored block lists each snapshot under that snapshot's own id."),
+    (
+        network::BOUNDED_MEMORY,
+        "Beside its spine and its main blocks from the floor on, a node holds no more than its seats' votes need.",
+    ),
+];
 
 pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
     let describe = |&(name, meaning): &(&'static str, &'static str)| {
         let (kind, levels): (_, &[_]) = match name {
             PROGRESS | HONEST_TURN => (Kind::Liveness, &[Level::Spec]),
             CHECKPOINT_KEEPS_UP | NO_CAPTURE => (Kind::Safety, &[Level::Spec]),
-            network::BOUNDED_MEMORY => (Kind::Safety, &[]),
+            TRUE_MANIFESTS | network::BOUNDED_MEMORY => (Kind::Safety, &[]),
             REFINEMENT => (Kind::Safety, &[Level::Core]),
             _ => (Kind::Safety, &[Level::Spec, Level::Core]),
         };
@@ -38,6 +44,12 @@ pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
             "recovery",
             "Whatever two faulty rounds leave behind, the next good round finishes.",
             json!({"heals": true, "nodes": 4, "floor": 3, "heights": 1, "rounds": 2, "fallback": false}),
+        ),
+        (
+            Spec,
+            "few-seats",
+            "The same with fewer seats than the floor, all of them honest.",
+            json!({"heals": true, "nodes": 4, "byzantine": 0, "heights": 1, "rounds": 2, "fallback": false}),
         ),
         (
             Spec,
@@ -85,7 +97,7 @@ pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
         unread,
         switches: About::switches_of::<Rules>(),
         rule_sets: About::rule_sets_of::<Rules>(),
-        properties: PROPERTIES.iter().chain(&[BOUNDED]).map(describe).collect(),
+        properties: PROPERTIES.iter().chain(&SIMULATED).map(describe).collect(),
         scenarios: scenarios
             .map(|(stage, name, meaning, settings)| Scenario::new(stage, name, meaning, settings))
             .into(),
@@ -105,9 +117,8 @@ fn unread(instance: &Instance) -> Vec<&'static str> {
             instance.stage == Spec,
             &["header_identity", "final_checkpoints", "take_turns", "recent_reference"],
         ),
-        // In a search all seats share one clock.
-        (instance.stage != Simulation, &["doubt_clock"]),
-        (true, &["checked_fields"]),
+        // In a search all seats share one clock, and no header has a false id.
+        (instance.stage != Simulation, &["doubt_clock", "checked_fields"]),
         (instance.count("heals") > 0, &["heights", "provisional_parents"]),
     ])
 }

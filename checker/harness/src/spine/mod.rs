@@ -55,10 +55,13 @@ impl Descriptor for Spine {
     fn is_too_large(model: &Configured<Self>, options: &CheckOptions) -> bool {
         let Settings { nodes, rounds, heights, heals, .. } = model.settings;
         let is_asked_for = options.property.as_deref() == Some(PROGRESS);
+        let scenario = &*model.instance.scenario;
         let most = if nodes == 5 { 1 } else { 2 };
         match model.instance.stage {
             Stage::Spec => {
-                nodes > 5 && heals && model.instance.scenario == "recovery" && !is_asked_for
+                nodes > 5
+                    && heals
+                    && (scenario == "few-seats" || scenario == "recovery" && !is_asked_for)
             }
             _ => nodes > 5 || u32::from(rounds) * u32::from(heights) > most,
         }
@@ -93,7 +96,7 @@ impl Descriptor for Spine {
 
     fn claims(model: &Configured<Self>) -> Result<Vec<Claimed>, SetupError> {
         let (settings, system) = (model.settings, System::new(model.settings, model.rules, false)?);
-        let is_owed = usize::from(settings.honest()) >= system.full_bar();
+        let is_owed = system.owes_progress();
         let safety =
             |name| Claimed::new(name, [(SEALED, true), (RESTARTED, settings.restarts > 0)]);
         let progress = |name| Claimed::new(name, [(SEALED, true)]).progress(is_owed);
@@ -106,6 +109,7 @@ impl Descriptor for Spine {
                 (settings.byzantine() == 0 || settings.nodes == 1)
                     .then_some("no Byzantine seat has a rival"),
             ),
+            Claimed::new(about::TRUE_MANIFESTS, [(SEALED, true)]),
             safety(REFINEMENT),
             progress(BOUNDED_MEMORY),
         ])

@@ -217,10 +217,7 @@ impl<V: Verifier> Monitor<V> {
         if let Input::Blocks(blocks) = input
             && !self.has_halted
         {
-            // A clock that has been set back makes a node refuse even its own blocks.
-            let latest = now.saturating_add(self.network.params.tolerance.into());
-            let due = blocks.iter().take_while(|one| one.candidate.header.timestamp <= latest);
-            let is_back = due.last().is_none_or(|one| one.hash(self.rules) == self.tip().hash);
+            let is_back = blocks.last().is_none_or(|one| one.hash(self.rules) == self.tip().hash);
             let what = "does not take back its own blocks after a restart";
             self.breaches.require(is_back, REFINEMENT, "SP-19", what);
         }
@@ -440,13 +437,9 @@ impl<V: Verifier> Monitor<V> {
         )?;
         let last = self.judge(parent).round_at(header.timestamp);
         let mut rounds = (if self.rules.locking { last } else { 1 }..=last).rev();
-        let producer = |round| match parent.last_turn.filter(|_| self.rules.take_turns) {
-            Some(last) => {
-                let (seats, after) =
-                    (parent.seats.len(), parent.seats.partition_point(|seat| *seat <= last));
-                Some(parent.seats[guards::in_turn(after + seats - 1, round, seats)])
-            }
-            None => parent.producer(&header.seed, round),
+        let producer = |round| match parent.queue.len() {
+            0 => parent.producer(&header.seed, round),
+            seats => Some(parent.queue[guards::in_turn(seats - 1, round, seats)]),
         };
         let drawn = rounds.any(|round| producer(round) == Some(header.producer));
         ensure(drawn, "SP-11", "signs for a producer that was not drawn")?;

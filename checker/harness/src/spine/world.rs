@@ -15,6 +15,7 @@ use rand_chacha::ChaCha8Rng;
 
 use super::{
     Fixture, Forge,
+    about::TRUE_MANIFESTS,
     adversary::{Adversary, Move},
     application::{Environment, Seat},
     fixture::bar,
@@ -96,6 +97,10 @@ impl Simulation {
         if forge.key(next) == header.producer && byzantine.contains(next) {
             let how = format!("{} produced {name}, and has the next round too.", names::node(next));
             self.breaches.entry(NO_CAPTURE).or_insert(how);
+        }
+        if !candidate.payload.manifests.iter().all(|one| one.id == one.derived_id()) {
+            let how = format!("{name} lists a snapshot under an id that is not its own.");
+            self.breaches.entry(TRUE_MANIFESTS).or_insert(how);
         }
         // Some honest signer was at least as far along as this, however slow the others were.
         let Some(heights) = self.proposed_at.get(&header) else { return };
@@ -246,13 +251,12 @@ impl World for Environment {
     }
 
     fn overgrowth(network: &Network<Seat>) -> Option<String> {
-        let Fixture { settings, forge, .. } = &*network.world.fixture;
+        let settings = network.world.fixture.settings;
         // Two records, a shown lock, 16 requests, and a proposal with four kinds of vote.
         let votes = 12_000 + 7 * 100 * usize::from(settings.nodes);
         network.honest_members().find_map(|(node, member)| {
             let (Seat { main, floor, .. }, machine) = (&member.application, &member.host.machine);
-            let first = if forge.rules.final_checkpoints { *floor } else { 0 };
-            let main: usize = main.blocks.range(first..).map(|entry| footprint(&entry)).sum();
+            let main: usize = main.blocks.range(floor..).map(|entry| footprint(&entry)).sum();
             let held = footprint(machine).saturating_sub(footprint(machine.chain()) + main);
             (held > votes).then(|| {
                 format!(

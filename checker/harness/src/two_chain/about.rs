@@ -139,6 +139,12 @@ pub(super) static TIMEOUTS: LazyLock<About> = LazyLock::new(|| {
             json!({"nodes": 4, "byzantine": 0, "crashed": 1, "rounds": 1, "restarts": 1}),
         ),
         Scenario::new(
+            Core,
+            "late-votes",
+            "One hostile round, and then votes that come just after their round.",
+            json!({"byzantine": 0, "rounds": 1, "late_votes": true}),
+        ),
+        Scenario::new(
             Simulation,
             "mainnet",
             "Each run draws its own Byzantine placement.",
@@ -149,7 +155,7 @@ pub(super) static TIMEOUTS: LazyLock<About> = LazyLock::new(|| {
         name: "timeouts",
         summary: "Timeouts, QC re-gossip and fork choice carry a 2-chain through its stalls.",
         settings: [timeouts::SETTINGS, network::SETTINGS, &[network::SHORT_BATCHES]].concat(),
-        search_only: &[],
+        search_only: &["late_votes"],
         spec_only: &["holders_produce", "rounds_in_blocks", "reshuffle", "slow"],
         unread: unread_by_timeouts,
         switches: About::switches_of::<Rules>(),

@@ -61,11 +61,13 @@ impl<K: Keys> Validator<K> {
         }
     }
 
-    /// Rules without `fetch_blocks` count on a transport like VIZ's, which fetches by itself.
+    /// Rules without `fetch_blocks` count on VIZ's transport, which fetches by itself. That
+    /// transport cannot read a quiet child.
     fn sync(&self, step: &Step<Self>, cx: &mut Context<Self>) {
+        let rules = cx.world.testnet.rules;
         if let Input::Message { message: Message::Blocks(blocks), .. } = step.input
             && let [orphan] = &blocks[..]
-            && self.orders.map_or(!cx.world.testnet.rules.fetch_blocks, |orders| orders.sync)
+            && self.orders.map_or(!rules.fetch_blocks && !rules.quiet_child, |orders| orders.sync)
             && step.outputs.contains(&Output::Refused(Refusal::UnknownParent))
             && let branch = cx.world.pool.branch(orphan.id(), self.last_final.id().height())
             && branch.len() > 1

@@ -77,6 +77,8 @@ pub struct Bounds {
     pub whole_nodes: bool,
     #[serde(skip_serializing)]
     pub silent_turns: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub late_votes: bool,
 }
 
 impl Default for Bounds {
@@ -92,6 +94,7 @@ impl Default for Bounds {
             backoff_cap: 8,
             whole_nodes: false,
             silent_turns: false,
+            late_votes: false,
         }
     }
 }

@@ -47,8 +47,8 @@ impl Watcher {
     ) {
         self.pacing.watch(&cx.world.testnet, node, cx.now, step, &mut self.monitor);
         // A host gives back its stored blocks under the node's own number.
-        let is_stored =
-            matches!(step.input, Input::Message { from, .. } if *from == u32::from(node));
+        let is_stored = matches!(step.input, Input::Message { from, message: Message::Blocks(blocks) }
+            if *from == u32::from(node) && blocks.len() == 1);
         let is_dropped = is_stored && step.outputs.contains(&Output::Refused(Refusal::TooMany));
         self.monitor.require(
             !is_dropped,
@@ -57,11 +57,15 @@ impl Watcher {
             "has no room for a block that it stored",
         );
         for output in step.outputs {
-            let World { testnet, pool, .. } = &mut *cx.world;
+            let World { testnet, pool, votes, .. } = &mut *cx.world;
             match output {
                 Output::Sign { signing, .. } => self.judge_signing(node, *signing, step.disk, cx),
                 Output::Broadcast(Message::Blocks(blocks)) => {
                     pool.add(testnet, &blocks[0]);
+                    let built = pool.ancestry(blocks[0].id()).next();
+                    if let Some(built) = built.filter(|_| testnet.honest().contains(node)) {
+                        votes.add((node, testnet.round_of(&built.block)), built.label, ());
+                    }
                     cx.note(|world| {
                         format!("built {}", world.pool.describe(&world.testnet, &blocks[0]))
                     });

@@ -121,7 +121,7 @@ impl<K: Keys> network::World for World<K> {
             (AGREEMENT, _) => pool.explain_conflict(),
             (ONE_QC_PER_ROUND, _) => pool.explain_two_qcs(),
             (NO_EQUIVOCATION, Some((&(node, _), [(one, ()), (other, ())]))) => {
-                Some(format!("{} votes for both {one} and {other} (TC-14).", names::node(node)))
+                Some(format!("{} signs for both {one} and {other} (TC-14).", names::node(node)))
             }
             _ => network.honest_members().find_map(|(node, member)| {
                 member.application.watcher.monitor.breaches.explain(node, property)

@@ -4,7 +4,7 @@ use quorate_harness::{
     Choice, Protocol, Simulated, Stage, Values,
     spine::{Nodes, Spine},
 };
-use quorate_spec::spine::{Rules, Settings, System, guards, property::*};
+use quorate_spec::spine::{Rules, Settings, System, Turns, guards, property::*};
 use serde_json::{Value, json};
 
 const LAPSING: Rules = Rules { lapsing_promise: true, ..Rules::DOCUMENTED };
@@ -157,6 +157,7 @@ fn no_two_spine_states_share_a_fingerprint() {
         &System::new(Settings { rounds: 2, heights: 2, ..given }, Rules::HARDENED, true).unwrap(),
     );
     compare(&System::new(Settings { heals: true, ..given }, Rules::HARDENED, false).unwrap());
+    compare(&Turns::new(given, Rules::HARDENED).unwrap());
     let nodes = Nodes::new(given, Rules::HARDENED, true);
     compare(&nodes);
     assert_eq!(nodes.init_states().len(), 1);

@@ -324,6 +324,19 @@ fn turns_follow_the_last_producer() {
 }
 
 #[test]
+fn a_new_key_waits_for_every_other_seat() {
+    let mut forge = Forge::new(RealKeys(0), Rules::HARDENED, 4, 3);
+    for (old, new) in (0..4).flat_map(|old| (4..10).map(move |new| (old, new))) {
+        forge.registry = vec![(old, spine::KeyAction::Remove), (new, spine::KeyAction::Add)];
+        let genesis = forge.genesis();
+        let candidate = forge.candidate(&genesis, forge.moment(&genesis, 1), old, 0);
+        let link = genesis.after(Rules::HARDENED, &forge.block(&genesis, candidate, 3));
+        let turns = [1, 2, 3, 4].map(|round| forge.producer(&link, round));
+        assert_eq!(turns, [(old + 1) % 4, (old + 2) % 4, (old + 3) % 4, new]);
+    }
+}
+
+#[test]
 fn a_reference_must_be_recent() {
     under(Rules::HARDENED, "edge/old-reference", "old_reference; vote prepare");
     under(Rules::DOCUMENTED, "edge/old-reference", "vote cosign; promised");

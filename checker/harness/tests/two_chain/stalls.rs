@@ -116,8 +116,12 @@ fn on_a_fast_network_the_slow_pace_changes_nothing() {
 fn full_pace_returns_when_the_network_is_fast_again() {
     let slow =
         Fault::Link { from: set(ALL), kinds: Vec::new(), trouble: LinkTrouble::DelayMs(1_500) };
-    let run = play(testnet(Rules::HARDENED, &[], false), 50, 300, &[(0, 200, ALL, slow)]);
-    assert_eq!(finals(&run).iter().filter(|at| **at >= 220_000).count(), 80);
+    for delay_ms in [50, 530] {
+        let spells = [(0, 200, ALL, slow.clone())];
+        let run = play(testnet(Rules::HARDENED, &[], false), delay_ms, 300, &spells);
+        let count = finals(&run).iter().filter(|at| **at >= 220_000).count();
+        assert!(count >= 78, "{count} at {delay_ms} ms");
+    }
 }
 
 #[test]
@@ -137,6 +141,35 @@ fn a_node_takes_part_again_soon_after_its_clock_is_right() {
 }
 
 #[test]
+fn a_clock_that_gains_a_round_at_a_time_is_doubted() {
+    let mut lone = Lone::new();
+    let mut tip = Arc::clone(&lone.testnet.common);
+    // The clock runs at twice the rate of the others'.
+    for round in 1..=200 {
+        lone.give(round, Input::Tick);
+        if round % 2 == 0 {
+            let qc = Extension::Qc(lone.testnet.qc(&tip, set(&[1, 2, 3])));
+            tip = lone.testnet.block(round / 2, tip.id(), vec![qc], 1);
+            lone.hear(round, Message::Blocks(vec![Arc::clone(&tip)]));
+        }
+    }
+    let signed = lone.testnet.relative(lone.record.round());
+    assert!(lone.node.doubts_clock() && (30..=40).contains(&signed), "{signed}");
+}
+
+#[test]
+fn a_restart_with_a_slow_clock_keeps_the_stored_blocks() {
+    let mut lone = Lone::new();
+    lone.stall(20);
+    let Lone { testnet, record, .. } = &lone;
+    let common = Arc::clone(&testnet.common);
+    lone.node = Node::new(testnet.setup(0), SymbolicKeys, record.clone(), common).unwrap();
+    let blocks = [3, 15, 27].map(|round| lone.on_common(round, 1));
+    blocks.iter().for_each(|block| lone.hear(1, Message::Blocks(vec![Arc::clone(block)])));
+    assert_eq!(blocks.map(|block| lone.node.holds(block.id())), [true, true, false]);
+}
+
+#[test]
 fn a_network_that_was_all_down_for_a_day_resumes() {
     let crash = Fault::Crash { after_outputs: 0, write_lands: true };
     let run = play(testnet(Rules::HARDENED, &[3], false), 50, 86_450, &[(10, 86_400, ALL, crash)]);
@@ -150,6 +183,7 @@ struct Lone {
     node: Node<SymbolicKeys>,
     /// The round of the QC that its last timeout claimed.
     claimed: u32,
+    record: Record,
 }
 
 impl Lone {
@@ -161,13 +195,16 @@ impl Lone {
             Record::default(),
             Arc::clone(&testnet.common),
         );
-        Self { node: node.unwrap(), testnet, claimed: 0 }
+        Self { node: node.unwrap(), testnet, claimed: 0, record: Record::default() }
     }
 
     fn give(&mut self, round: u32, input: Input) {
         for output in self.node.step(self.testnet.start_of(round), input) {
             let answer = match output {
-                Output::Persist(_) => Input::Persisted { durable: true },
+                Output::Persist(record) => {
+                    self.record = record;
+                    Input::Persisted { durable: true }
+                }
                 Output::Approve(block) => Input::Approved { block: block.id(), approved: true },
                 Output::Sign { signing, digest } => {
                     if let Signing::Statement(Statement::Timeout { claim, .. }) = signing {

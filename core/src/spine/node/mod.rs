@@ -138,7 +138,8 @@ impl<V: Verifier> Node<V> {
             Input::Blocks(mut blocks) => {
                 // The host's copy of a block that was stored ahead still has the relay's root.
                 blocks.iter_mut().for_each(|block| self.main.mend_root(&mut block.candidate));
-                self.store(step, &blocks)?
+                // The clock may have been set back since they were stored.
+                self.store(step, Seconds::MAX, &blocks)?
             }
             Input::Message { from, message } => self.receive(step, from, message)?,
             Input::Timer => self.wake(step),
@@ -233,7 +234,7 @@ impl<V: Verifier> Node<V> {
         blocks: &[Block],
     ) -> Result<(), Refusal> {
         let tip = self.chain.tip().hash;
-        let stored = self.store(step, blocks);
+        let stored = self.store(step, step.now, blocks);
         if let (Err(Refusal::UnknownParent), Some(first)) = (stored, blocks.first()) {
             self.fetch_parent(step, from, &first.candidate);
         } else if self.chain.tip().hash != tip && wire::is_full(blocks) {
@@ -242,8 +243,8 @@ impl<V: Verifier> Node<V> {
         stored
     }
 
-    fn store(&mut self, step: &mut Step, blocks: &[Block]) -> Result<(), Refusal> {
-        match self.chain.receive(step.now, blocks, &self.main, &self.verifier)? {
+    fn store(&mut self, step: &mut Step, now: Seconds, blocks: &[Block]) -> Result<(), Refusal> {
+        match self.chain.receive(now, blocks, &self.main, &self.verifier)? {
             Change::Nothing => {}
             Change::Halt(alarm) => self.halt(step, alarm),
             Change::From(height) => {

@@ -166,6 +166,11 @@ impl<S: Scheme> Node<S> {
         Some(blocks)
     }
 
+    /// Whether it holds the block. A host may delete a stored block that is neither held nor final.
+    pub fn holds(&self, block: BlockId) -> bool {
+        self.state.tree.get(block).is_some()
+    }
+
     /// The header that waits for the node's signature, for a signer that will not sign blind.
     pub fn proposal(&self) -> Option<&Header> {
         match &self.state.this_round.production {

@@ -86,7 +86,7 @@ impl Pace {
         self.heard = now;
     }
 
-    /// `stays_slow` if it took a quiet child whose QC came after that child's round.
+    /// `stays_slow` if it took a quiet child whose QC came too late for full pace.
     pub(super) fn finalise(&mut self, chain: &Chain, now: u32, stays_slow: bool) {
         let stalled = if stays_slow { Lengths::of(chain).patience() } else { 0 };
         *self = Self { stalled, heard: now };

@@ -2,7 +2,7 @@
 
 use alloc::sync::Arc;
 
-use super::{Output, Peer, Roots, State, Step, fetching::Landing};
+use super::{Output, Peer, Roots, Round, State, Step, fetching::Landing};
 use crate::two_chain::{
     Block, BlockId, Chain, Claim, Message, Qc, Refusal, Tallied, Timeout, Timeouts,
     acceptance::accept_given,
@@ -118,7 +118,11 @@ impl State {
     /// The node has gained a quorum's votes or timeouts for this round.
     fn hear_quorum(&mut self, round: u32, step: &Step) {
         let now = self.this_round.number;
-        self.lead.confirm(now.saturating_sub(round.saturating_add(1)));
+        let lag = now.saturating_sub(round.saturating_add(1));
+        self.lead.confirm(lag);
+        if step.setup.rules.doubt_clock && self.kernel.is_some() && round == self.highest_round() {
+            self.lead.suspect(lag);
+        }
         if step.setup.rules.quiet_child {
             self.pace.hear_quorum(step.judge.chain, now);
         }
@@ -143,11 +147,11 @@ impl State {
         }
         if let Some(proof) = self.tree.finalise(step.judge.chain).map(Arc::new) {
             if step.setup.rules.quiet_child {
-                let (now, is_quiet) = (
-                    self.this_round.number,
-                    proof.blocks[proof.blocks.len() - 1].header().is_quiet(),
-                );
-                self.pace.finalise(step.judge.chain, now, is_quiet && now > proof.qc.round);
+                let Round { number: now, is_late, .. } = self.this_round;
+                // At full pace, a leader waits for its parent's QC until the late point.
+                let is_slow = (now, is_late) > (proof.qc.round.saturating_add(1), false);
+                let is_quiet = proof.blocks.last().is_some_and(|child| child.header().is_quiet());
+                self.pace.finalise(step.judge.chain, now, is_quiet && is_slow);
             }
             let finals = proof.blocks[..proof.blocks.len() - 1].iter().cloned();
             step.outputs
@@ -175,13 +179,16 @@ impl State {
         if step.setup.roots == Roots::Sha256 && !branch.iter().all(|block| block.is_intact()) {
             return Err(Refusal::WrongPayload);
         }
+        let is_restored = |block: &Block| self.is_restoring(round(block));
         // TO-12. Nothing has shown yet that the last block is the newest.
         let latest = step.seconds().saturating_add(EARLY_SECONDS);
-        if branch.iter().any(|block| block.header().timestamp > latest) {
+        if branch.iter().any(|block| block.header().timestamp > latest && !is_restored(block)) {
             return Err(Refusal::OutOfWindow);
         }
         let begun = |block: &Arc<Block>| {
-            !step.setup.rules.hold_early_blocks || round(block) <= self.this_round.number
+            !step.setup.rules.hold_early_blocks
+                || round(block) <= self.this_round.number
+                || is_restored(block)
         };
         let (branch, early) =
             branch.split_at(branch.iter().take_while(|block| begun(block)).count());
@@ -228,6 +235,11 @@ impl State {
         }
     }
 
+    /// TO-18: whether a block of this round may be one that the host has stored.
+    fn is_restoring(&self, round: u32) -> bool {
+        self.restoring.is_some_and(|restoring| round <= restoring.up_to)
+    }
+
     /// TO-16: the part of a branch that is kept. A leader can sign any number of blocks for its
     /// round, and any number of branches without a QC that lead to a round with room.
     fn with_room<'a>(&self, chain: &Chain, branch: &'a [Arc<Block>]) -> &'a [Arc<Block>] {
@@ -235,7 +247,7 @@ impl State {
         let has_room = |block: &Arc<Block>| {
             let round = chain.round_of(block.header().timestamp);
             is_certified(block)
-                || self.restoring.is_some_and(|restoring| round <= restoring.up_to)
+                || self.is_restoring(round)
                 || self.tree.entries().filter(|one| one.round == round).count() < PER_ROUND
         };
         let last_qc =

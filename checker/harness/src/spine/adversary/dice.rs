@@ -37,6 +37,7 @@ impl Dice<'_> {
             redraws: self.random.random(),
             age: self.pick(&[0, 0, 0, age]),
             lists_snapshot: self.random.random(),
+            misnames: self.random.random_bool(0.2),
             flaw: self.random.random_bool(0.1).then(|| self.pick(&Flaw::ALL)),
         };
         Move::Propose { to, content, count: if self.random.random_bool(0.1) { FLOOD } else { 1 } }
@@ -73,7 +74,14 @@ impl Dice<'_> {
     fn fork(&mut self, halves: [NodeSet; 2]) -> Vec<(Millis, Move)> {
         let mut plan = Vec::new();
         for ((to, age), turns) in halves.into_iter().zip([56, 0]).zip(0..) {
-            let content = Content { lag: 0, redraws: false, age, lists_snapshot: true, flaw: None };
+            let content = Content {
+                lag: 0,
+                redraws: false,
+                age,
+                lists_snapshot: true,
+                misnames: false,
+                flaw: None,
+            };
             let (back, signers) = (1 - turns as u8, Signers::Fewest);
             plan.push((turns, Move::Propose { to: self.everyone, content, count: 1 }));
             plan.push((2, Move::Bundle { to, back, phase: Phase::Cosign, signers }));
@@ -83,14 +91,14 @@ impl Dice<'_> {
     }
 
     /// The Byzantine seats help an honest producer through some of its phases, or none. As it
-    /// seals its block, they may bring out an earlier one.
+    /// seals its block, they may bring out their own copy of it, or an earlier one.
     pub(super) fn follow(&mut self) -> Vec<(Millis, Move)> {
         let (to, share) = (self.everyone, self.pick(&[0.0, 0.0, 0.5, 1.0]));
         let helped = TURNS.into_iter().filter(|_| self.random.random_bool(share));
         let mut plan: Vec<_> =
             helped.map(|(phase, turns)| (turns, Move::Vote { to, back: 0, phase })).collect();
         let (to, back, signers) =
-            (self.some(), self.pick(&[1, 1, 2]), self.pick(&[Signers::All, Signers::Fewest]));
+            (self.some(), self.pick(&[0, 0, 1, 1, 2]), self.pick(&[Signers::All, Signers::Fewest]));
         let rival =
             (self.pick(&[0, 3, 4]), Move::Bundle { to, back, phase: Phase::Cosign, signers });
         plan.extend(self.random.random_bool(0.5).then_some(rival));

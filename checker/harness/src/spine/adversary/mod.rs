@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 use quorate_core::{
     Millis,
     spine::{
-        Ballot, Block, Candidate, Certificate, Input, Link, MAX_BRANCH, Message, Output, Phase,
-        Seconds,
+        Ballot, Block, Candidate, Certificate, Input, Link, MAX_BRANCH, Manifest, Message, Output,
+        Phase, Seconds,
     },
 };
 use quorate_spec::{Node, NodeSet, names};
@@ -70,6 +70,9 @@ pub struct Content {
     /// The header's age in seconds.
     age: i16,
     lists_snapshot: bool,
+    /// It lists the snapshot under another id.
+    #[serde(default)]
+    misnames: bool,
     flaw: Option<Flaw>,
 }
 
@@ -328,16 +331,19 @@ fn compose(
         ((now - forge.network.genesis_time).cast_unsigned() * 1_000 / MAIN_BLOCK_MS) as u32;
     let highest = forge.network.params.reference(parent.reference, main_tip);
     let chosen = highest.saturating_sub(content.lag.into()).max(parent.reference);
-    let last_turn = forge.rules.take_turns.then(|| forge.key(producer));
     let redraws = |&reference: &u32| {
         let seats = forge.seats(reference).iter().map(|node| forge.key(node)).collect();
-        byzantine
-            .contains(forge.producer(&Link { reference, seats, last_turn, ..parent.clone() }, 1))
+        let by_lot = Link { reference, seats, queue: Vec::new(), ..parent.clone() };
+        byzantine.contains(forge.producer(&by_lot, 1))
     };
     let favourable = (parent.reference..=highest).filter(|one| content.redraws && redraws(one));
     let reference = favourable.min_by_key(|one| one.abs_diff(chosen)).unwrap_or(chosen);
     let mut payload = forge.payload(parent.height + 1, parent.reference, reference);
     payload.manifests.retain(|_| content.lists_snapshot);
+    if content.misnames {
+        payload.manifests =
+            vec![Manifest { id: 1, spine_height: parent.height + 1, ..forge.snapshot() }];
+    }
     let (timestamp, seed) = (now - Seconds::from(content.age), forge.seed(parent.reference));
     let candidate = forge.judge(parent).compose(timestamp, forge.key(producer), seed, payload);
     content.flaw.into_iter().fold(candidate, |candidate, flaw| forge.spoil(parent, candidate, flaw))

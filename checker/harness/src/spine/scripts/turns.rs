@@ -1,7 +1,7 @@
 //! Whose round it is, how old a reference may be, the clock, and a halt.
 
 use quorate_adapter::spine::Input;
-use quorate_core::spine::{Candidate, Link, Message};
+use quorate_core::spine::{Candidate, Link, Message, Rules};
 
 use super::{Script, Stage, stage::SEAT};
 
@@ -83,8 +83,9 @@ fn turns(stage: &mut Stage) {
     let parent = stage.genesis.after(stage.forge.rules, &blocks[0]);
     let now = stage.forge.moment(&parent, 1);
     stage.wait_until(now);
-    for last_turn in [None, Some(blocks[0].candidate.header.producer)] {
-        let producer = stage.forge.producer(&Link { last_turn, ..parent.clone() }, 1);
+    let in_turns = stage.genesis.after(Rules::HARDENED, &blocks[0]).queue;
+    for queue in [Vec::new(), in_turns] {
+        let producer = stage.forge.producer(&Link { queue, ..parent.clone() }, 1);
         let candidate = stage.forge.candidate(&parent, now, producer, 0);
         stage.send(producer, stage.forge.proposal(1, &candidate, None));
     }

@@ -140,10 +140,13 @@ impl<K: Keys> Cluster<K> {
     /// What is wrong now, if the property is broken.
     pub fn explain(&self, property: &str) -> Option<String> {
         let (calm, bounds) = (self.calm_rounds(), &self.testnet().bounds);
-        if property == FINALITY_IN_TIME
-            && calm >= self.testnet().deadline()
-            && bounds.owe_progress()
-        {
+        // After 2N + 4 rounds the slow pace would take over (TO-19).
+        let deadline = if bounds.late_votes {
+            2 * u32::from(bounds.nodes) + 4
+        } else {
+            self.testnet().deadline()
+        };
+        if property == FINALITY_IN_TIME && calm >= deadline && bounds.owe_progress() {
             return Some(format!(
                 "After {calm} calm rounds, some honest node has finalised none of their blocks."
             ));

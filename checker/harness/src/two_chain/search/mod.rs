@@ -155,7 +155,7 @@ impl Model for Schedules {
             && cluster.explain(FINALITY_IN_TIME).is_none()
             && self.bounds.owe_progress()
         {
-            vec![Faults::default()]
+            vec![Faults { slow_votes: self.bounds.late_votes, ..Faults::default() }]
         } else {
             return;
         };
