@@ -171,10 +171,13 @@ fn choosing_a_size_drops_only_the_scenarios_that_are_there_for_theirs() {
         searched("spine --set nodes=4 --set floor=3")[0],
         "safety recovery turns rounds restart replaced-key fallback"
     );
-    assert_eq!(searched("timeouts --set nodes=4")[0], "byzantine crashed byzantine crashed");
+    assert_eq!(
+        searched("timeouts --set nodes=4")[0],
+        "byzantine crashed slow uneven byzantine crashed"
+    );
     assert_eq!(searched("two-chain --level spec --set nodes=5")[0], "small");
     let [run, left_out, unjudged] = searched("spine --level spec --set nodes=11");
-    assert_eq!((&*run, &*left_out), ("safety", "recovery"));
+    assert_eq!((&*run, &*left_out), ("safety turns", "recovery"));
     assert!(unjudged.contains("progress"));
     let stalls = "check spine --level spec --switch locking=off --set nodes=4 --set floor=3";
     Desk::new().run(stalls).exits(1).says("progress is violated");

@@ -59,11 +59,7 @@ pub const SETTINGS: &[Setting] = &[
     ),
     Setting::shared("restarts", Count(0, 100), "Crashes of the joiner."),
     Setting::shared("atomic", Flag, "The host loads beside its live state, as FS-10 requires."),
-    Setting::core(
-        "forged_list",
-        Flag,
-        "The forged block also seats two more of the forger's peers.",
-    ),
+    Setting::core("forged_list", Flag, "The forged block also seats a peer of the forger's."),
 ];
 
 impl Settings {

@@ -110,7 +110,8 @@ impl Beats {
         settings.check()?;
         let given = |start: Start| Ok(Vec::from_iter(start.fits(&settings).then_some(start)));
         let starts = start.map_or_else(|| Start::all(&settings), given)?;
-        Ok(Self { settings, rules, starts })
+        let silent_turns = settings.silent_turns && settings.crashed > 0;
+        Ok(Self { settings: Settings { silent_turns, ..settings }, rules, starts })
     }
 
     fn role(moment: &Moment) -> Role {

@@ -91,11 +91,7 @@ pub const SETTINGS: &[Setting] = &[
         "Messages take up to two rounds: check the slow pace, and not full pace.",
     ),
     Setting::shared("silent_turns", Flag, "A validator that is down leads every other round."),
-    Setting::core(
-        "late_votes",
-        Flag,
-        "Votes come just after their round, and full pace is still owed.",
-    ),
+    Setting::core("late_votes", Flag, "On the healed network, votes come just after their round."),
     Setting::core("rounds", Count(0, 1_000_000), "Hostile rounds before the network heals."),
     Setting::core("restarts", Count(0, 100_000), "Restarts of honest nodes, in all."),
 ];
@@ -129,10 +125,6 @@ impl Settings {
         ];
         if let Some((setting, _)) = counts.into_iter().find(|(_, count)| *count == 0) {
             return Err(SettingError { setting, message: format!("`{setting}` cannot be 0") });
-        }
-        if self.silent_turns && self.crashed == 0 {
-            let message = "`silent_turns` needs a validator that is down: set `crashed`".into();
-            return Err(SettingError { setting: "silent_turns", message });
         }
         if self.quorum() > self.nodes {
             let message = format!("`quorum` ({}) exceeds `nodes` ({})", self.quorum(), self.nodes);

@@ -38,7 +38,7 @@ pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
         Scenario::new(
             Core,
             "forged-list",
-            "The forger holds a full bar of keys, and seats its own peers with them.",
+            "The forger holds a full bar of keys, and seats a peer of its own with them.",
             json!({"stolen_keys": 8, "forged_list": true, "chunks": 2, "faults": 1}),
         ),
         Scenario::new(
@@ -62,7 +62,7 @@ pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
     };
     let pinned = Property {
         name: PINNED_PEERS,
-        meaning: "A joiner asks no peer whose seat only a forged block gives.",
+        meaning: "A joiner polls no peer whose seat only a forged block gives.",
         kind: Kind::Safety,
         levels: &[Level::Core],
     };

@@ -146,9 +146,11 @@ pub(super) struct Fixture<K> {
     pub(super) offers: [Offer; 2],
 }
 
-/// Connected peers that have no seat on the true list.
-fn accomplices(settings: Settings) -> impl Iterator<Item = u8> {
-    (SEATS..SEATS + 2).filter(move |_| settings.forged_list)
+/// A connected peer that has no seat on the true list. Chunks may come from it, and the spec knows
+/// nothing of it, so it is the one that a joiner asks last.
+fn accomplice<K: Keys>(rig: &Rig<K>, settings: Settings) -> Option<u8> {
+    let order = settings.forged_list.then(|| rig.order(rig.forge.outsider()))?;
+    order.iter().filter_map(|key| rig.forge.node(key)).rfind(|node| *node >= SEATS)
 }
 
 pub(super) struct Offer {
@@ -164,7 +166,8 @@ impl<K: Keys> Fixture<K> {
         (rig.params.slices, rig.params.min_lag) = (settings.slices.into(), BEST_HEIGHT);
         let truth = Snapshot::new(settings.chunks, 1);
         let mut forger = rig.clone();
-        forger.forge.registry = accomplices(settings).map(|node| (node, KeyAction::Add)).collect();
+        forger.forge.registry =
+            Vec::from_iter(accomplice(&rig, settings).map(|node| (node, KeyAction::Add)));
         let offer = |(rig, snapshot, signatures): (&Rig<K>, Snapshot, u8)| Offer {
             block: rig.publish(&rig.forge.genesis(), &snapshot, SNAPSHOT_HEIGHT, signatures),
             file_hash: snapshot.hash(),
@@ -182,7 +185,7 @@ impl<K: Keys> Fixture<K> {
 
     pub(super) fn start(&self) -> Input {
         let settings = self.system.settings;
-        let peers = self.rig.peers((0..settings.nodes).chain(accomplices(settings)));
+        let peers = self.rig.peers((0..settings.nodes).chain(accomplice(&self.rig, settings)));
         Input::Start { height: 0, best_height: BEST_HEIGHT, peers }
     }
 }

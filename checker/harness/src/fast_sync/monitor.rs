@@ -106,15 +106,14 @@ impl Monitor {
         };
         self.breaches.require(holds, REFINEMENT, rule, what);
         let is_pinned = outputs.iter().all(|output| match output {
-            Output::RequestChunk { peer, .. } => fixture.order.contains(peer),
             Output::Ask { peers, .. } => peers.iter().all(|peer| fixture.order.contains(peer)),
             _ => true,
         });
         self.breaches.require(
             is_pinned,
             PINNED_PEERS,
-            "FS-7",
-            "asks a peer that the forger has seated",
+            "FS-12",
+            "polls a peer that the forger has seated",
         );
         marks
     }

@@ -35,7 +35,8 @@ impl<K: Keys> Environment<K> {
         roles: Roles,
         keys: K,
     ) -> Result<Self, SetupError> {
-        let fixture = Fixture::new(System::new(model.settings, model.rules)?, keys);
+        let settings = quorate_spec::fast_sync::Settings { forged_list: false, ..model.settings };
+        let fixture = Fixture::new(System::new(settings, model.rules)?, keys);
         let mut environment = Self::of_model(&Arc::new(fixture), model.rules);
         environment.adversary.peers = roles.byzantine;
         Ok(environment)

@@ -105,9 +105,7 @@ pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
 fn unread(instance: &Instance) -> Vec<&'static str> {
     let is_search = instance.stage != Simulation;
     among(&[
-        // Only a forging courier brings what was signed for another chain, or by a retired set.
-        (is_search || instance.count("byzantine_courier") == 0, &["bind_chain", "expiring_pins"]),
-        (is_search, &["roster_only", "upgrade_turn"]),
+        (is_search, &["bind_chain", "expiring_pins", "roster_only", "upgrade_turn"]),
         (
             is_search && instance.count("byzantine_courier") > 0,
             &[

@@ -60,14 +60,14 @@ pub enum Move {
         voters: NodeSet,
         claim: Option<Claim>,
     },
-    /// It brings a host what another has signed, at the tip's height, for another chain.
+    /// A Byzantine host answers with what `originator` has signed for another chain.
     Import {
-        to: Node,
+        from: Node,
         originator: Node,
     },
-    /// It brings a host a proof of a huge height, by a validator set that has left the chain by then.
+    /// It answers with a proof of a huge height, by a validator set that has left the chain by then.
     Revive {
-        to: Node,
+        from: Node,
     },
     /// It makes the seed call to these.
     Seed(NodeSet),
@@ -171,6 +171,9 @@ impl Devshard {
             let boasts = self.boasters.contains(from) && random.random();
             let claim = if boasts { Some(boast(from)) } else { claim(random) };
             moves.push(Move::Lie { from, claim, copies: copies(random) });
+            let originator = random.random_range(0..hosts);
+            let abuses = [Move::Import { from, originator }, Move::Revive { from }];
+            moves.extend(abuses.get(random.random_range(0..100)));
         }
         if self.is_user_honest() {
             return moves;
@@ -191,9 +194,6 @@ impl Devshard {
             (0..hosts).filter(|_| random.random_bool(share)).collect()
         };
         moves.push(Move::Seed(some(random)));
-        let [to, originator] = [(); 2].map(|()| random.random_range(0..hosts));
-        let abuses = [Move::Import { to, originator }, Move::Revive { to }];
-        moves.extend(abuses.get(random.random_range(0..32)));
         for claim in [None, claim(random)] {
             moves.push(Move::Canvass {
                 to: random.random_range(0..hosts),
@@ -231,19 +231,19 @@ impl Devshard {
                 };
                 (courier, to, voters.iter().filter_map(vote).map(Some).collect())
             }
-            Move::Import { to, originator } => {
+            Move::Import { from, originator } => {
                 (originator < courier).then_some(())?;
                 let block = Block { height: self.surroundings.top(), fake: true };
                 let originator = Some(originator);
                 let section =
                     Section { form: Form::Anchor, block, originator, time: now, signed: false };
-                (courier, to, vec![Some(section)])
+                (from, courier, vec![Some(section)])
             }
-            Move::Revive { to } => {
-                let (block, originator) = (Block::real(FAR), self.byzantine.iter().next());
+            Move::Revive { from } => {
+                let (block, originator) = (Block::real(FAR), Some(from));
                 let section =
                     Section { form: Form::Strong, block, originator, time: now, signed: true };
-                (courier, to, vec![Some(section)])
+                (from, courier, vec![Some(section)])
             }
             Move::FallSilent => {
                 self.is_silent = true;
@@ -289,9 +289,12 @@ impl Devshard {
     fn packet(&self, played: Move, section: Option<Section>) -> Packet {
         let (fixture, hosts) = (&self.fixture, u64::from(self.hosts()));
         let (nonce, extra) = match played {
-            Move::Lie { from, .. } => {
+            Move::Lie { from, .. } | Move::Import { from, .. } | Move::Revive { from } => {
                 let laps = self.surroundings.last_nonce.saturating_sub(from.into()) / hosts;
-                let section = section.map(|section| fixture.response(section));
+                let section = section.map(|section| match played {
+                    Move::Import { originator, .. } => fixture.imported(section, originator),
+                    _ => fixture.response(section),
+                });
                 return Packet::Response { nonce: laps * hosts + u64::from(from), section };
             }
             Move::Forge { nonce, extra, .. } => (nonce.max(1).into(), extra),
@@ -305,10 +308,7 @@ impl Devshard {
                 Some(Directive { end_nonce: 0, ..fixture.directive(nonce, true) })
             }
         };
-        let section = section.map(|section| match played {
-            Move::Import { originator, .. } => fixture.imported(section, originator),
-            _ => fixture.request(section),
-        });
+        let section = section.map(|section| fixture.request(section));
         let force_anchor = matches!(extra, Some(Extra::ForceFlag));
         Packet::Request(Request { nonce, section, directive, force_anchor })
     }

@@ -143,11 +143,11 @@ impl Fixture {
         real::Section { response: false, ..self.response(section) }
     }
 
-    /// The same with the signature that `signer` has given for another chain.
+    /// A response with the signature that `signer` has given for another chain.
     pub(super) fn imported(&self, section: Section, signer: Node) -> real::Section {
-        let digest =
-            real::Binding::under(self.session.rules, "another").digest(&self.response(section));
-        real::Section { signature: self.keys.sign(signer, &digest), ..self.request(section) }
+        let response = self.response(section);
+        let digest = real::Binding::under(self.session.rules, "another").digest(&response);
+        real::Section { signature: self.keys.sign(signer, &digest), ..response }
     }
 
     /// HS-15, apart from the light block itself.

@@ -28,6 +28,8 @@ pub enum Incident {
     Idle { for_ms: u32 },
     /// The user forces a turn, after this many more nonces.
     Force { after: u8, strong: bool },
+    /// The user forces a turn, and with the next nonce a turn of proofs.
+    Escalate,
     /// A party is asked about a height this far below the chain's tip.
     Ask { party: Node, below: u8 },
     /// The open disputes are settled.
@@ -42,8 +44,8 @@ pub(super) struct Surroundings {
     /// By host: until when, and what its oracle says meanwhile.
     outages: BTreeMap<Node, (Millis, Option<Height>)>,
     pub(super) idle_until: Millis,
-    /// The nonces to go before a turn is forced, and whether it needs proofs.
-    demand: Option<(u8, bool)>,
+    /// For the nonces to come, the last first: whether each forces a turn, and then one of proofs.
+    demands: Vec<Option<bool>>,
     pub(super) last_nonce: u64,
     /// Those that the user has signed, in order.
     pub(super) directives: Vec<Directive>,
@@ -73,9 +75,7 @@ impl Surroundings {
 
     /// Whether the user's next nonce forces a turn, and then whether that needs proofs.
     pub(super) fn next_demand(&mut self) -> Option<bool> {
-        let (after, strong) = self.demand.take()?;
-        self.demand = after.checked_sub(1).map(|after| (after, strong));
-        self.demand.is_none().then_some(strong)
+        self.demands.pop()?
     }
 
     /// Those of one round. Once faults have stopped, the caller says how much the chain grows.
@@ -105,8 +105,7 @@ impl Surroundings {
             (30, Incident::Halt),
             (20, Incident::Idle { for_ms: random.random_range(0..=LONGEST_PAUSE_MS) }),
             (3, Incident::Force { after: random.random_range(0..hosts), strong: random.random() }),
-            // It may fall within the turn of the other.
-            (3, Incident::Force { after: 0, strong: true }),
+            (4, Incident::Escalate),
         ];
         let happens = |(rounds, one)| random.random_ratio(1, rounds).then_some(one);
         incidents.extend(rare.into_iter().filter_map(happens));
@@ -139,11 +138,16 @@ impl Surroundings {
                 return Some(format!("the user was idle for {for_ms} ms"));
             }
             Incident::Force { after, strong } => {
-                self.demand = Some((after, strong));
+                self.demands = vec![Some(strong)];
+                self.demands.resize(1 + usize::from(after), None);
                 return Some(format!(
                     "the user forced a turn{}",
                     if strong { " of proofs" } else { "" }
                 ));
+            }
+            Incident::Escalate => {
+                self.demands = vec![Some(true), Some(false)];
+                return Some("the user forced a turn, and then a turn of proofs".into());
             }
             Incident::Settle => {
                 self.is_settling = true;

@@ -32,7 +32,6 @@ const RARE: &[(&str, Stage, &[&str])] = &[
     ),
     ("timeouts", Stage::Core, &["one_proposal", "frozen_timeouts"]),
     ("height-sync", Stage::Core, &["newest_tip", "exact_evidence"]),
-    ("height-sync", Stage::Simulation, &["upgrade_turn"]),
     ("spine", Stage::Core, &["header_identity"]),
     ("spine", Stage::Simulation, &["final_checkpoints"]),
 ];
@@ -45,6 +44,7 @@ fn context(name: &str) -> Values {
         "durable_lock" => json!({"restarts": 8, "rounds": 6}),
         "silent_turns" => json!({"byzantine": 0, "crashed": 1}),
         "pin_required" => json!({"stolen_keys": 8}),
+        "exact_evidence" => json!({"byzantine_courier": true}),
         "band_ahead_only" => json!({"band": 0}),
         "capped_bar" => json!({"nodes": 4, "floor": 5}),
         "provisional_fallback" => json!({"fallback": true, "nodes": 5}),

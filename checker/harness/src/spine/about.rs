@@ -19,7 +19,7 @@ pub(super) const TRUE_MANIFESTS: &str = "true_manifests";
 
 /// The properties that only a simulation judges.
 const SIMULATED: [(&str, &str); 2] = [
-    (TRUE_MANIFESTS, "A stored block lists each snapshot under that snapshot's own id."),
+    (TRUE_MANIFESTS, "Each manifest in a stored block names that block's height."),
     (
         network::BOUNDED_MEMORY,
         "Beside its spine and its main blocks from the floor on, a node holds no more than its seats' votes need.",
@@ -48,8 +48,8 @@ pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
         (
             Spec,
             "few-seats",
-            "The same with fewer seats than the floor, all of them honest.",
-            json!({"heals": true, "nodes": 4, "byzantine": 0, "heights": 1, "rounds": 2, "fallback": false}),
+            "Fewer seats than the floor, all of them honest, finish after a faulty round.",
+            json!({"heals": true, "nodes": 4, "byzantine": 0, "heights": 1, "rounds": 1, "fallback": false}),
         ),
         (
             Spec,
@@ -85,7 +85,7 @@ pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
             Simulation,
             "network",
             "Eleven seats on a faulty network, over a growing main chain, and then calm.",
-            json!({"heights": 4, "restarts": 8, "replaced_key": true}),
+            json!({"heights": 20, "restarts": 8, "replaced_key": true}),
         ),
     ];
     About {
@@ -99,7 +99,10 @@ pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
         rule_sets: About::rule_sets_of::<Rules>(),
         properties: PROPERTIES.iter().chain(&SIMULATED).map(describe).collect(),
         scenarios: scenarios
-            .map(|(stage, name, meaning, settings)| Scenario::new(stage, name, meaning, settings))
+            .map(|(stage, name, meaning, settings)| Scenario {
+                for_size: name == "few-seats",
+                ..Scenario::new(stage, name, meaning, settings)
+            })
             .into(),
         rules: spine::rules(),
     }
@@ -117,7 +120,7 @@ fn unread(instance: &Instance) -> Vec<&'static str> {
             instance.stage == Spec,
             &["header_identity", "final_checkpoints", "take_turns", "recent_reference"],
         ),
-        // In a search all seats share one clock, and no header has a false id.
+        // In a search all seats share one clock, and every manifest is in its place.
         (instance.stage != Simulation, &["doubt_clock", "checked_fields"]),
         (instance.count("heals") > 0, &["heights", "provisional_parents"]),
     ])

@@ -55,13 +55,10 @@ impl Descriptor for Spine {
     fn is_too_large(model: &Configured<Self>, options: &CheckOptions) -> bool {
         let Settings { nodes, rounds, heights, heals, .. } = model.settings;
         let is_asked_for = options.property.as_deref() == Some(PROGRESS);
-        let scenario = &*model.instance.scenario;
         let most = if nodes == 5 { 1 } else { 2 };
         match model.instance.stage {
             Stage::Spec => {
-                nodes > 5
-                    && heals
-                    && (scenario == "few-seats" || scenario == "recovery" && !is_asked_for)
+                nodes > 5 && heals && model.instance.scenario == "recovery" && !is_asked_for
             }
             _ => nodes > 5 || u32::from(rounds) * u32::from(heights) > most,
         }

@@ -98,8 +98,8 @@ impl Simulation {
             let how = format!("{} produced {name}, and has the next round too.", names::node(next));
             self.breaches.entry(NO_CAPTURE).or_insert(how);
         }
-        if !candidate.payload.manifests.iter().all(|one| one.id == one.derived_id()) {
-            let how = format!("{name} lists a snapshot under an id that is not its own.");
+        if !candidate.payload.manifests.iter().all(|one| one.spine_height == candidate.height) {
+            let how = format!("{name} has a manifest that names another spine block.");
             self.breaches.entry(TRUE_MANIFESTS).or_insert(how);
         }
         // Some honest signer was at least as far along as this, however slow the others were.

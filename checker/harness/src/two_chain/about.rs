@@ -141,9 +141,10 @@ pub(super) static TIMEOUTS: LazyLock<About> = LazyLock::new(|| {
         Scenario::new(
             Core,
             "late-votes",
-            "One hostile round, and then votes that come just after their round.",
-            json!({"byzantine": 0, "rounds": 1, "late_votes": true}),
-        ),
+            "Two hostile rounds, and then votes that come just after their round.",
+            json!({"byzantine": 0, "rounds": 2, "late_votes": true}),
+        )
+        .for_size(),
         Scenario::new(
             Simulation,
             "mainnet",
@@ -197,11 +198,16 @@ fn unread_by_two_chain(instance: &Instance) -> Vec<&'static str> {
 }
 
 fn unread_by_timeouts(instance: &Instance) -> Vec<&'static str> {
+    let idle = (instance.count("crashed") == 0).then_some("silent_turns");
     if instance.count("slow") > 0 {
         let switches = Rules::SWITCHES.iter().map(|switch| switch.name);
         let settings =
             ["backoff_cap", "unstick_gap", "holders_produce", "rounds_in_blocks", "quorum"];
-        return switches.filter(|name| *name != "quiet_child").chain(settings).collect();
+        return switches
+            .filter(|name| *name != "quiet_child")
+            .chain(settings)
+            .chain(idle)
+            .collect();
     }
     among(&[
         (
@@ -216,5 +222,6 @@ fn unread_by_timeouts(instance: &Instance) -> Vec<&'static str> {
             ],
         ),
         (instance.stage != Simulation, &["one_spelling", "doubt_clock"]),
+        (true, idle.as_slice()),
     ])
 }

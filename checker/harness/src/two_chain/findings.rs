@@ -48,7 +48,12 @@ fn scripted(
 ) -> Finding {
     let (_, script, sign) =
         scripts::all().into_iter().find(|(own, ..)| *own == id).expect("the finding has a script");
-    let method = Method::scripted(move |rules| sign.shows(&script.play(SymbolicKeys, rules)));
+    // The slow pace ends these stalls, and would hide them.
+    let is_at_full_pace = ["early-leader", "sibling-pile", "stubborn-head"].contains(&id);
+    let method = Method::scripted(move |rules: Rules| {
+        let quiet_child = rules.quiet_child && !is_at_full_pace;
+        sign.shows(&script.play(SymbolicKeys, Rules { quiet_child, ..rules }))
+    });
     finding(id, fault, method, shows_under, mend)
 }
 
@@ -203,7 +208,7 @@ pub(super) fn of_timeouts() -> Vec<Finding> {
         ),
         scripted(
             "early-leader",
-            "They do so on whole nodes too.",
+            "They do so on whole nodes too, at full pace.",
             &[],
             without("hold_early_blocks"),
         ),
@@ -234,7 +239,7 @@ pub(super) fn of_timeouts() -> Vec<Finding> {
         ),
         scripted(
             "sibling-pile",
-            "Once a TC exists, votes that take just over a round make every leader drop its head.",
+            "Once a TC exists, votes that take just over a round make every leader at full pace drop its head.",
             WITH_UNSTICK,
             Some(("patient_producer", MendIs::Both)),
         ),
@@ -246,7 +251,7 @@ pub(super) fn of_timeouts() -> Vec<Finding> {
         ),
         scripted(
             "stubborn-head",
-            "Nodes learn a higher QC on another branch and claim it, but stay where no TC is usable.",
+            "Nodes learn a higher QC on another branch and claim it, but at full pace they stay where no TC is usable.",
             &[],
             without("follow_highest_qc"),
         ),

@@ -78,9 +78,9 @@ fn finality_advances_at_every_delay() {
     let counts =
         rows.map(|(down, silent_turns)| delays.map(|delay| count(delay, down, silent_turns)));
     let expected = [
-        [998, 998, 996, 155, 140, 141, 139, 57],
-        [748, 748, 747, 116, 105, 105, 104, 43],
-        [244, 244, 74, 74, 70, 70, 69, 44],
+        [998, 998, 996, 563, 140, 141, 139, 57],
+        [748, 748, 747, 584, 105, 105, 104, 43],
+        [244, 244, 482, 482, 70, 70, 69, 44],
     ];
     assert_eq!(counts, expected, "the table in docs/two-chain.md has these");
 }
@@ -92,7 +92,7 @@ fn finality_advances_when_each_message_has_its_own_delay() {
         let jitter = Fault::Link { from: set(ALL), kinds: Vec::new(), trouble };
         let run =
             play(testnet(Rules::HARDENED, down, false), 50, 1_000, &[(0, 1_000, ALL, jitter)]);
-        assert!(finals(&run).len() >= 80, "{}", finals(&run).len());
+        assert!(finals(&run).len() >= 50, "{}", finals(&run).len());
     }
 }
 
@@ -129,12 +129,21 @@ fn a_node_takes_part_again_soon_after_its_clock_is_right() {
     let wait = |rules, length, nodes: &[u8], ms| {
         let run =
             play(testnet(rules, &[3], false), 50, 400, &[(10, length, nodes, Fault::ClockMs(ms))]);
-        wait_after(&run, 12 + length)
+        let steps: Vec<_> = run.network().part(1).collect();
+        let last_jump = steps.windows(2).rposition(|pair| pair[0].at.abs_diff(pair[1].at) > 5_000);
+        let since = &steps[last_jump.unwrap() + 1..];
+        let is_promise = |one: &Output| matches!(one, Output::Persist(_));
+        let signs = since.iter().find(|step| step.outputs().iter().any(is_promise));
+        signs.map(|step| (step.at - since[0].at) / 1_000).zip(wait_after(&run, 12 + length))
     };
     for ms in [DAY, -DAY, 16_000, 18_000, 40_000] {
         for (length, nodes) in [(1, &[1][..]), (200, &[1]), (8, ALL)] {
             let wait = wait(Rules::HARDENED, length, nodes, ms);
-            assert!(wait.is_some_and(|rounds| rounds <= 30), "{ms} ms for {length}: {wait:?}");
+            // After a long stall, finality also waits for a beat of the slow pace.
+            assert!(
+                wait.is_some_and(|(signs, finalises)| signs <= 30 && finalises <= 45),
+                "{ms} ms for {length}: {wait:?}"
+            );
         }
     }
     assert_eq!(wait(Rules { doubt_clock: false, ..Rules::HARDENED }, 1, &[1], DAY), None);

@@ -37,7 +37,7 @@ impl Dice<'_> {
             redraws: self.random.random(),
             age: self.pick(&[0, 0, 0, age]),
             lists_snapshot: self.random.random(),
-            misnames: self.random.random_bool(0.2),
+            misplaces: self.random.random_bool(0.2),
             flaw: self.random.random_bool(0.1).then(|| self.pick(&Flaw::ALL)),
         };
         Move::Propose { to, content, count: if self.random.random_bool(0.1) { FLOOD } else { 1 } }
@@ -79,7 +79,7 @@ impl Dice<'_> {
                 redraws: false,
                 age,
                 lists_snapshot: true,
-                misnames: false,
+                misplaces: false,
                 flaw: None,
             };
             let (back, signers) = (1 - turns as u8, Signers::Fewest);

@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 use quorate_core::{
     Millis,
     spine::{
-        Ballot, Block, Candidate, Certificate, Input, Link, MAX_BRANCH, Manifest, Message, Output,
-        Phase, Seconds,
+        Ballot, Block, Candidate, Certificate, Input, Link, MAX_BRANCH, Message, Output, Phase,
+        Seconds,
     },
 };
 use quorate_spec::{Node, NodeSet, names};
@@ -70,9 +70,9 @@ pub struct Content {
     /// The header's age in seconds.
     age: i16,
     lists_snapshot: bool,
-    /// It lists the snapshot under another id.
+    /// It lists the snapshot as that of another spine block.
     #[serde(default)]
-    misnames: bool,
+    misplaces: bool,
     flaw: Option<Flaw>,
 }
 
@@ -340,9 +340,8 @@ fn compose(
     let reference = favourable.min_by_key(|one| one.abs_diff(chosen)).unwrap_or(chosen);
     let mut payload = forge.payload(parent.height + 1, parent.reference, reference);
     payload.manifests.retain(|_| content.lists_snapshot);
-    if content.misnames {
-        payload.manifests =
-            vec![Manifest { id: 1, spine_height: parent.height + 1, ..forge.snapshot() }];
+    if content.misplaces {
+        payload.manifests = vec![forge.snapshot()];
     }
     let (timestamp, seed) = (now - Seconds::from(content.age), forge.seed(parent.reference));
     let candidate = forge.judge(parent).compose(timestamp, forge.key(producer), seed, payload);

@@ -139,9 +139,15 @@ impl<K: Keys> Cluster<K> {
 
     /// What is wrong now, if the property is broken.
     pub fn explain(&self, property: &str) -> Option<String> {
-        let (calm, bounds) = (self.calm_rounds(), &self.testnet().bounds);
-        // After 2N + 4 rounds the slow pace would take over (TO-19).
-        let deadline = if bounds.late_votes {
+        let bounds = &self.testnet().bounds;
+        let calm = if bounds.late_votes {
+            self.round.saturating_sub(bounds.rounds)
+        } else {
+            self.calm_rounds()
+        };
+        // With no faulty node, late votes must not call for the slow pace (TO-19).
+        let owes_full_pace = bounds.late_votes && bounds.byzantine + bounds.crashed == 0;
+        let deadline = if owes_full_pace {
             2 * u32::from(bounds.nodes) + 4
         } else {
             self.testnet().deadline()
