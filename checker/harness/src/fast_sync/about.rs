@@ -39,7 +39,7 @@ pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
             Core,
             "forged-list",
             "The forger holds a full bar of keys, and seats a peer of its own with them.",
-            json!({"stolen_keys": 8, "forged_list": true, "chunks": 2, "faults": 1}),
+            json!({"stolen_keys": 8, "forged_list": true, "chunks": 1, "faults": 1}),
         ),
         Scenario::new(
             Simulation,

@@ -132,7 +132,8 @@ impl Pacing {
         if (may_be_due || may_correct_head) && self.due_in.last() != Some(&now) {
             self.due_in.push(now);
         }
-        if is_tick && is_due {
+        // A timeout cannot claim a QC of its own round (TC-18).
+        if is_tick && is_due && after.highest_qc + 1 < now {
             self.owed = Some(now - 1);
         }
         if let Input::Persisted { durable } = *step.input {

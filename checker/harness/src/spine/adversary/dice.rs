@@ -46,8 +46,7 @@ impl Dice<'_> {
     /// A Byzantine producer shows one header to all, or one to each half of the honest nodes. It
     /// takes each some way on, and may give the halves different copies of a block.
     pub(super) fn lead(&mut self, honest: &[Node]) -> Vec<(Millis, Move)> {
-        let half: NodeSet = honest.sample(self.random, honest.len() / 2).copied().collect();
-        let halves = [half, self.everyone - half];
+        let halves @ [half, _] = self.halves(honest);
         if self.random.random_bool(0.3) {
             return self.fork(halves);
         }
@@ -67,6 +66,28 @@ impl Dice<'_> {
             }
         }
         plan
+    }
+
+    /// The producer sees a header of its own choice through, and gives half of the honest nodes a
+    /// thinner copy of the block.
+    pub(super) fn push_through(&mut self, honest: &[Node]) -> Vec<(Millis, Move)> {
+        let (to, misplaces, [half, rest]) =
+            (self.everyone, self.random.random(), self.halves(honest));
+        let content =
+            Content { lag: 0, redraws: true, age: 0, lists_snapshot: true, misplaces, flaw: None };
+        let bundle = |to, phase, signers| Move::Bundle { to, back: 0, phase, signers };
+        vec![
+            (0, Move::Propose { to, content, count: 1 }),
+            (1, bundle(to, Phase::Prepare, Signers::All)),
+            (2, bundle(to, Phase::Commit, Signers::All)),
+            (3, bundle(rest, Phase::Cosign, Signers::All)),
+            (3, bundle(half, Phase::Cosign, Signers::Fewest)),
+        ]
+    }
+
+    fn halves(&mut self, honest: &[Node]) -> [NodeSet; 2] {
+        let half: NodeSet = honest.sample(self.random, honest.len() / 2).copied().collect();
+        [half, self.everyone - half]
     }
 
     /// Everyone is shown a header that is about to go stale, and then a rival. Each half gets one

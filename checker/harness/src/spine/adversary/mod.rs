@@ -12,7 +12,7 @@ use quorate_core::{
         Seconds,
     },
 };
-use quorate_spec::{Node, NodeSet, names};
+use quorate_spec::{Node, NodeSet, names, spine::guards};
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
@@ -151,6 +151,7 @@ impl Adversary {
                 * Millis::from(params.lock_wait)
                 * 1_000;
             let (start, plan) = match byzantine.contains(forge.producer(front, round)) {
+                true if dice.random.random_bool(0.4) => (0, dice.push_through(&fixture.honest)),
                 true => (dice.random.random_range(0..gap / 2), dice.lead(&fixture.honest)),
                 false => (listens, dice.follow()),
             };
@@ -331,10 +332,12 @@ fn compose(
         ((now - forge.network.genesis_time).cast_unsigned() * 1_000 / MAIN_BLOCK_MS) as u32;
     let highest = forge.network.params.reference(parent.reference, main_tip);
     let chosen = highest.saturating_sub(content.lag.into()).max(parent.reference);
+    let depth = forge.network.params.depth;
     let redraws = |&reference: &u32| {
         let seats = forge.seats(reference).iter().map(|node| forge.key(node)).collect();
         let by_lot = Link { reference, seats, queue: Vec::new(), ..parent.clone() };
-        byzantine.contains(forge.producer(&by_lot, 1))
+        guards::is_recent(forge.rules, main_tip.saturating_sub(reference), depth)
+            && byzantine.contains(forge.producer(&by_lot, 1))
     };
     let favourable = (parent.reference..=highest).filter(|one| content.redraws && redraws(one));
     let reference = favourable.min_by_key(|one| one.abs_diff(chosen)).unwrap_or(chosen);
