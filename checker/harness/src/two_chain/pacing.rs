@@ -138,7 +138,10 @@ impl Pacing {
         }
         if let Input::Persisted { durable } = *step.input {
             self.is_writing = false;
-            self.excused = if durable { self.excused } else { self.excused.max(now) };
+            if !durable {
+                // The clock may have been set back since the timeout fell due.
+                self.excused = self.excused.max(now).max(self.owed.unwrap_or(0));
+            }
         }
         step.outputs
             .iter()
