@@ -164,8 +164,10 @@ fn check(protocol: &str) {
         // Scenarios that read the same names are one model at different bounds.
         let mut readers = BTreeMap::<_, Vec<usize>>::new();
         for (index, instance) in instances.iter().enumerate() {
-            let Reader { label, unread, .. } = Reader::of(protocol, instance);
+            let Reader { label, mut unread, .. } = Reader::of(protocol, instance);
             if !unread.contains(&name) {
+                // One setting decides whether each of these is read, and the model is the same.
+                unread.retain(|one| !["silent_turns", "pin_required"].contains(one));
                 readers.entry((instance.stage.to_string(), unread)).or_default().push(index);
             } else if (0..WALKS).any(|seed| differs(index, seed)) {
                 faults.push(format!("{label} ({}) reads {name}", instance.rules));

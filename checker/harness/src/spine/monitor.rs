@@ -211,6 +211,9 @@ impl<V: Verifier> Monitor<V> {
         let has_failed = *input == Input::Persisted { durable: false };
         let is_kept = !self.has_halted || is_recorded || has_failed;
         self.breaches.require(is_kept, REFINEMENT, "SP-32", "halts, and does not record it");
+        // A slow disk may release a signature after the clock has been set back.
+        self.provisional
+            .retain(|one| one.timestamp <= now || guards::is_fresh(now - one.timestamp));
         if !self.provisional.is_empty() {
             self.now = now;
         }
