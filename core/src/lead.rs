@@ -77,6 +77,7 @@ impl<K: Ord> Lead<K> {
 
     /// The newest quorum that the node knows of has only now been seen, this far behind the clock.
     /// That shows a clock that gains too slowly for [`read`](Self::read) to notice.
+    #[cfg(feature = "two-chain")]
     pub(crate) fn suspect(&mut self, lag: u32) {
         if lag > MOST_LEAD && !self.is_doubted() {
             *self = Self::Doubted { rounds: lag, held: HOLD, witnesses: BTreeMap::new() };

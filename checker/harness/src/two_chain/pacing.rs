@@ -140,7 +140,7 @@ impl Pacing {
             self.is_writing = false;
             if !durable {
                 // The clock may have been set back since the timeout fell due.
-                self.excused = self.excused.max(now).max(self.owed.unwrap_or(0));
+                self.excused = self.due_in.iter().copied().fold(self.excused.max(now), u32::max);
             }
         }
         step.outputs
