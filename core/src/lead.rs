@@ -59,7 +59,7 @@ impl<K: Ord> Lead<K> {
             Self::Doubted { rounds, held, witnesses }
                 if lead > MOST_LEAD && leap.unsigned_abs() <= MOST_LEAD.into() =>
             {
-                (*rounds, *held) = (lead, held.saturating_add(1));
+                (*rounds, *held) = (lead, if leap < 0 { 0 } else { held.saturating_add(1) });
                 let passed = leap.unsigned_abs() as u32 + 1;
                 witnesses.values_mut().for_each(|lag| *lag += passed);
                 witnesses.retain(|_, lag| *lag <= MOST_LEAD);

@@ -206,14 +206,19 @@ impl<V: Verifier> Monitor<V> {
                 Ok(seen) => marks |= seen,
                 Err((rule, what)) => self.breaches.require(false, REFINEMENT, rule, what),
             }
+            // One that has waited for the disk may be from before the clock was set back.
+            if let Output::Sign { request, .. } = output
+                && request.ballot.phase == Phase::Provisional
+                && self.rules.take_turns
+                && !matches!(input, Input::Persisted { .. })
+            {
+                self.provisional.insert(request.ballot.header);
+            }
         }
         let is_recorded = self.writing.is_some() || self.durable.alarm.is_some();
         let has_failed = *input == Input::Persisted { durable: false };
         let is_kept = !self.has_halted || is_recorded || has_failed;
         self.breaches.require(is_kept, REFINEMENT, "SP-32", "halts, and does not record it");
-        // A slow disk may release a signature after the clock has been set back.
-        self.provisional
-            .retain(|one| one.timestamp <= now || guards::is_fresh(now - one.timestamp));
         if !self.provisional.is_empty() {
             self.now = now;
         }
@@ -348,7 +353,6 @@ impl<V: Verifier> Monitor<V> {
                 "SP-9",
                 "signs provisionally twice for one producer's round",
             )?;
-            self.provisional.extend(self.rules.take_turns.then_some(header));
         } else {
             ensure(height >= self.height, "SP-16", "signs below a height at which it has signed")?;
             if height > self.height {
