@@ -40,6 +40,7 @@ pub mod json;
 #[cfg(any(feature = "two-chain", feature = "spine"))]
 mod lead;
 mod machine;
+mod number;
 mod reasons;
 #[cfg(any(feature = "signature-session", feature = "fast-sync"))]
 mod rota;
@@ -61,4 +62,5 @@ mod write_ahead;
 pub use driven::{Driven, Duty, Effect, Peer, To};
 pub use host::Host;
 pub use machine::{Machine, Millis};
+pub use number::Number;
 pub use rule_set::{REVISION, RuleSet, Switch};

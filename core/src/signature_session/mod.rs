@@ -38,6 +38,7 @@
 mod cache;
 pub mod catch_up;
 mod config;
+pub mod decisions;
 mod driven;
 pub mod frame;
 mod ids;

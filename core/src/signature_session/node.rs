@@ -2,10 +2,10 @@ use alloc::vec::Vec;
 
 use super::{
     Call, CallError, ConfigError, Input, Outcome, Output, Poll, Refusal, Setup, SignedBlocks,
+    decisions::Forbidden,
     record::Record,
     registry::Registry,
     session::{Context, Session, Step},
-    signed_blocks::Forbidden,
     wire::{Request, signing_buffer},
 };
 use crate::{

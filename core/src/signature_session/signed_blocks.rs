@@ -2,7 +2,10 @@ use alloc::vec::Vec;
 
 use serde::{Deserialize, Serialize};
 
-use super::{BlockId, Shard};
+use super::{
+    BlockId, Shard,
+    decisions::{self, Forbidden},
+};
 use crate::{bytes::Hash, write_ahead::Version};
 
 /// The durable record: which candidate the node signed for each shard and seqno (SS-17).
@@ -32,11 +35,6 @@ struct Entry {
     file_hash: Hash,
 }
 
-pub(super) enum Forbidden {
-    BelowFloor,
-    SignedAnother,
-}
-
 impl SignedBlocks {
     /// The candidates on record.
     pub fn blocks(&self) -> impl Iterator<Item = BlockId> {
@@ -63,18 +61,13 @@ impl SignedBlocks {
             self.shards.push(ShardRecord { shard, floor: 0, signed: [entry].into() });
             return Ok(true);
         };
-        if seqno <= record.floor {
-            return Err(Forbidden::BelowFloor);
+        let recorded = record.signed.iter().find(|signed| signed.seqno == seqno);
+        let is_new = decisions::is_new(record.floor, recorded, seqno, &entry)?;
+        if is_new {
+            record.signed.push(entry);
+            record.signed.sort_by_key(|signed| signed.seqno);
         }
-        match record.signed.iter().find(|signed| signed.seqno == seqno) {
-            Some(signed) if *signed == entry => Ok(false),
-            Some(_) => Err(Forbidden::SignedAnother),
-            None => {
-                record.signed.push(entry);
-                record.signed.sort_by_key(|signed| signed.seqno);
-                Ok(true)
-            }
-        }
+        Ok(is_new)
     }
 
     /// SS-19. The floor rises only to a seqno that was signed, so that a mistaken cancellation
@@ -82,7 +75,8 @@ impl SignedBlocks {
     pub(super) fn forget_up_to(&mut self, shard: Shard, seqno: u32) {
         let Some(record) = self.shard_mut(shard) else { return };
         let forgotten = record.signed.extract_if(.., |signed| signed.seqno <= seqno);
-        record.floor = forgotten.map(|signed| signed.seqno).fold(record.floor, u32::max);
+        record.floor =
+            forgotten.map(|signed| signed.seqno).fold(record.floor, decisions::floor_after);
     }
 
     fn shard_mut(&mut self, shard: Shard) -> Option<&mut ShardRecord> {

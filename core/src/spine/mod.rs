@@ -50,6 +50,7 @@ pub(crate) use plain_data;
 
 mod block;
 mod chain;
+pub mod decisions;
 mod driven;
 mod hashing;
 mod header;

@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Alarm, Certified, Header, Refusal, refusal::require};
+use super::{Alarm, Certified, Header, Refusal, decisions, refusal::require};
 use crate::{bytes::Hash, write_ahead::Version};
 
 /// The most headers that a seat refuses at one height.
@@ -58,9 +58,8 @@ impl Record {
         height: u32,
         vote: impl FnOnce(&mut Self) -> Result<(), Refusal>,
     ) -> Result<bool, Refusal> {
-        require(height >= self.height, Refusal::OldHeight)?;
-        let mut next =
-            if height == self.height { self.clone() } else { Self { height, ..Self::default() } };
+        let keeps_votes = decisions::keeps_votes(self.height, height)?;
+        let mut next = if keeps_votes { self.clone() } else { Self { height, ..Self::default() } };
         vote(&mut next)?;
         Ok(core::mem::replace(self, next) != *self)
     }
@@ -68,8 +67,7 @@ impl Record {
     /// SP-16, `MayCosign`.
     pub(super) fn cosign(&mut self, header: &Header, released: bool) -> Result<(), Refusal> {
         require(!self.refused.contains(&header.digest()), Refusal::AlreadyRefused)?;
-        require(released || self.promise.is_none_or(|own| own == *header), Refusal::Promised)?;
-        self.promise = Some(*header);
+        self.promise = decisions::cosign(self.promise, *header, released)?;
         Ok(())
     }
 

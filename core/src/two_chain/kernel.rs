@@ -4,7 +4,10 @@ use alloc::vec::Vec;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Ballot, BlockId, Claim, Name, Qc, Rules, Signing, Statement};
+use super::{
+    Ballot, BlockId, Claim, Name, Qc, Rules, Signing, Statement,
+    decisions::{Offer, Promises},
+};
 use crate::{
     Machine, Millis,
     reasons::reasons,
@@ -40,6 +43,10 @@ impl Record {
     /// The highest QC in a block that was voted for.
     pub fn lock(&self) -> Option<&Qc> {
         self.lock.as_ref()
+    }
+
+    fn promises(&self) -> Promises<u32, BlockId> {
+        Promises { round: self.round, block: self.block, lock: self.lock().map(|lock| lock.round) }
     }
 }
 
@@ -129,53 +136,33 @@ impl Kernel {
 
     /// `MayVote`: whether [`KernelInput::Vote`] would be granted.
     pub fn may_vote(&self, ballot: &Ballot, certified: &[BlockId]) -> Result<(), Unsafe> {
-        let record = self.record();
-        let repeat = (record.round, record.block) == (ballot.round, Some(ballot.block.id()));
-        if ballot.block.header().producer == self.name && !self.rules.producer_votes {
-            Err(Unsafe::OwnBlock)
-        } else if !self.is_justified(ballot, certified) {
-            Err(Unsafe::Unjustified)
-        } else if !self.respects_lock(ballot) {
-            Err(Unsafe::Locked)
-        } else if ballot.round <= record.round && !repeat {
-            Err(Unsafe::RoundPassed)
-        } else if !self.is_quiet_for(ballot) && !repeat {
-            Err(Unsafe::NotQuiet)
-        } else {
-            Ok(())
-        }
+        self.after_vote(ballot, certified).map(drop)
     }
 
-    /// TC-15 and TC-16, `IsJustified`.
-    fn is_justified(&self, ballot: &Ballot, certified: &[BlockId]) -> bool {
-        let (id, header) = (ballot.block.id(), ballot.block.header());
+    fn after_vote(
+        &self,
+        ballot: &Ballot,
+        certified: &[BlockId],
+    ) -> Result<Promises<u32, BlockId>, Unsafe> {
+        let (record, id, header) = (self.record(), ballot.block.id(), ballot.block.header());
+        if header.producer == self.name && !self.rules.producer_votes {
+            return Err(Unsafe::OwnBlock);
+        }
         let has_rival = |block: BlockId| {
             certified.iter().any(|held| held.height() == block.height() && *held != block)
         };
-        let Some(qc) = header.qc() else {
-            return !has_rival(id)
-                && !has_rival(header.previous)
-                && certified.iter().all(|held| held.height() <= id.height());
+        let is_passed =
+            || has_rival(id) || certified.iter().any(|held| held.height() > id.height());
+        let offer = Offer {
+            round: ballot.round,
+            block: id,
+            qc: header.qc().map(|qc| qc.round),
+            tc: header.tcs().next().map(|tc| tc.round),
+            is_quiet: header.is_quiet(),
+            extends_lock: record.lock().is_some_and(|lock| ballot.ancestors.contains(&lock.block)),
+            is_opposed: has_rival(header.previous) || header.qc().is_none() && is_passed(),
         };
-        let timed_out =
-            header.tcs().any(|tc| !self.rules.exact_timeout_round || tc.round + 1 == ballot.round);
-        let gap = ballot.round - qc.round;
-        gap == 1 || timed_out || header.is_quiet() || gap == 2 && !has_rival(header.previous)
-    }
-
-    /// TC-27, `IsQuiet`.
-    fn is_quiet_for(&self, ballot: &Ballot) -> bool {
-        let header = ballot.block.header();
-        !header.is_quiet() || header.qc().is_some_and(|qc| self.record().round <= qc.round)
-    }
-
-    /// TC-17, `RespectsLock`.
-    fn respects_lock(&self, ballot: &Ballot) -> bool {
-        let header = ballot.block.header();
-        self.record().lock().is_none_or(|lock| match header.qc() {
-            Some(qc) => qc.round >= lock.round || header.tcs().any(|tc| tc.round > lock.round),
-            None => ballot.ancestors.contains(&lock.block),
-        })
+        record.promises().vote(self.rules, offer)
     }
 
     fn vote(
@@ -183,18 +170,15 @@ impl Kernel {
         ballot: &Ballot,
         certified: &[BlockId],
     ) -> Result<Option<Release<Record, Signing>>, Unsafe> {
-        self.may_vote(ballot, certified)?;
-        let (round, block) = (ballot.round, ballot.block.id());
-        let carried = ballot.block.header().qc().filter(|_| self.rules.durable_lock);
-        self.signer.request(Signing::Statement(Statement::Vote { round, block }), |record| {
-            let fresh = record.round < round;
-            (record.round, record.block) = (round, Some(block));
-            if let Some(higher) =
-                carried.filter(|qc| record.lock().is_none_or(|lock| qc.round > lock.round))
-            {
-                record.lock = Some(higher.clone());
+        let after = self.after_vote(ballot, certified)?;
+        let statement = Statement::Vote { round: ballot.round, block: ballot.block.id() };
+        self.signer.request(Signing::Statement(statement), |record| {
+            let before = record.promises();
+            (record.round, record.block) = (after.round, after.block);
+            if after.lock != before.lock {
+                record.lock = ballot.block.header().qc().cloned();
             }
-            Ok(fresh)
+            Ok(after != before)
         })
     }
 
@@ -205,22 +189,20 @@ impl Kernel {
         claim: Claim,
         bound: bool,
     ) -> Result<Option<Release<Record, Signing>>, Unsafe> {
-        let lock = self.record().lock().map(Qc::claim);
-        let mut claim = lock.filter(|lock| lock.round > claim.round).unwrap_or(claim);
-        if !bound {
-            claim.block = BlockId::ZERO;
-        }
-        if claim.round >= round {
-            return Err(Unsafe::ClaimTooHigh);
-        }
-        if round < self.record().round || round <= self.timed_out {
+        let (after, claimed) = self.record().promises().time_out(round, claim.round)?;
+        if round <= self.timed_out {
             return Err(Unsafe::RoundPassed);
         }
         self.timed_out = round;
+        let lock = self.record().lock().map(Qc::claim);
+        let mut claim = lock.filter(|_| claimed != claim.round).unwrap_or(claim);
+        if !bound {
+            claim.block = BlockId::ZERO;
+        }
         self.signer.request(
             Signing::Statement(Statement::Timeout { round, claim, bound }),
             |record| {
-                (record.round, record.block) = (round, None);
+                (record.round, record.block) = (after.round, after.block);
                 Ok(true)
             },
         )

@@ -62,6 +62,7 @@ mod acceptance;
 mod block;
 mod certificates;
 mod chain;
+pub mod decisions;
 mod driven;
 mod finality;
 mod kernel;

@@ -7,7 +7,7 @@ use std::{
 
 use super::{
     Answer, Block, Class, Form, Height, Section, Session, Standing, Tally, Time, Turn, Vote,
-    tally::Sight,
+    guards, tally::Sight,
 };
 use crate::Node;
 
@@ -74,7 +74,7 @@ impl Host {
     fn sight<'a>(&self, session: &'a Session, now: Time) -> Sight<'a> {
         let as_built = session.rules.as_built_confirmation;
         let live = self.tip > 0 && !self.down && !(as_built && self.quiet);
-        Sight { session, now, tip: self.tip, live, matched: !as_built }
+        Sight { session, now, tip: self.tip, live, matched: guards::matches_votes(session.rules) }
     }
 
     /// Where it stands for a request in that turn.
@@ -211,7 +211,7 @@ impl Host {
             (claim.block, session.voter(claim), session.vote_time(now, claim));
         let known = block.height <= self.tip && !skipped;
         if let Some(voter) = voter
-            && (known && !block.fake || session.rules.as_built_confirmation)
+            && (known && !block.fake || !guards::matches_votes(session.rules))
         {
             self.tally.record(self.sight(session, now), voter, Vote { block, time });
         }

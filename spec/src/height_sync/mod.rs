@@ -5,6 +5,7 @@
 
 mod cadence;
 mod courier;
+pub mod guards;
 mod history;
 mod host;
 mod model;

@@ -37,7 +37,7 @@ pub struct Session {
 impl Session {
     /// `Quorum`, where the session does not set its own.
     pub fn two_thirds(hosts: u8) -> usize {
-        (2 * usize::from(hosts)).div_ceil(3)
+        super::guards::quorum(usize::from(hosts))
     }
 
     /// `Tolerated`: the most hosts that are fewer than a third.

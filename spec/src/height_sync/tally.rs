@@ -5,7 +5,7 @@ use std::{
     collections::{BTreeMap, BTreeSet},
 };
 
-use super::{Block, Height, Session, Time};
+use super::{Block, Height, Session, Time, guards};
 use crate::Node;
 
 /// A host's word for a block, and the time from which it ages.
@@ -88,11 +88,15 @@ impl Tally {
     fn quorum(&self, sight: Sight) -> Option<Block> {
         let session = sight.session;
         let counted = || self.votes.values().filter(|vote| sight.counts(vote)).map(|one| one.block);
-        let by_pair = session.rules.one_hash && !sight.matched;
-        // Where no rule picks a hash, the model takes that of the last vote needed.
         let rank = |block: Block| (Reverse(block.height), block.fake);
-        let supports =
-            |vote, block| if by_pair { vote == block } else { rank(vote) <= rank(block) };
+        let supports = |vote: Block, block: Block| {
+            guards::supports(
+                session.rules,
+                sight.matched,
+                (vote.height, vote.fake),
+                (block.height, block.fake),
+            )
+        };
         let has_quorum = |&block: &Block| {
             counted().filter(|&vote| supports(vote, block)).count() >= session.quorum
         };

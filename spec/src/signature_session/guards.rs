@@ -5,18 +5,20 @@
 
 use std::ops::RangeInclusive;
 
+use quorate_core::Number;
+
 use super::Rules;
 
 /// The largest value of the type in which the documented threshold is computed.
 pub const MAX_WEIGHT: u128 = u64::MAX as u128;
 
 /// SS-5, `Threshold`.
-pub fn threshold(rules: Rules, total: u128, max_weight: u128) -> u128 {
-    if rules.exact_threshold { 2 * total / 3 + 1 } else { (2 * total).min(max_weight) / 3 + 1 }
+pub fn threshold<W: Number<u128>>(rules: Rules, total: W, max_weight: W) -> W {
+    if rules.exact_threshold { total * 2 / 3 + 1 } else { (total * 2).min(max_weight) / 3 + 1 }
 }
 
 /// SS-5, `IsQuorum`.
-pub fn is_quorum(weight: u128, threshold: u128) -> bool {
+pub fn is_quorum<W: Number<u128>>(weight: W, threshold: W) -> bool {
     weight >= threshold
 }
 
@@ -33,6 +35,16 @@ pub fn may_start(seqno: u32, boundary: u32, started_before: bool) -> bool {
 /// SS-17, `MaySign`.
 pub fn may_sign(rules: Rules, signed_another: bool) -> bool {
     !(rules.durable_record && signed_another)
+}
+
+/// SS-19: whether the record still has all that was signed for this seqno.
+pub fn is_above_floor<N: Number>(seqno: N, floor: N) -> bool {
+    seqno > floor
+}
+
+/// SS-19: the signing floor after the entry of this seqno is dropped.
+pub fn floor_after<N: Number>(floor: N, dropped: N) -> N {
+    floor.max(dropped)
 }
 
 /// SS-13, `MayAccept`.

@@ -1,20 +1,22 @@
-//! The rules as functions. The model calls them, and so does the monitor of real nodes.
+//! The rules as functions. The model calls them, and so do the proof and the monitor of real nodes.
+
+use quorate_core::Number;
 
 use super::{Round, Rules, Seat};
 
-/// SP-7, `FullBar`.
-pub fn full_bar(rules: Rules, seats: usize, floor: usize) -> usize {
-    let bar = (floor..).find(|bar| 100 * bar >= 67 * seats).unwrap_or(floor);
+/// SP-7, `FullBar`: 67% of the seats, rounded up.
+pub fn full_bar<N: Number<usize>>(rules: Rules, seats: N, floor: N) -> N {
+    let bar = ((seats * 67 + 99) / 100).max(floor);
     if rules.capped_bar { bar.min(if seats >= 3 { seats - 1 } else { seats }) } else { bar }
 }
 
 /// SP-8, `FallbackBar`.
-pub fn fallback_bar(rules: Rules, seats: usize, floor: usize) -> usize {
+pub fn fallback_bar<N: Number<usize>>(rules: Rules, seats: N, floor: N) -> N {
     floor.max(seats / 2 + 1).min(full_bar(rules, seats, floor))
 }
 
 /// SP-8 and SP-9, `Bar`: for a block that is stored, and for its prepares and commits.
-pub fn bar(rules: Rules, seats: usize, floor: usize, late: bool) -> usize {
+pub fn bar<N: Number<usize>>(rules: Rules, seats: N, floor: N, late: bool) -> N {
     if late && !rules.provisional_fallback {
         fallback_bar(rules, seats, floor)
     } else {
@@ -45,6 +47,11 @@ pub fn is_recent(rules: Rules, lag: u32, depth: u32) -> bool {
 /// SP-17, `Released`.
 pub fn is_released(rules: Rules, expired: bool, refused_enough: bool) -> bool {
     rules.lapsing_promise && expired || rules.refusals_release && refused_enough
+}
+
+/// SP-16: whether a seat whose last vote was at that height may vote at this one.
+pub fn may_vote_at<N: Number>(last: N, height: N) -> bool {
+    height >= last
 }
 
 /// SP-16, `MayCosign`.

@@ -135,7 +135,7 @@ impl Settings {
 
     /// `Quorum`.
     pub fn quorum(&self) -> u8 {
-        self.quorum.unwrap_or(two_chain::guards::quorum(self.nodes.into()) as u8)
+        self.quorum.unwrap_or(two_chain::guards::quorum(u32::from(self.nodes)) as u8)
     }
 
     /// The nodes that are neither Byzantine nor crashed.

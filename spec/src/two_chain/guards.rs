@@ -1,32 +1,39 @@
 //! The safety rules as functions of rounds.
 //!
 //! The abstract model calls them to decide what may happen, and the core level calls them on what
-//! the real code does. Each names its rule and its TLA+ operator.
+//! the real code does. The proof calls them on symbolic rounds. Each names its rule and its TLA+ operator.
+
+use quorate_core::Number;
 
 use super::Rules;
 
 /// TC-2, `Quorum`.
-pub fn quorum(nodes: u32) -> u32 {
-    (2 * nodes / 3 + 1).max(3 * nodes / 4)
+pub fn quorum<N: Number>(nodes: N) -> N {
+    (nodes * 2 / 3 + 1).max(nodes * 3 / 4)
 }
 
 /// TC-9, `MayUnstick`: whether a block may go without a QC.
-pub fn may_unstick(rules: Rules, round: u32, parent_round: u32, gap: u32) -> bool {
+pub fn may_unstick<N: Number>(rules: Rules, round: N, parent_round: N, gap: u32) -> bool {
     !rules.no_unstick && round >= parent_round + gap
 }
 
 /// TC-10, `MayBeLate`: whether a block may carry the QC that its parent carries.
-pub fn may_be_late(round: u32, parent_round: u32, qc_round: u32) -> bool {
+pub fn may_be_late<N: Number>(round: N, parent_round: N, qc_round: N) -> bool {
     round == parent_round + 1 && parent_round == qc_round + 1
 }
 
 /// TC-12: whether a TC is in a block's window, and its highest claim allows the block's QC.
-pub fn may_skip(round: u32, qc_round: u32, tc_round: u32, highest_claim: u32) -> bool {
+pub fn may_skip<N: Number>(round: N, qc_round: N, tc_round: N, highest_claim: N) -> bool {
     qc_round < tc_round && tc_round < round && highest_claim <= qc_round
 }
 
+/// TC-14: whether a node that last signed in that round may vote. A repeat is of its last vote.
+pub fn may_vote_in<N: Number>(signed: N, round: N, is_repeat: bool) -> bool {
+    signed < round || is_repeat
+}
+
 /// TC-15, `IsJustified`: whether the rounds between a block and its QC are accounted for.
-pub fn is_justified(rules: Rules, round: u32, qc_round: u32, tc_round: Option<u32>) -> bool {
+pub fn is_justified<N: Number>(rules: Rules, round: N, qc_round: N, tc_round: Option<N>) -> bool {
     let timed_out =
         tc_round.is_some_and(|tc_round| !rules.exact_timeout_round || tc_round + 1 == round);
     round <= qc_round + 2 || timed_out
@@ -35,21 +42,36 @@ pub fn is_justified(rules: Rules, round: u32, qc_round: u32, tc_round: Option<u3
 /// TC-17, `RespectsLock`. For a block without a QC, `qc_round` is the round of its newest
 /// certified ancestor. The rule asks more of such a block, that it descend from the very block
 /// locked; asking less here makes a lower lock always allow more, which the reductions need.
-pub fn respects_lock(rules: Rules, lock: u32, qc_round: u32, tc_round: Option<u32>) -> bool {
+pub fn respects_lock<N: Number>(rules: Rules, lock: N, qc_round: N, tc_round: Option<N>) -> bool {
     !rules.durable_lock || qc_round >= lock || tc_round.is_some_and(|tc_round| tc_round > lock)
 }
 
 /// TC-17, `LockAfter`: the lock after a vote for a block with this QC.
-pub fn lock_after(rules: Rules, lock: u32, qc_round: Option<u32>) -> u32 {
+pub fn lock_after<N: Number>(rules: Rules, lock: N, qc_round: Option<N>) -> N {
     qc_round.filter(|_| rules.durable_lock).map_or(lock, |qc_round| lock.max(qc_round))
 }
 
+/// TC-17: whether a timeout may claim a QC of this round.
+pub fn may_claim<N: Number>(lock: N, claim: N) -> bool {
+    claim >= lock
+}
+
+/// TC-18: whether a node that last signed in that round may time this one out.
+pub fn may_time_out<N: Number>(signed: N, round: N, claim: N) -> bool {
+    signed <= round && claim < round
+}
+
 /// TC-27, `IsQuiet`: whether a node that last signed in that round may vote for a quiet child.
-pub fn is_quiet(signed: u32, parent_round: u32) -> bool {
+pub fn is_quiet<N: Number>(signed: N, parent_round: N) -> bool {
     signed <= parent_round
 }
 
 /// TC-25, `Finalises`: whether a certified child makes its certified parent final.
-pub fn finalises(parent_round: u32, round: u32, carries_parents_qc: bool, is_quiet: bool) -> bool {
+pub fn finalises<N: Number>(
+    parent_round: N,
+    round: N,
+    carries_parents_qc: bool,
+    is_quiet: bool,
+) -> bool {
     carries_parents_qc && (round == parent_round + 1 || is_quiet)
 }

@@ -181,8 +181,8 @@ impl System {
 
     /// `IsValid`: TC-9 and TC-10.
     fn is_valid(&self, state: &State, block: Proposal) -> bool {
-        let (round, parent) = (state.round.into(), state.block(block.parent));
-        let parent_round = parent.name.round.into();
+        let (round, parent) = (u32::from(state.round), state.block(block.parent));
+        let parent_round = u32::from(parent.name.round);
         parent_round < round
             && match block.link {
                 Link::Direct => true,

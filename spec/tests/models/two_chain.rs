@@ -22,7 +22,7 @@ fn hardened_holds_at_its_stated_bounds() {
 #[test]
 fn agreement_ends_exactly_where_quorums_stop_sharing_an_honest_node() {
     for nodes in 4..=21 {
-        let overlap = 2 * guards::quorum(nodes.into()) as u8 - nodes;
+        let overlap = 2 * guards::quorum(u32::from(nodes)) as u8 - nodes;
         let verdict = |byzantine, rounds| {
             judge(&hardened(settings(nodes, byzantine, rounds)), AGREEMENT).verdict
         };

@@ -83,4 +83,11 @@ impl<A: Application> Network<A> {
         let entries = self.transcript.iter().flatten();
         entries.filter(move |(own, _)| *own == address).map(|(_, entry)| entry)
     }
+
+    /// The honest nodes' parts of the transcript, in the order in which they happened.
+    pub fn honest_steps(&self) -> impl Iterator<Item = (usize, &Entry<A>)> {
+        let entries =
+            self.transcript.iter().flatten().filter(|(node, _)| self.honest.contains(*node));
+        entries.map(|(node, entry)| ((*node).into(), entry))
+    }
 }

@@ -354,7 +354,11 @@ impl<V: Verifier> Monitor<V> {
                 "signs provisionally twice for one producer's round",
             )?;
         } else {
-            ensure(height >= self.height, "SP-16", "signs below a height at which it has signed")?;
+            ensure(
+                guards::may_vote_at(self.height, height),
+                "SP-16",
+                "signs below a height at which it has signed",
+            )?;
             if height > self.height {
                 (self.height, self.seat) = (height, Seat::default());
                 self.refusals.retain(|(refused, _)| refused.previous == header.previous);

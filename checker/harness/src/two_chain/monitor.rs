@@ -92,7 +92,7 @@ impl Monitor {
 
     /// TC-14.
     pub(super) fn may_sign(&self, round: u32, block: BlockId) -> bool {
-        self.signed.0 < round || self.signed.1 == Some(block)
+        guards::may_vote_in(self.signed.0, round, self.signed.1 == Some(block))
     }
 
     pub(super) fn has_signed_from(&self, round: u32) -> bool {
@@ -176,7 +176,7 @@ impl Monitor {
         self.may_repeat = false;
         let (last_round, _) = std::mem::replace(&mut self.signed, (round, None));
         self.require(
-            last_round <= round && claim.round < round,
+            guards::may_time_out(last_round, round, claim.round),
             REFINEMENT,
             "TC-18",
             "times out a round that it has passed",
@@ -187,7 +187,12 @@ impl Monitor {
             "TC-18",
             "times out before its record is durable",
         );
-        self.require(claim.round >= self.lock, REFINEMENT, "TC-17", "claims less than its lock");
+        self.require(
+            guards::may_claim(self.lock, claim.round),
+            REFINEMENT,
+            "TC-17",
+            "claims less than its lock",
+        );
         TIMED_OUT.mark
     }
 

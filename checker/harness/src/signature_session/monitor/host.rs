@@ -91,7 +91,7 @@ impl Volatile {
                 false => end(Event::AlreadyStarted, Outcome::Failed(CallError::AlreadyStarted)),
             };
         }
-        if block.seqno <= self.ledger.floor(block.shard) {
+        if !guards::is_above_floor(block.seqno, self.ledger.floor(block.shard)) {
             return end(Event::BelowFloor, Outcome::Skipped);
         }
         if !guards::may_sign(rules, self.ledger.entries.iter().any(|one| are_rivals(one, &block))) {

@@ -146,8 +146,10 @@ impl Ledger {
         let dropped =
             self.entries.extract_if(.., |entry| entry.shard == shard && entry.seqno <= seqno);
         let Some(highest) = dropped.map(|entry| entry.seqno).max() else { return false };
+        let floor =
+            quorate_spec::signature_session::guards::floor_after(self.floor(shard), highest);
         self.floors.retain(|(known, _)| *known != shard);
-        insert_sorted(&mut self.floors, (shard, highest));
+        insert_sorted(&mut self.floors, (shard, floor));
         true
     }
 }
