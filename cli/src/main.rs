@@ -21,8 +21,8 @@ use std::{
 use clap::{CommandFactory, Parser, Subcommand};
 
 use commands::{
-    check, cluster, completions, conform, explore, findings, keygen, list, node, replay, simulate,
-    tla, vectors, verify,
+    check, cluster, completions, conform, explore, findings, keygen, list, node, prove, replay,
+    simulate, tla, vectors, verify,
 };
 use output::{Exit, Printer};
 
@@ -45,6 +45,8 @@ struct Arguments {
 enum Command {
     /// Search a protocol's models exhaustively for violations
     Check(check::Arguments),
+    /// Prove the safety properties for any number of validators and all rounds
+    Prove(prove::Arguments),
     /// List the protocols, or one protocol's settings, switches, properties and rules
     List(list::Arguments),
     /// Derive afresh what fails under which rules, and which mend cures it
@@ -91,6 +93,7 @@ fn main() -> ExitCode {
     let printer = Printer { json: *json };
     let exit = match command {
         Command::Check(arguments) => check::run(arguments, printer),
+        Command::Prove(arguments) => prove::run(arguments, printer),
         Command::List(arguments) => list::run(arguments, printer),
         Command::Findings(arguments) => findings::run(arguments, printer),
         Command::Simulate(arguments) => simulate::run(arguments, printer),

@@ -24,6 +24,8 @@ pub enum Seal {
     Junit(&'static str),
     /// For TLA+ modules and configurations.
     Tla(&'static str),
+    /// For a proof's obligations.
+    Smt,
 }
 
 pub fn checksum(bytes: &[u8]) -> String {
@@ -38,6 +40,7 @@ impl Seal {
             Self::Junit(command) => {
                 format!("<!-- JUnit of quorate {command}, sha256 {checksum} -->\n")
             }
+            Self::Smt => format!("; quorate prove, sha256 {checksum}\n"),
             Self::Tla(command) => format!("\\* quorate {command}, sha256 {checksum}\n"),
         }
     }

@@ -42,6 +42,11 @@ impl Watchdog {
         self.gave_up.or_else(|| self.limits.cut_short())
     }
 
+    /// If so, abandoned work may still be filling memory.
+    pub fn has_given_up(&self) -> bool {
+        self.gave_up.is_some()
+    }
+
     /// Runs the work on a thread of its own, and waits for as long as the limits allow.
     pub fn run<T: Send + 'static>(
         &mut self,

@@ -7,6 +7,7 @@ pub mod findings;
 pub mod keygen;
 pub mod list;
 pub mod node;
+pub mod prove;
 pub mod replay;
 pub mod simulate;
 pub mod tla;

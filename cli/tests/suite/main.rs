@@ -17,6 +17,7 @@ mod limits;
 mod mends;
 mod overwriting;
 mod pinned;
+mod prove;
 mod real_proofs;
 mod reports;
 mod spine;

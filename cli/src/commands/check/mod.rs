@@ -2,7 +2,7 @@ mod outcome;
 mod plan;
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
 };
 
@@ -90,6 +90,9 @@ pub fn run(arguments: &'static Arguments, printer: Printer) -> Result<Exit> {
     drop(bar);
 
     note_left_out(printer, &choice, &left_out);
+    if !watchdog.has_given_up() {
+        note_proofs(printer, &outcomes, &left_out);
+    }
     print_stories(printer, &outcomes);
     let unjudged: BTreeSet<_> = left_out.iter().flat_map(|one| one.unjudged(&outcomes)).collect();
     let verdict = match Verdict::of_all(outcomes.iter().map(|outcome| outcome.verdict)) {
@@ -140,6 +143,22 @@ fn note_left_out(printer: Printer, choice: &Choice, left_out: &[LeftOut]) {
             note += &format!("\n`quorate simulate {name}` runs real machines at this size.");
         }
         printer.note(note);
+    }
+}
+
+/// Points to `prove` for each property that a proof covers, and that a search has left open.
+fn note_proofs(printer: Printer, outcomes: &[Outcome], left_out: &[LeftOut]) {
+    let cut_short = outcomes.iter().map(|outcome| {
+        let open = outcome.properties.iter().filter(|one| one.verdict == Verdict::Incomplete);
+        (&outcome.instance, open.map(|one| one.name).collect::<Vec<_>>())
+    });
+    let unsearched = left_out.iter().map(|one| (&one.selected.instance, one.properties.clone()));
+    let mut open = BTreeMap::<_, (_, BTreeSet<_>)>::new();
+    for (instance, names) in cut_short.chain(unsearched).filter(|(_, names)| !names.is_empty()) {
+        open.entry(&instance.protocol).or_insert((instance, BTreeSet::new())).1.extend(names);
+    }
+    for (instance, names) in open.into_values() {
+        super::prove::hint(instance, &names).into_iter().for_each(|hint| printer.note(hint));
     }
 }
 
