@@ -20,6 +20,10 @@ class Bug:
     after: str = ""
     says: str = ""
 
+    def path(self) -> str:
+        """Its file, from the top folder."""
+        return self.file.replace("spec/", "spec/src/", 1) if self.file.startswith("spec/") else f"core/src/{self.file}"
+
 
 def read_bugs() -> list[Bug]:
     try:

@@ -35,7 +35,7 @@ def span(bug: Bug, source: str) -> tuple[int, int]:
     pattern = bug.after + bug.old
     count = len(re.findall(f"(?={re.escape(pattern)})", source))
     if count != 1:
-        raise SetupError(f"{bug.name}: core/src/{bug.file} has {pattern!r} {count} times, and must have it once")
+        raise SetupError(f"{bug.name}: {bug.path()} has {pattern!r} {count} times, and must have it once")
     start = source.index(pattern) + len(bug.after)
     return start, start + len(bug.old)
 
@@ -58,12 +58,12 @@ def seed(source: str, bugs: list[Bug]) -> str:
 def patched_files(bugs: list[Bug]) -> dict[str, bytes]:
     listed = subprocess.check_output(["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"], cwd=ROOT)
     files = {name: (ROOT / name).read_bytes() for name in os.fsdecode(listed).split("\0") if (ROOT / name).is_file()}
-    for file in sorted({bug.file for bug in bugs}):
-        path = f"core/src/{file}"
+    for path in sorted({bug.path() for bug in bugs}):
         if path not in files:
             raise SetupError(f"{path} does not exist")
-        files[path] = seed(files[path].decode(), [bug for bug in bugs if bug.file == file]).encode()
-    files["core/src/lib.rs"] = b"#![allow(warnings)]\n" + files["core/src/lib.rs"] + SELECTOR.encode()
+        files[path] = seed(files[path].decode(), [bug for bug in bugs if bug.path() == path]).encode()
+    for root in ["core/src/lib.rs", "spec/src/lib.rs"]:
+        files[root] = b"#![allow(warnings)]\n" + files[root] + SELECTOR.encode()
     files["cli/src/seeded.rs"] = files["cli/src/main.rs"]
     files["cli/Cargo.toml"] += EXAMPLE.encode()
     # The copy shares the target folder. With the same version, its crates would replace the real ones there.

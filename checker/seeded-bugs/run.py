@@ -17,7 +17,7 @@ from pathlib import Path
 from bugs import Bug, SetupError, read_bugs
 from patched import VARIABLE, build
 
-PASSING = {"check": "holds", "simulate": "no-violation"}
+PASSING = {"check": "holds", "simulate": "no-violation", "prove": "proved"}
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ def trials_of(bugs: list[Bug]) -> list[Trial]:
     for bug in bugs:
         arguments = (*shlex.split(bug.command), "--property", bug.property)
         if arguments[0] not in PASSING:
-            raise SetupError(f"{bug.name}: the command must be `check` or `simulate`")
+            raise SetupError(f"{bug.name}: the command must be `check`, `simulate` or `prove`")
         if arguments[0] == "check":
             arguments += ("--level", "core", "--threads", "1")
         trials += [Trial(arguments, bug.property, None), Trial(arguments, bug.property, bug)]
@@ -52,6 +52,10 @@ def fault_in(answer: subprocess.CompletedProcess[str], trial: Trial) -> str | No
     if len(reports) != 1:
         return f"{len(reports)} verdicts, where one scenario must give one"
     [report] = reports
+    if trial.bug and trial.arguments[0] == "prove":
+        failed = [one["obligation"] for one in report["open"] if one["is_false"]]
+        is_caught = answer.returncode in (1, 3) and any(trial.bug.says in name for name in failed)
+        return None if is_caught else f"{report['verdict']}, and these obligations failed: {failed}"
     verdict, code = ("violated", 1) if trial.bug else (PASSING[trial.arguments[0]], 0)
     violation = report.get("story", {}).get("violation", "")
     if (report["verdict"], answer.returncode) != (verdict, code):
