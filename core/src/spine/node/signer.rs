@@ -53,6 +53,8 @@ impl<V: Verifier> Node<V> {
             let vetted = self.vet(step, &candidate);
             if let Err(Refusal::LacksMainBlock | Refusal::TooShallow) = vetted
                 && self.chain.rules.recent_reference
+                // An offer of its own that it refuses is never sent.
+                && from != self.key
             {
                 self.contest.early = Some((from, round, candidate));
             }
