@@ -22,6 +22,9 @@ pub struct ModelFlags {
     /// The rule set [default: hardened]
     #[arg(long, value_name = "NAME")]
     rules: Option<String>,
+    /// The rule set that `--set outdated=K` honest nodes still run
+    #[arg(long, value_name = "NAME")]
+    old_rules: Option<String>,
     /// Change one switch of the rule set
     #[arg(long, value_name = "NAME=on|off", value_parser = parse_switch)]
     switch: Vec<(String, bool)>,
@@ -46,7 +49,7 @@ fn parse_switch(text: &str) -> Result<(String, bool), String> {
     Ok((name.trim().into(), position(&on.trim().into()).ok_or("a switch is `on` or `off`")?))
 }
 
-fn parse_setting(text: &str) -> Result<(String, Value), String> {
+pub fn parse_setting(text: &str) -> Result<(String, Value), String> {
     let (key, value) = text.split_once('=').ok_or("expected KEY=VALUE")?;
     let value = ValueDeserializer::parse(value.trim()).and_then(Value::deserialize);
     let value = value.map_err(|error| {
@@ -84,8 +87,10 @@ impl ModelFlags {
             .as_deref()
             .map(|path| TextFile::read(path, SCENARIO_LIMIT_MIB))
             .transpose()?;
-        let keys =
-            self.switch.iter().map(|(name, _)| name).chain(self.set.iter().map(|(key, _)| key));
+        let old_rules =
+            self.old_rules.iter().map(|name| ("old_rules".into(), name.as_str().into()));
+        let set: Values = self.set.iter().cloned().chain(old_rules).collect();
+        let keys = self.switch.iter().map(|(name, _)| name).chain(set.keys());
         let from_flags =
             keys.chain(&self.rules).cloned().chain(protocol.map(String::from)).collect();
         let mut chosen =
@@ -98,11 +103,13 @@ impl ModelFlags {
         let choice = &mut chosen.choice;
         choice.rules = self.rules.clone().or(choice.rules.take());
         choice.switches.extend(self.switch.iter().cloned());
-        // `weights` sets `nodes`, so as a flag it overrides the file's too.
-        if self.set.iter().any(|(key, _)| key == "weights") {
-            choice.settings.remove("nodes");
+        // Each of these sets another, so as a flag it overrides the file's too.
+        for (key, other) in [("weights", "nodes"), ("byzantine_weight", "byzantine")] {
+            if set.contains_key(key) {
+                choice.settings.remove(other);
+            }
         }
-        choice.settings.extend(self.set.iter().cloned());
+        choice.settings.extend(set);
         choice.only.clone_from(&self.only);
         // With no protocol named, those that have everything named are meant.
         let fitting = chosen

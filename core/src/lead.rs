@@ -3,7 +3,7 @@
 //! A promise for a round far ahead silences a node until that round comes. One node cannot tell a
 //! clock that has jumped a day from a day in which it was down, so it needs its peers' word.
 
-use alloc::collections::BTreeMap;
+use alloc::collections::{BTreeMap, btree_map::Keys};
 
 /// A node signs nothing while its clock may be ahead by more rounds than this.
 const MOST_LEAD: u32 = 16;
@@ -84,13 +84,19 @@ impl<K: Ord> Lead<K> {
         }
     }
 
-    /// One signer's clock is this many rounds from the node's. `quorum` such signers end the doubt.
-    pub(crate) fn witness(&mut self, signer: K, lag: u32, quorum: usize) {
+    /// One signer's clock is this many rounds from the node's. A quorum of such signers ends the doubt.
+    pub(crate) fn witness(
+        &mut self,
+        signer: K,
+        lag: u32,
+        is_quorum: impl Fn(Keys<K, u32>) -> bool,
+    ) {
         if let Self::Doubted { witnesses, .. } = self
             && lag <= MOST_LEAD
         {
             witnesses.entry(signer).and_modify(|held| *held = lag.min(*held)).or_insert(lag);
-            let furthest = witnesses.values().copied().max().filter(|_| witnesses.len() >= quorum);
+            let furthest =
+                witnesses.values().copied().max().filter(|_| is_quorum(witnesses.keys()));
             furthest.into_iter().for_each(|lag| self.confirm(lag));
         }
     }

@@ -63,4 +63,4 @@ pub use driven::{Driven, Duty, Effect, Peer, To};
 pub use host::Host;
 pub use machine::{Machine, Millis};
 pub use number::Number;
-pub use rule_set::{REVISION, RuleSet, Switch};
+pub use rule_set::{REVISION, Reach, RuleSet, Switch};

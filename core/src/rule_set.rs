@@ -10,6 +10,18 @@ pub struct Switch<R> {
     pub field: fn(&mut R) -> &mut bool,
     /// The [`REVISION`] that added it. A file that is older does not name it, and ran without it.
     pub revision: u32,
+    /// Whom it concerns, where that has been tested on mixed networks.
+    pub reach: Option<Reach>,
+}
+
+/// Whether one node can change a switch alone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reach {
+    /// Peers accept all that the node then sends, and it accepts all that they do.
+    Local,
+    /// It changes which blocks are valid, or which messages peers must understand.
+    Fork,
 }
 
 /// Rises when switches are added after a release. The first release had revision 0.
@@ -55,12 +67,12 @@ pub trait RuleSet: Copy + 'static {
     }
 }
 
-/// Declares a struct of switches and their table, so that neither can miss one. `= N` follows a
-/// switch that revision N added.
+/// Declares a struct of switches and their table, so that neither can miss one. A switch is followed
+/// by its `: Reach`, and by `= N` if revision N added it.
 macro_rules! rule_set {
     (
         $(#[$meta:meta])*
-        pub struct $rules:ident { $(#[doc = $meaning:literal] $switch:ident $(= $revision:literal)?,)* }
+        pub struct $rules:ident { $(#[doc = $meaning:literal] $switch:ident $(: $reach:ident)? $(= $revision:literal)?,)* }
         presets: $presets:expr
     ) => {
         $(#[$meta])*
@@ -90,6 +102,7 @@ macro_rules! rule_set {
                 meaning: $meaning.trim_ascii(),
                 field: |rules| &mut rules.$switch,
                 revision: 0 $(+ $revision)?,
+                reach: [$(Some($crate::Reach::$reach),)? None][0],
             },)*];
         }
     };

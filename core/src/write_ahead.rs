@@ -44,9 +44,16 @@ impl<R: Clone, T> WriteAhead<R, T> {
     }
 
     /// Changes the record in a way that is safe to lose, so it waits for the next write.
-    #[cfg(any(feature = "signature-session", feature = "commit-reveal"))]
+    #[cfg(any(feature = "signature-session", feature = "commit-reveal", feature = "two-chain"))]
     pub(crate) fn tidy(&mut self, change: impl FnOnce(&mut R)) {
         change(&mut self.record);
+    }
+
+    /// Drops the requests. Their promises stay in the record.
+    #[cfg(feature = "two-chain")]
+    pub(crate) fn forget_requests(&mut self) {
+        self.waiting.clear();
+        self.writing.iter_mut().for_each(Vec::clear);
     }
 
     /// Asks to sign. `promise` refuses, or says whether it had to change the record.

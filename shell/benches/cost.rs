@@ -68,9 +68,11 @@ fn shell(nodes: usize, backoff_min_ms: u32) -> Duration {
         address: port.local_addr().unwrap().to_string(),
         origin: None,
         observer: false,
+        weight: None,
     };
     let members = ports.into_iter().enumerate().map(member).collect();
     let network = Network {
+        changes_set: false,
         protocol: Protocol::SignatureSession,
         rules: "hardened".into(),
         name: "cost".into(),
@@ -81,6 +83,7 @@ fn shell(nodes: usize, backoff_min_ms: u32) -> Duration {
     per_block(nodes, |node| {
         let (store, network) = (folder.join(format!("{node}.redb")), network.clone());
         let config = Config {
+            rules: None,
             key: key(node),
             store,
             log: None,

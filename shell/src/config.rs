@@ -32,6 +32,9 @@ pub struct Config {
     pub log: Option<PathBuf>,
     /// If not loopback, at the port of its own address among the members.
     pub listen: Option<SocketAddr>,
+    /// For `two-chain`: the rule set that this node runs, if not the network's. So a network can
+    /// upgrade one node at a time.
+    pub rules: Option<String>,
     /// What all nodes have in common.
     pub network: Network,
     /// For tests.
@@ -52,6 +55,9 @@ pub struct Network {
     pub name: String,
     /// When it begins, in Unix seconds.
     pub start: u32,
+    /// For `two-chain`: the application may name a new set of members in a block.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub changes_set: bool,
     /// In the same order everywhere.
     pub members: Vec<Member>,
 }
@@ -78,9 +84,13 @@ pub struct Member {
     pub address: String,
     /// See [`Secrets::origin`](crate::Secrets::origin). Only height sync's hosts need one.
     pub origin: Option<String>,
-    /// It signs nothing: an observer, height sync's courier, or fast sync's joiner.
+    /// It signs nothing: an observer, height sync's courier, or fast sync's joiner. With
+    /// `changes_set`, it is only left out of the first set.
     #[serde(default)]
     pub observer: bool,
+    /// For `two-chain`: its weight in the first set, if not 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub weight: Option<two_chain::Weight>,
 }
 
 /// Faults that `quorate node` inflicts on itself, with [`stand_ins`](crate::stand_ins).
@@ -110,6 +120,19 @@ impl Member {
 }
 
 impl Config {
+    /// Refuses a network or rules that make no node. The message names the field.
+    pub fn check(&self) -> Result<(), Error> {
+        self.network.check()?;
+        match &self.rules {
+            None => Ok(()),
+            Some(_) if self.network.protocol != Protocol::TwoChain => Err(Error(
+                "rules: only a node of `two-chain` can run other rules than its network".into(),
+            )),
+            Some(name) => (two_chain::Rules::require_preset(name).map(drop))
+                .map_err(|cause| Error(format!("rules: {cause}"))),
+        }
+    }
+
     pub(crate) fn listen_address(&self, me: usize) -> SocketAddr {
         let port = self.network.members[me].port().unwrap_or_default();
         self.listen.unwrap_or((Ipv4Addr::LOCALHOST, port).into())
@@ -119,12 +142,23 @@ impl Config {
 impl Network {
     /// A hash of everything but the addresses, which may change.
     pub fn id(&self) -> Hash {
-        let Self { protocol, rules, name, start, members } = self;
+        let Self { protocol, rules, name, start, changes_set, members } = self;
         let origin =
             |member: &Member| member.origin.clone().filter(|_| *protocol == Protocol::HeightSync);
-        let members: Vec<_> =
+        let listed: Vec<_> =
             members.iter().map(|one| (one.key, origin(one), one.observer)).collect();
-        sha3([serde_json::json!([protocol, rules, name, start, members]).to_string().as_bytes()])
+        let fixed = serde_json::json!([protocol, rules, name, start, listed]).to_string();
+        let weights = self.weights();
+        let stake = (*changes_set || !weights.is_empty())
+            .then(|| serde_json::json!([changes_set, weights]).to_string());
+        sha3([fixed.as_bytes(), stake.unwrap_or_default().as_bytes()])
+    }
+
+    /// Those of the [`signers`](Self::signers), or none if each is 1.
+    pub(crate) fn weights(&self) -> Vec<two_chain::Weight> {
+        let one = two_chain::Weight(1);
+        let weights: Vec<_> = self.signers().map(|(_, own)| own.weight.unwrap_or(one)).collect();
+        if weights.iter().all(|weight| *weight == one) { Vec::new() } else { weights }
     }
 
     /// Refuses rules or members that make no network. The message names the field.
@@ -136,6 +170,9 @@ impl Network {
             Protocol::Spine => self.rule_set::<spine::Rules>().map(drop),
             Protocol::FastSync => self.rule_set::<fast_sync::Rules>().map(drop),
         }?;
+        if self.changes_set && self.protocol != Protocol::TwoChain {
+            return Err(Error("network.changes_set: only `two-chain` can change its set".into()));
+        }
         let (mut seen, mut origins) = (BTreeSet::new(), BTreeSet::new());
         for (index, member) in self.members.iter().enumerate().take(MAX_MEMBERS) {
             let needs_origin = self.protocol == Protocol::HeightSync && !member.observer;
@@ -153,6 +190,10 @@ impl Network {
                 ("origin", "it is listed twice")
             } else if member.observer && self.protocol == Protocol::SignatureSession {
                 ("observer", "signature sessions have none")
+            } else if member.weight.is_some()
+                && (member.observer || self.protocol != Protocol::TwoChain)
+            {
+                ("weight", "only a validator of `two-chain` has one")
             } else {
                 continue;
             };
@@ -163,6 +204,8 @@ impl Network {
             format!("the limit is {MAX_MEMBERS} members")
         } else if observers == self.members.len() {
             "there must be a member that is no observer".into()
+        } else if self.signers().all(|(_, own)| own.weight == Some(two_chain::Weight(0))) {
+            "the weights cannot all be 0".into()
         } else if self.protocol == Protocol::HeightSync && observers != 1 {
             "height sync has exactly one observer, its courier".into()
         } else {

@@ -23,6 +23,9 @@ pub struct Start {
     pub network: Network,
     /// Its index among the members.
     pub me: usize,
+    /// The rule set that it runs, if not the network's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rules: Option<String>,
     /// Fresh random bytes.
     pub entropy: Hash,
     /// The machine's durable record, or `null`.
@@ -43,7 +46,13 @@ impl Start {
     }
 
     pub(crate) fn rule_set<R: RuleSet>(&self) -> Result<R, Error> {
-        Ok(self.network.rule_set::<R>()?.as_of(self.revision))
+        let rules = R::require_preset(self.rules_name());
+        Ok(rules.map_err(|cause| Error(format!("rules: {cause}")))?.as_of(self.revision))
+    }
+
+    /// The name of the rule set that it runs.
+    pub fn rules_name(&self) -> &str {
+        self.rules.as_deref().unwrap_or(&self.network.rules)
     }
 
     pub(crate) fn typed_record<R: Default + DeserializeOwned>(&self) -> Result<R, Error> {

@@ -42,7 +42,7 @@ impl Log {
         let file = fs::create_dir_all(folder).and_then(|()| create_private(&path));
         let mut log = Self { file: file.map_err(|cause| unwritable(&path, cause))?, path };
         log.write(&json!({
-            "version": VERSION, "protocol": start.network.protocol, "rules": start.network.rules,
+            "version": VERSION, "protocol": start.network.protocol, "rules": start.rules_name(),
             "network": hosted.audit_network, "node": start, "stand_in": hosted.stand_in.is_some(),
         }))?;
         Ok(log)

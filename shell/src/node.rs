@@ -71,7 +71,7 @@ async fn open(
     boot: impl FnOnce(&Start) -> Result<Hosted, Error>,
 ) -> Result<(Driver<Recorded>, Transport, Store), Error> {
     let Config { network, .. } = config;
-    network.check()?;
+    config.check()?;
     let secrets = Secrets::load(&config.key)?;
     let (key, origin) = (secrets.key(), secrets.origin());
     let me = network.index_of(&key).ok_or_else(|| {
@@ -85,6 +85,7 @@ async fn open(
     let mut start = Start {
         network: network.clone(),
         me,
+        rules: config.rules.clone(),
         entropy: random()?,
         record,
         history,

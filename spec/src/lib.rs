@@ -2,6 +2,7 @@
 //! guard functions, and the whole system as a small abstract model with its properties.
 #![warn(missing_docs)]
 
+mod census;
 mod collections;
 pub mod commit_reveal;
 pub mod fast_sync;
@@ -16,7 +17,8 @@ pub mod spine;
 pub mod timeouts;
 pub mod two_chain;
 
+pub use census::{Census, Roles};
 pub use collections::{Map, Set};
 pub use node_set::{Node, NodeSet};
 pub use rule::{Evidence, Rule};
-pub use setting::{Domain, Level, Setting, SettingError};
+pub use setting::{Domain, Level, Setting, SettingError, is_default};

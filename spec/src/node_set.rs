@@ -1,6 +1,6 @@
 use std::{
     fmt,
-    ops::{BitOr, Sub},
+    ops::{BitAnd, BitOr, Sub},
 };
 
 use serde::{Deserialize, Serialize};
@@ -94,6 +94,14 @@ impl BitOr for NodeSet {
 
     fn bitor(self, other: Self) -> Self {
         Self(self.0 | other.0)
+    }
+}
+
+impl BitAnd for NodeSet {
+    type Output = Self;
+
+    fn bitand(self, other: Self) -> Self {
+        Self(self.0 & other.0)
     }
 }
 

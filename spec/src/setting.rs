@@ -1,6 +1,9 @@
 use std::fmt;
 
+use quorate_core::RuleSet;
 use serde::{Deserialize, Serialize};
+
+use crate::NodeSet;
 
 /// What a check explores.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,6 +35,29 @@ pub struct Setting {
 }
 
 impl Setting {
+    pub(crate) const WEIGHTS: Self =
+        Self::shared("weights", Domain::Weights, "The validators' weights. This sets `nodes`.");
+    pub(crate) const BYZANTINE_WEIGHT: Self = Self::shared(
+        "byzantine_weight",
+        Domain::Weight,
+        "Any coalition of at most this weight is Byzantine. This sets `byzantine`.",
+    );
+    pub(crate) const OUTDATED: Self = Self::shared(
+        "outdated",
+        Domain::Count(0, NodeSet::CAPACITY as u32),
+        "Honest validators that still run the old rules.",
+    );
+
+    pub(crate) const OLD_RULES: Self = Self::shared(
+        "old_rules",
+        Domain::RuleSet,
+        "What `outdated` validators run: `--old-rules`.",
+    );
+
+    pub(crate) const fn core_only(self) -> Self {
+        Self { core_only: true, ..self }
+    }
+
     pub(crate) const fn shared(name: &'static str, domain: Domain, meaning: &'static str) -> Self {
         Self { name, meaning, domain, core_only: false }
     }
@@ -50,6 +76,10 @@ pub enum Domain {
     Flag,
     /// A list of 64-bit numbers, one for each node.
     Weights,
+    /// One 64-bit number.
+    Weight,
+    /// The name of one of the protocol's rule sets.
+    RuleSet,
 }
 
 /// Settings that make no model.
@@ -63,6 +93,17 @@ pub struct SettingError {
 }
 
 impl SettingError {
+    /// The rules of the outdated nodes, if there are any such nodes.
+    pub fn old_rules<R: RuleSet>(outdated: u8, name: Option<&str>) -> Result<Option<R>, Self> {
+        let refuse = |setting, message| Self { setting, message };
+        match name {
+            _ if outdated == 0 => Ok(None),
+            None => Err(refuse("outdated", "`outdated` needs `--old-rules NAME`".into())),
+            Some(name) => (R::require_preset(name).map(Some))
+                .map_err(|cause| refuse("old_rules", format!("`old_rules`: {cause}"))),
+        }
+    }
+
     /// Refuses more faulty nodes than there are nodes.
     pub(crate) fn check_faulty(nodes: u8, byzantine: u8, crashed: u8) -> Result<(), Self> {
         let (setting, faulty) = match nodes.checked_sub(byzantine) {
@@ -74,4 +115,9 @@ impl SettingError {
         };
         Err(Self { setting, message: format!("{faulty} exceeds `nodes` ({nodes})") })
     }
+}
+
+/// For `#[serde(skip_serializing_if)]`: a setting that the first release lacked is left out until it is used.
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }

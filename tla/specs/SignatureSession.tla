@@ -19,6 +19,7 @@ EXTENDS Integers, FiniteSets, TLC
 CONSTANTS
     Weight,          \* a function from validators to their weights
     ByzantineCount,  \* validators that sign everything
+    ByzantineWeight, \* the most that they weigh together
     CrashedCount,    \* validators that are down throughout
     ObserverCount,   \* honest validators that collect; the rest sign and answer
     CandidateCount,  \* competing blocks at each height
@@ -171,9 +172,10 @@ Init ==
           LET honest == Nodes \ (byzantine \cup crashed)
               watching == Min(ObserverCount, Cardinality(honest))
           IN  \E observers \in SubsetsOfSize(honest, watching) :
-                 roles = [byzantine |-> byzantine,
-                          crashed   |-> crashed,
-                          observers |-> observers]
+                 /\ WeightOf(byzantine) <= ByzantineWeight
+                 /\ roles = [byzantine |-> byzantine,
+                             crashed   |-> crashed,
+                             observers |-> observers]
     /\ signed = [h \in Heights |-> [c \in Candidates |-> {}]]
     /\ records = <<>>
     /\ progress = [n \in Nodes |-> FreshSessions]

@@ -18,9 +18,12 @@ EXTENDS Integers, FiniteSets, TLC
 
 CONSTANTS
     NodeCount,       \* validators
+    Weight,          \* a sequence of their weights, such as EqualWeights
     ByzantineCount,  \* validators that sign every vote and timeout
+    ByzantineWeight, \* the most that they weigh together
     CrashedCount,    \* validators that are down throughout
-    GivenQuorum,     \* signatures in a certificate, or 0 for those of TC-2
+    OutdatedCount,   \* honest validators that run the old rules
+    GivenQuorum,     \* the weight of a certificate, or 0 for that of TC-2
     Rounds,          \* after the common block
     UnstickGap       \* rounds after which a block needs no QC
 
@@ -31,26 +34,60 @@ CONSTANTS
     no_unstick,          \* never accept a block without a QC
     exact_timeout_round  \* a TC must be for the round just before the block's
 
+\* The same switches, in the old rules.
+CONSTANTS old_durable_lock, old_quiet_child, old_no_unstick, old_exact_timeout_round
+
 VARIABLES
+    roles,      \* who is Byzantine, crashed and outdated; it never changes
     round,      \* in which votes are being cast
     certified,  \* the blocks that have a QC
     lock,       \* lock[n]: the round of the highest QC in a block n voted for
     signed,     \* signed[n]: with quiet_child, the last round in which n signed
     voted       \* the honest nodes that have voted in this round
 
-vars == <<round, certified, lock, signed, voted>>
+vars == <<roles, round, certified, lock, signed, voted>>
 
 Max(a, b) == IF a > b THEN a ELSE b
 
-\* TC-2
-Quorum ==
-    IF GivenQuorum > 0 THEN GivenQuorum
-    ELSE Max((2 * NodeCount) \div 3 + 1, (3 * NodeCount) \div 4)
+Nodes        == 1..NodeCount
+EqualWeights == [n \in Nodes |-> 1]
 
-Honest == 1..(NodeCount - ByzantineCount - CrashedCount)
+RECURSIVE WeightOf(_)
+WeightOf(nodes) ==
+    IF nodes = {} THEN 0
+    ELSE LET one == CHOOSE n \in nodes : TRUE
+         IN  Weight[one] + WeightOf(nodes \ {one})
 
-\* The honest signatures that a certificate needs, beside the Byzantine ones.
-Needed == Max(0, Quorum - ByzantineCount)
+RECURSIVE Divisor(_, _)
+Divisor(a, b) == IF b = 0 THEN a ELSE Divisor(b, a % b)
+
+RECURSIVE UnitUpTo(_)
+UnitUpTo(n) == IF n = 0 THEN 0 ELSE Divisor(Weight[n], UnitUpTo(n - 1))
+
+\* TC-2: weights are counted in their greatest common divisor.
+Threshold ==
+    LET unit  == UnitUpTo(NodeCount)
+        units == WeightOf(Nodes) \div unit
+    IN  unit * Max((2 * units) \div 3 + 1, (3 * units) \div 4)
+
+Quorum == IF GivenQuorum > 0 THEN GivenQuorum ELSE Threshold
+
+\* Of nodes with equal weights, the last ones are chosen.
+LastOf(nodes, count) ==
+    {chosen \in SUBSET nodes :
+        /\ Cardinality(chosen) = count
+        /\ \A a \in chosen, b \in nodes \ chosen : Weight[a] = Weight[b] => a > b}
+
+Honest == Nodes \ (roles.byzantine \cup roles.crashed)
+
+\* The honest weight that a certificate needs, beside the Byzantine signatures.
+Needed == Max(0, Quorum - WeightOf(roles.byzantine))
+
+\* A switch, as node n has it.
+Has(n, switch, old) == IF n \in roles.outdated THEN old ELSE switch
+
+HasLock(n)       == Has(n, durable_lock, old_durable_lock)
+HasQuietChildren == quiet_child \/ old_quiet_child
 
 \* Two certified blocks in one round are enough to show a conflict.
 Twins == 2
@@ -85,36 +122,43 @@ TcRound(p) ==
 (* The rules.                                                              *)
 
 \* TC-9
-MayUnstick(parent) == ~no_unstick /\ round >= parent + UnstickGap
+MayUnstick(n, parent) ==
+    ~Has(n, no_unstick, old_no_unstick) /\ round >= parent + UnstickGap
 
 \* TC-10
 MayBeLate(parent, qc) == round = parent + 1 /\ parent = qc + 1
 
+\* Under either rules.
 IsValid(p) ==
     /\ p.parent.round < round
+    /\ p.link = "quiet" => HasQuietChildren
+    /\ p.link = "bare" => ~(no_unstick /\ old_no_unstick) /\ round >= p.parent.round + UnstickGap
     /\ p.link = "late" =>
            Block(p.parent).link \in {"direct", "quiet"} /\ MayBeLate(p.parent.round, QcRound(p))
-    /\ p.link = "quiet" => quiet_child
-    /\ p.link = "bare" => MayUnstick(p.parent.round)
+
+IsValidFor(n, p) ==
+    /\ p.link = "quiet" => Has(n, quiet_child, old_quiet_child)
+    /\ p.link = "bare" => MayUnstick(n, p.parent.round)
 
 \* TC-15: the rounds between a block and its QC are accounted for.
-IsJustified(qc, tc) ==
+IsJustified(n, qc, tc) ==
     \/ round <= qc + 2
-    \/ tc # None /\ (exact_timeout_round => tc + 1 = round)
+    \/ tc # None /\ (Has(n, exact_timeout_round, old_exact_timeout_round) => tc + 1 = round)
 
 \* TC-17
-RespectsLock(n, qc, tc) == durable_lock => (qc >= lock[n] \/ tc > lock[n])
-LockAfter(n, qc)        == IF durable_lock THEN Max(lock[n], qc) ELSE lock[n]
+RespectsLock(n, qc, tc) == HasLock(n) => (qc >= lock[n] \/ tc > lock[n])
+LockAfter(n, qc)        == IF HasLock(n) THEN Max(lock[n], qc) ELSE lock[n]
 
 \* TC-27
 IsQuiet(n, parent) == signed[n] <= parent
 
 MayVote(n, p) ==
     /\ n \notin voted
+    /\ IsValidFor(n, p)
     /\ IF p.link = "bare"
        THEN RespectsLock(n, p.parent.round, None)
        ELSE /\ IF p.link = "quiet" THEN IsQuiet(n, QcRound(p))
-               ELSE IsJustified(QcRound(p), TcRound(p))
+               ELSE IsJustified(n, QcRound(p), TcRound(p))
             /\ RespectsLock(n, QcRound(p), TcRound(p))
 
 \* TC-25
@@ -126,10 +170,15 @@ Finalises(child) ==
 (* The actions.                                                            *)
 
 Init ==
+    /\ \E byzantine \in LastOf(Nodes, ByzantineCount) :
+       \E crashed \in LastOf(Nodes \ byzantine, CrashedCount) :
+       \E outdated \in LastOf(Nodes \ (byzantine \cup crashed), OutdatedCount) :
+           /\ WeightOf(byzantine) <= ByzantineWeight
+           /\ roles = [byzantine |-> byzantine, crashed |-> crashed, outdated |-> outdated]
     /\ round = 1
     /\ certified = {[name |-> Common, parent |-> Common, link |-> "bare", timed_out |-> 0]}
-    /\ lock = [n \in Honest |-> 0]
-    /\ signed = [n \in Honest |-> 0]
+    /\ lock = [n \in Nodes |-> 0]
+    /\ signed = [n \in Nodes |-> 0]
     /\ voted = {}
 
 Proposals ==
@@ -140,35 +189,35 @@ Willing(p) == {n \in Honest : MayVote(n, p)}
 CertifiedThisRound == Cardinality({b \in certified : b.name.round = round})
 
 Sign(signers) ==
-    signed' = [n \in Honest |-> IF quiet_child /\ n \in signers THEN round ELSE signed[n]]
+    signed' = [n \in Nodes |-> IF HasQuietChildren /\ n \in signers THEN round ELSE signed[n]]
 
 Cast(p, voters) ==
     /\ Sign(voters)
-    /\ lock' = [n \in Honest |-> IF n \in voters THEN LockAfter(n, QcRound(p)) ELSE lock[n]]
+    /\ lock' = [n \in Nodes |-> IF n \in voters THEN LockAfter(n, QcRound(p)) ELSE lock[n]]
     /\ voted' = voted \cup voters
 
 \* Honest nodes vote for a block, and with the Byzantine votes it has a QC.
 Certify ==
     /\ CertifiedThisRound < Twins
     /\ \E p \in Proposals : \E voters \in SUBSET Willing(p) :
-           /\ Cardinality(voters) >= Needed
+           /\ WeightOf(voters) >= Needed
            /\ Cast(p, voters)
            /\ certified' = certified \cup
                   {[name      |-> [round |-> round, twin |-> CertifiedThisRound + 1],
                     parent    |-> p.parent,
                     link      |-> p.link,
                     timed_out |-> 0]}
-    /\ UNCHANGED round
+    /\ UNCHANGED <<roles, round>>
 
 \* An honest node votes for a block that never gets a QC.
 Vote ==
     /\ \E p \in Proposals : \E n \in Willing(p) : Cast(p, {n})
-    /\ UNCHANGED <<round, certified>>
+    /\ UNCHANGED <<roles, round, certified>>
 
 \* TC-12 and TC-18: enough nodes can claim no more than this block's QC.
 MaySkip(b, timed) ==
     /\ b.name.round < round
-    /\ Cardinality({n \in timed : lock[n] <= b.name.round}) >= Needed
+    /\ WeightOf({n \in timed : lock[n] <= b.name.round}) >= Needed
 
 \* These nodes time the round out, each with the lowest claim that it may make.
 EndRound(timed) ==
@@ -178,12 +227,12 @@ EndRound(timed) ==
     /\ Sign(timed)
     /\ round' = round + 1
     /\ voted' = {}
-    /\ UNCHANGED lock
+    /\ UNCHANGED <<roles, lock>>
 
 TimeOut == round < Rounds /\ EndRound(Honest)
 
 \* Without quiet children, a timeout never costs the adversary anything.
-Wait == quiet_child /\ \E timed \in (SUBSET Honest) \ {Honest} : EndRound(timed)
+Wait == HasQuietChildren /\ \E timed \in (SUBSET Honest) \ {Honest} : EndRound(timed)
 
 Next == Certify \/ Vote \/ TimeOut \/ Wait
 

@@ -1,10 +1,13 @@
 //! Settings from JSON, checked against their domains.
 
-use quorate_spec::{Domain, Setting, SettingError};
+use quorate_spec::{Census, Domain, Setting, SettingError};
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
-use crate::Error;
+use crate::{Error, Value};
+
+/// TLC's largest integer.
+pub(crate) const MAX_INT: u128 = i32::MAX as u128;
 
 impl From<SettingError> for Error {
     fn from(error: SettingError) -> Self {
@@ -26,4 +29,18 @@ pub(crate) fn read<S: DeserializeOwned>(known: &[Setting], given: &Json) -> Resu
         }
     }
     serde_json::from_value(given.clone()).map_err(|error| refuse(error.to_string()))
+}
+
+/// The constant `ByzantineWeight`. Refuses weights whose total the threshold cannot multiply by `factor`.
+pub(crate) fn byzantine_weight(census: &Census, factor: u128) -> Result<Value, Error> {
+    let total = census.weight(census.everyone());
+    if factor * total > MAX_INT {
+        return Err(Error::Settings(format!(
+            "`weights` add up to {total}, but TLC's integers have 32 bits and the threshold \
+             multiplies the total by {factor}, so it can be at most {}; scale the weights down, or \
+             use `quorate check`",
+            MAX_INT / factor
+        )));
+    }
+    Ok(Value::Int(census.byzantine_weight.map_or(total, |cap| total.min(cap.into())) as i64))
 }

@@ -12,9 +12,6 @@ use serde_json::{Value as Json, json};
 
 use crate::{Bound, Error, Mirrored, Module, Value, settings};
 
-/// TLC's largest integer.
-const MAX_INT: u128 = i32::MAX as u128;
-
 /// The bound at which the documented threshold saturates.
 const SATURATION: &str = "saturation";
 
@@ -70,19 +67,12 @@ impl Mirrored for System {
 
     fn constants(&self) -> Result<Vec<(&'static str, Value)>, Error> {
         let Committee { settings, rules, max_weight, .. } = &*self.committee;
-        let total = self.committee.weight(self.committee.everyone());
-        if 2 * total > MAX_INT {
-            return Err(Error::Settings(format!(
-                "`weights` add up to {total}, but TLC's integers have 32 bits and the threshold \
-                 doubles the total, so it can be at most {}; scale the weights down, or use \
-                 `quorate check`",
-                MAX_INT / 2
-            )));
-        }
+        let cap = settings::byzantine_weight(&settings.census(), 2)?;
         let weight = |(index, &weight)| (node(index), Value::Int(weight as i64));
         Ok(vec![
             ("Weight", Value::function((0..).zip(&settings.weights).map(weight))),
             ("ByzantineCount", settings.byzantine.into()),
+            ("ByzantineWeight", cap),
             ("CrashedCount", settings.crashed.into()),
             ("ObserverCount", settings.observers.into()),
             ("CandidateCount", settings.candidates.into()),
@@ -93,7 +83,7 @@ impl Mirrored for System {
             ("Keep", settings.keep.into()),
             ("Retries", settings.retries.into()),
             // The doubled total is within both limits, so either gives the same threshold.
-            ("max_weight", Value::Int(MAX_INT.min(*max_weight) as i64)),
+            ("max_weight", Value::Int(settings::MAX_INT.min(*max_weight) as i64)),
             ("durable_record", rules.durable_record.into()),
             ("exact_threshold", rules.exact_threshold.into()),
             ("cancel_older_sessions", rules.cancel_older_sessions.into()),

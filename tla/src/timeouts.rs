@@ -52,7 +52,7 @@ impl Mirrored for System {
     fn constants(&self) -> Result<Vec<(&'static str, Value)>, Error> {
         let Self { settings, rules, .. } = self;
         let own = [
-            ("GivenQuorum", settings.quorum.unwrap_or(0).into()),
+            ("GivenQuorum", Value::Int(settings.quorum.unwrap_or(0).into())),
             ("BackoffCap", settings.backoff_cap.into()),
             ("UnstickGap", settings.unstick_gap.into()),
             ("HoldersProduce", settings.holders_produce.into()),

@@ -1,7 +1,10 @@
 //! How the abstract model of 2-chain finality looks in `TwoChain.tla`.
 
 use quorate_checker::Model;
-use quorate_spec::two_chain::{Action, Block, Link, Name, Rules, SETTINGS, State, System};
+use quorate_spec::{
+    NodeSet, Roles,
+    two_chain::{Action, Block, Link, Name, Rules, SETTINGS, State, System},
+};
 use serde_json::{Value as Json, json};
 
 use crate::{Bound, Error, Mirrored, Module, Value, settings};
@@ -18,11 +21,16 @@ impl Mirrored for System {
     }
 
     fn bounds(rules: Rules) -> Result<Vec<Bound<Self>>, Error> {
+        let other = if rules == Rules::HARDENED { "hf16-launch" } else { "hardened" };
+        let stake = json!({
+            "nodes": 3, "weights": [4, 2, 2], "byzantine_weight": 2, "outdated": 1, "old_rules": other, "rounds": 2, "unstick_gap": 2,
+        });
         Bound::all(
             rules,
             [
                 ("locks", json!({"nodes": 2, "byzantine": 1, "rounds": 4, "unstick_gap": 3})),
                 ("twins", json!({"nodes": 4, "byzantine": 2, "rounds": 2, "unstick_gap": 2})),
+                ("stake", stake),
             ],
         )
     }
@@ -39,28 +47,40 @@ impl Mirrored for System {
     }
 
     fn constants(&self) -> Result<Vec<(&'static str, Value)>, Error> {
-        let Self { settings, rules, .. } = self;
+        let Self { settings, rules, old_rules, stakes, .. } = self;
+        let cap = settings::byzantine_weight(&stakes.census, 3)?;
+        let weight = |node| Value::Int(stakes.census.weight_of(node) as i64);
         Ok(vec![
             ("NodeCount", settings.nodes.into()),
             ("ByzantineCount", settings.byzantine.into()),
+            ("Weight", Value::tuple((0..settings.nodes).map(weight))),
+            ("ByzantineWeight", cap),
             ("CrashedCount", settings.crashed.into()),
-            ("GivenQuorum", settings.quorum.unwrap_or(0).into()),
+            ("OutdatedCount", settings.outdated.into()),
+            ("GivenQuorum", Value::Int(settings.quorum.unwrap_or(0).into())),
             ("Rounds", settings.rounds.into()),
             ("UnstickGap", settings.unstick_gap.into()),
             ("durable_lock", rules.durable_lock.into()),
             ("quiet_child", rules.quiet_child.into()),
             ("no_unstick", rules.no_unstick.into()),
             ("exact_timeout_round", rules.exact_timeout_round.into()),
+            ("old_durable_lock", old_rules.durable_lock.into()),
+            ("old_quiet_child", old_rules.quiet_child.into()),
+            ("old_no_unstick", old_rules.no_unstick.into()),
+            ("old_exact_timeout_round", old_rules.exact_timeout_round.into()),
         ])
     }
 
     fn variables(&self, state: &State) -> Value {
+        let Roles { byzantine, crashed, outdated } = *self.roles(state);
+        let roles = [("byzantine", byzantine), ("crashed", crashed), ("outdated", outdated)];
         Value::record([
+            ("roles", Value::record(roles.map(|(role, set)| (role, nodes(set))))),
             ("round", state.round.into()),
             ("certified", Value::set(state.certified.iter().map(block))),
             ("lock", Value::tuple(state.lock.iter().map(|&lock| lock.into()))),
             ("signed", Value::tuple(state.signed.iter().map(|&round| round.into()))),
-            ("voted", Value::set(state.voted.iter().map(|node| (node + 1).into()))),
+            ("voted", nodes(state.voted)),
         ])
     }
 
@@ -81,6 +101,10 @@ impl Mirrored for System {
         }
         self.next_state(from, *action)
     }
+}
+
+fn nodes(set: NodeSet) -> Value {
+    Value::set(set.iter().map(|node| (node + 1).into()))
 }
 
 fn name(Name { round, twin }: Name) -> Value {

@@ -33,6 +33,8 @@ pub struct Tally {
 
 #[derive(Default)]
 pub struct Ledger {
+    /// How many changes of the validator set the logs prove.
+    pub set_changes: usize,
     /// The file and line that are being read.
     pub place: Rc<str>,
     /// The number of the log that is being read.

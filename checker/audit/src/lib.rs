@@ -17,6 +17,11 @@ pub use ledger::{AGREEMENT, Ledger, NAMED_STATE, NO_EQUIVOCATION, Tally, VALID_F
 trait Reader {
     fn take(&mut self, entry: Value, ledger: &mut Ledger) -> Result<(), String>;
 
+    /// The entries that follow are of a node that runs these rules.
+    fn begin_log(&mut self, _rules: &str) -> Result<(), String> {
+        Ok(())
+    }
+
     /// Judges what needed every log to have been read.
     fn finish(&mut self, _ledger: &mut Ledger) {}
 
@@ -54,6 +59,11 @@ impl Audit {
             ),
         };
         Ok(Self { reader, ledger: Ledger::default() })
+    }
+
+    /// The entries that follow are of a node that runs these rules, in a network that is upgrading.
+    pub fn begin_log(&mut self, rules: &str) -> Result<(), String> {
+        self.reader.begin_log(rules)
     }
 
     /// Takes one entry. Set [`Ledger::place`] and [`Ledger::log`] first.

@@ -1,14 +1,17 @@
+use std::collections::BTreeMap;
+
 use quorate_core::{
     bytes::{Bytes, Hash},
     json::two_chain::SchemeName,
     two_chain::{
-        Block, BlockId, Chain, Judge, Message, Name, ProofFile, Qc, Rules, Scheme, Statement,
+        Block, BlockId, Chain, FinalityError, Judge, Message, Name, ProofFile, Qc, Rules, Scheme,
+        Statement,
     },
 };
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::{Ledger, Reader, read};
+use crate::{Ledger, Reader, preset, read};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -26,7 +29,8 @@ enum Entry {
 
 pub(crate) struct Log {
     rules: Rules,
-    chain: Chain,
+    /// The first epoch, and each whose opening block has been proved final.
+    epochs: BTreeMap<Option<BlockId>, Chain>,
     scheme: SchemeName,
 }
 
@@ -37,13 +41,17 @@ fn note_vote(verifies: bool, voter: Name, round: u32, block: BlockId, ledger: &m
 impl Log {
     pub(crate) fn new(rules: Rules, Network { chain, scheme }: Network) -> Result<Self, String> {
         chain.check().map_err(|cause| format!("network.chain: {cause}"))?;
-        Ok(Self { rules, chain, scheme })
+        Ok(Self { rules, epochs: [(chain.epoch, chain)].into(), scheme })
     }
 
-    fn verifies(&self, signer: Name, digest: &Hash, signature: &Bytes) -> bool {
-        let validator = self.chain.validators.iter().find(|validator| validator.name == signer);
-        validator
-            .is_some_and(|validator| self.scheme.verify(&validator.key.0, digest, &signature.0))
+    /// The block's epoch. If that is not known, no signature in the block will verify.
+    fn epoch_of(&self, block: &Block) -> &Chain {
+        let first = || self.epochs.values().next().expect("the first epoch is known");
+        self.epochs.get(&block.header().epoch()).unwrap_or_else(first)
+    }
+
+    fn verifies(&self, chain: &Chain, signer: Name, digest: &Hash, signature: &Bytes) -> bool {
+        chain.key(signer).is_some_and(|key| self.scheme.verify(&key.0, digest, &signature.0))
     }
 
     fn vote(
@@ -54,8 +62,11 @@ impl Log {
         signature: &Bytes,
         ledger: &mut Ledger,
     ) {
-        let verifies =
-            self.verifies(voter, &Statement::Vote { round, block }.digest(&self.chain), signature);
+        // A vote does not name its epoch. The set before may still be finalising its closing block.
+        let mut begun = self.epochs.range(..Some(block)).rev().map(|(_, chain)| chain);
+        let verifies = begun.any(|chain| {
+            self.verifies(chain, voter, &Statement::Vote { round, block }.digest(chain), signature)
+        });
         note_vote(verifies, voter, round, block, ledger);
     }
 
@@ -73,19 +84,25 @@ impl Log {
     /// Headers are compared without their signatures, which a relay may respell.
     fn header(&self, block: &Block, ledger: &mut Ledger) {
         let (header, digest) = (block.header(), block.header().digest());
-        let occasion = format!("block of round {}", self.chain.round_of(header.timestamp));
-        let verifies = self.verifies(header.producer, &digest, block.signature());
+        let chain = self.epoch_of(block);
+        let occasion = format!("block of round {}", chain.round_of(header.timestamp));
+        let verifies = self.verifies(chain, header.producer, &digest, block.signature());
         ledger.signed(verifies, format!("{:?}", header.producer), occasion, digest);
     }
 
     fn finalisation(
-        &self,
+        &mut self,
         id: BlockId,
         file: &ProofFile,
         ledger: &mut Ledger,
     ) -> Result<(), String> {
         let proof = file.decode(&self.scheme).map_err(|cause| format!("proof.{cause}"))?;
-        let judge = Judge { chain: &self.chain, rules: self.rules, scheme: &self.scheme };
+        let Some(last) = proof.blocks.last() else {
+            ledger.proof(Err(FinalityError::TooShort));
+            return Ok(());
+        };
+        let chain = self.epoch_of(last);
+        let judge = Judge { chain, rules: self.rules, scheme: &self.scheme };
         match proof.verify(&judge) {
             Err(cause) => ledger.proof(Err(cause)),
             Ok(finals) => {
@@ -96,14 +113,15 @@ impl Log {
                     ledger.finalised(block.id().height().into(), block.id(), true);
                     ledger.finalised(parent.height().into(), parent, true);
                 }
-                let child = proof.blocks.last().inspect(|child| self.header(child, ledger));
+                self.header(last, ledger);
                 // The proof's check has verified every signature of these two.
-                for qc in child.and_then(|child| child.header().qc()).into_iter().chain([&proof.qc])
-                {
+                for qc in last.header().qc().into_iter().chain([&proof.qc]) {
                     for (voter, _) in &qc.signatures {
                         note_vote(true, *voter, qc.round, qc.block, ledger);
                     }
                 }
+                let next = finals.last().and_then(|last| chain.after(last));
+                self.epochs.extend(next.map(|next| (next.epoch, next)));
             }
         }
         Ok(())
@@ -137,6 +155,14 @@ impl Reader for Log {
             }
         }
         Ok(())
+    }
+
+    fn finish(&mut self, ledger: &mut Ledger) {
+        ledger.set_changes = self.epochs.len() - 1;
+    }
+
+    fn begin_log(&mut self, rules: &str) -> Result<(), String> {
+        preset(rules).map(|rules| self.rules = rules)
     }
 
     fn blind_spots(&self) -> &'static [&'static str] {

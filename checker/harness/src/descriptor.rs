@@ -3,7 +3,7 @@
 use std::any::Any;
 
 use quorate_checker::{Explorer, Limits};
-use quorate_core::RuleSet;
+use quorate_core::{Reach, RuleSet};
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use serde::{Serialize, de::DeserializeOwned};
@@ -125,6 +125,10 @@ impl<D: Descriptor> Protocol for D {
         D::Rules::SWITCHES.iter().filter(|one| one.revision > 0).map(|one| one.name).collect()
     }
 
+    fn reach(&self, switch: &str) -> Option<Reach> {
+        D::Rules::SWITCHES.iter().find(|one| one.name == switch)?.reach
+    }
+
     fn complete(&self, settings: &Values) -> Result<Values, SetupError> {
         let (mut own, mut conduct) = (settings.clone(), values(Conduct::with_delay(D::DELAY_MS)));
         conduct.retain(|name, _| D::tables().settings.iter().any(|known| known.name == name));
@@ -162,7 +166,7 @@ impl<D: Descriptor> Protocol for D {
         limits: &Limits,
     ) -> Result<Simulated, SetupError> {
         let model = Configured::<D>::new(instance)?;
-        let roles = D::census(&model).draw(&mut ChaCha8Rng::seed_from_u64(seed));
+        let roles = network::draw_roles(&D::census(&model), &mut ChaCha8Rng::seed_from_u64(seed));
         let run = Run::seeded(D::world(&model, roles)?, model.conduct, seed);
         Ok(run.judging(&model.judged()?, property).report(instance, limits))
     }

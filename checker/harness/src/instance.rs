@@ -1,8 +1,11 @@
 //! From what a user asks for to the exact models that are run.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::RangeInclusive,
+};
 
-use quorate_spec::{Domain, NodeSet, Setting, SettingError};
+use quorate_spec::{Census, Domain, NodeSet, Setting, SettingError};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
@@ -110,11 +113,38 @@ impl Choice {
         };
         for scenario in scenarios.iter().filter(|one| one.stage == stage && wanted(one)) {
             let instance = self.instance(protocol, stage, scenario.name, &scenario.settings)?;
-            if instances.iter().all(|earlier| earlier.settings != instance.settings) {
-                instances.push(instance);
+            // A search has one number of Byzantine nodes, and light coalitions have more members.
+            let counts = self
+                .byzantine_counts(&instance.plain_settings())
+                .filter(|_| stage != Stage::Simulation);
+            let with_count = |count: u8| {
+                let mut sized = instance.clone();
+                sized.settings.insert("byzantine".into(), count.into());
+                sized
+            };
+            for instance in
+                counts.map_or(vec![instance.clone()], |counts| counts.map(with_count).collect())
+            {
+                if instances.iter().all(|earlier| earlier.settings != instance.settings) {
+                    instances.push(instance);
+                }
             }
         }
         Ok(instances)
+    }
+
+    /// The sizes of the coalitions to cover, if the user has given their weight and not their size.
+    fn byzantine_counts(&self, settings: &Values) -> Option<RangeInclusive<u8>> {
+        let number = |name| settings.get(name).and_then(whole_number);
+        let count = |name| number(name).unwrap_or(0) as u8;
+        let weights = settings.get("weights").and_then(Value::as_array).into_iter().flatten();
+        let census = Census {
+            weights: weights.filter_map(whole_number).collect(),
+            byzantine_weight: Some(number("byzantine_weight")?),
+            outdated: count("outdated"),
+            ..Census::new(count("nodes"), 0, count("crashed"))
+        };
+        (!self.settings.contains_key("byzantine")).then(|| census.byzantine_counts())
     }
 
     /// The model with this choice laid over the `base` settings.
@@ -132,7 +162,7 @@ impl Choice {
             let setting = about.settings.iter().find(|setting| setting.name == name);
             let names = about.settings.iter().map(|setting| setting.name);
             let setting = setting.ok_or_else(|| SetupError::unknown("setting", name, names))?;
-            settings.insert(name.clone(), read_value(setting, value)?);
+            settings.insert(name.clone(), read_value(about, setting, value)?);
         }
         if let Some(Value::Array(weights)) = settings.get("weights")
             && !self.settings.contains_key("nodes")
@@ -148,13 +178,20 @@ impl Choice {
         {
             settings.insert("byzantine".into(), byzantine.min(nodes.saturating_sub(1) / 3).into());
         }
+        let absent = about.absent(stage);
+        if settings.contains_key("byzantine_weight")
+            && !self.settings.contains_key("byzantine")
+            && !absent.contains(&"byzantine_weight")
+        {
+            settings.insert("byzantine".into(), 0.into());
+            let counts = self.byzantine_counts(&protocol.complete(&settings)?);
+            settings.extend(counts.map(|counts| ("byzantine".into(), (*counts.end()).into())));
+        }
         let mut settings = protocol.complete(&settings)?;
-        for name in about.absent(stage) {
+        for name in absent {
             settings.remove(name);
         }
-        for weight in
-            settings.get_mut("weights").and_then(Value::as_array_mut).into_iter().flatten()
-        {
+        for weight in weights_in(&mut settings) {
             // Many JSON readers would round these.
             if weight.as_u64().is_some_and(|weight| weight > 1 << 53) {
                 *weight = weight.to_string().into();
@@ -178,11 +215,19 @@ impl Choice {
     }
 }
 
+fn weights_in(settings: &mut Values) -> impl Iterator<Item = &mut Value> {
+    settings.iter_mut().flat_map(|(name, value)| match (name.as_str(), value) {
+        ("weights", Value::Array(weights)) => weights.as_mut_slice(),
+        ("byzantine_weight", weight) => std::slice::from_mut(weight),
+        _ => &mut [],
+    })
+}
+
 fn whole_number(value: &Value) -> Option<u64> {
     quorate_core::decimal::deserialize(value).ok()
 }
 
-fn read_value(setting: &Setting, value: &Value) -> Result<Value, SetupError> {
+fn read_value(about: &About, setting: &Setting, value: &Value) -> Result<Value, SetupError> {
     let (read, expected) = match setting.domain {
         Domain::Count(min, max) => (
             whole_number(value)
@@ -191,6 +236,14 @@ fn read_value(setting: &Setting, value: &Value) -> Result<Value, SetupError> {
             format!("a whole number from {min} to {max}"),
         ),
         Domain::Flag => (value.as_bool().map(Value::from), "true or false".into()),
+        Domain::Weight => {
+            (whole_number(value).map(Value::from), "a whole number from 0 to 2^64 - 1".into())
+        }
+        Domain::RuleSet => {
+            let names: Vec<_> = about.rule_sets.iter().map(|(name, _)| *name).collect();
+            let known = value.as_str().filter(|name| names.contains(name));
+            (known.map(Value::from), format!("one of {}", names.join(", ")))
+        }
         Domain::Weights => {
             let sizes = 1..=usize::from(NodeSet::CAPACITY);
             let list = value.as_array().filter(|list| sizes.contains(&list.len()));
@@ -247,9 +300,7 @@ impl Instance {
     /// The settings, with every weight as a number.
     pub fn plain_settings(&self) -> Values {
         let mut settings = self.settings.clone();
-        for weight in
-            settings.get_mut("weights").and_then(Value::as_array_mut).into_iter().flatten()
-        {
+        for weight in weights_in(&mut settings) {
             *weight = whole_number(weight).into();
         }
         settings

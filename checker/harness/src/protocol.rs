@@ -1,7 +1,7 @@
 use std::{any::Any, collections::BTreeMap, fmt};
 
 use quorate_checker::{Engine, Explorer, Kind, Limits};
-use quorate_core::RuleSet;
+use quorate_core::{Reach, RuleSet};
 use quorate_spec::{Level, Rule, Setting};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -18,6 +18,9 @@ pub trait Protocol: Sync {
 
     /// The switches that the first release did not have. A file that does not name one ran without it.
     fn added_switches(&self) -> Vec<&'static str>;
+
+    /// Whether one node can change the switch alone. `None` if the protocol has no mixed networks.
+    fn reach(&self, switch: &str) -> Option<Reach>;
 
     /// Checks settings against each other, and fills in those that are missing.
     fn complete(&self, settings: &Values) -> Result<Values, SetupError>;

@@ -1,4 +1,5 @@
 use miette::Result;
+use quorate_core::Reach;
 use quorate_harness::{About, Choice, PROTOCOLS, Protocol, SetupError};
 use quorate_spec::Rule;
 use serde_json::{Value, json};
@@ -61,9 +62,13 @@ fn describe(protocol: &dyn Protocol, printer: Printer) -> Result<()> {
     ));
 
     printer.line("\nSwitches (--switch NAME=on|off)");
-    switches
-        .iter()
-        .for_each(|(name, meaning)| row(name, &format!("{meaning} [{}]", on_in(name).join(", "))));
+    for (name, meaning) in switches {
+        let reach = protocol.reach(name).map_or("", |reach| match reach {
+            Reach::Local => " It is local.",
+            Reach::Fork => " It needs a fork.",
+        });
+        row(name, &format!("{meaning}{reach} [{}]", on_in(name).join(", ")));
+    }
     printer.line("\nSettings (--set KEY=VALUE)");
     for setting in settings {
         row(
@@ -89,7 +94,7 @@ fn describe(protocol: &dyn Protocol, printer: Printer) -> Result<()> {
     printer.line("\nRules (--rule ID)");
     rules.iter().for_each(|rule| printer.line(format!("  {:<7}{}", rule.id, rule.title)));
 
-    let switch = |&(name, meaning): &(&str, &str)| json!({"name": name, "meaning": meaning, "on_in": on_in(name)});
+    let switch = |&(name, meaning): &(&str, &str)| json!({"name": name, "meaning": meaning, "on_in": on_in(name), "reach": protocol.reach(name)});
     printer.document(json!({
         "name": name,
         "summary": summary,

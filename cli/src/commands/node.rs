@@ -49,7 +49,7 @@ fn read_config(path: &Path) -> Result<Config> {
     let config = serde::Deserialize::deserialize(Deserializer::from(table));
     let mut config: Config =
         config.map_err(|error| file.error_at(error.span().unwrap_or_default(), error.message()))?;
-    config.network.check().map_err(|cause| file.error(cause))?;
+    config.check().map_err(|cause| file.error(cause))?;
     let folder = path.parent().unwrap_or(path);
     for relative in [&mut config.key, &mut config.store].into_iter().chain(&mut config.log) {
         *relative = folder.join(&relative);

@@ -105,7 +105,8 @@ impl Reading {
             None => return Err("not a log: its first line has no `version`".into()),
         }
         let FirstLine { protocol, rules, network, node, stand_in, .. } = typed(line)?;
-        let identity = [json!(protocol), json!(rules), network.clone()];
+        let common_rules = node.as_ref().map_or(&rules, |start| &start.network.rules);
+        let identity = [json!(protocol), json!(common_rules), network.clone()];
         let (audit, expected) = match &mut self.audit {
             Some(known) => known,
             none => {
@@ -115,12 +116,13 @@ impl Reading {
         if *expected != identity {
             return Err("its protocol, rules or network are not those of the first log".into());
         }
+        audit.begin_log(&rules)?;
         let Some(start) = node.filter(|_| stand_in) else {
             audit.ledger.skip("logs of other nodes or hosts, which are not run again on core");
             return Ok(None);
         };
         let replay = Replay::new(&start, stand_ins::boot).map_err(|cause| cause.to_string())?;
-        if *replay.audit_network() != network || start.network.rules != rules {
+        if *replay.audit_network() != network || start.rules_name() != rules {
             return Err("`network` and `rules` are not those of `node`".into());
         }
         let protocol = quorate_harness::protocol(&protocol).map_err(|cause| cause.to_string())?;

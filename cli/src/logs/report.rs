@@ -13,7 +13,7 @@ pub struct Report {
     pub(super) protocol: Value,
     pub(super) logs: usize,
     pub(super) skipped: Vec<Skipped>,
-    pub(super) ledger: Ledger,
+    pub ledger: Ledger,
     pub(super) blind_spots: &'static [&'static str],
 }
 

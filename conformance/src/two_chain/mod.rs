@@ -8,6 +8,7 @@ mod functions;
 mod gossip;
 mod keys;
 mod runs;
+mod sets;
 mod signing;
 pub(crate) mod stage;
 mod tape;
@@ -60,6 +61,8 @@ const PROFILE: Profile = Profile {
     random_rounds: 4,
     stall_rounds: 3,
 };
+
+const EPOCH_RULES: [&str; 4] = ["TC-28", "TC-29", "TC-30", "TC-31"];
 
 /// The longest random run.
 const MOST_ROUNDS: u32 = 200;
@@ -130,6 +133,14 @@ impl Plan {
             {
                 case.needs.push("ed25519".into());
             }
+            let chain = &test["call"]["input"]["chain"];
+            case.needs.extend(chain.get("weights").map(|_| "weights".into()));
+            case.needs.extend(
+                case.covers
+                    .iter()
+                    .any(|rule| EPOCH_RULES.contains(&&**rule))
+                    .then(|| "epochs".into()),
+            );
         }
         authoring::files(self.profile.protocol, &self.rule_sets, files)
     }
@@ -171,7 +182,12 @@ fn generate(recipe: &Recipe) -> Result<Vec<File>, SetupError> {
     let forge = Forge::new(plan.keys, Rules::DOCUMENTED);
     let cases =
         |calls, test| authoring::call_cases(calls, &plan.rule_sets, PROFILE.prefix, answer, test);
-    let checks = [gossip::calls(&forge), acceptance::calls(&forge), finality::calls(&forge)];
+    let checks = [
+        gossip::calls(&forge),
+        acceptance::calls(&forge),
+        finality::calls(&forge),
+        sets::calls(&forge),
+    ];
     let mut checks = cases(checks.into_iter().flatten().collect(), |call, expect| {
         Test::Verification { call, expect }
     });

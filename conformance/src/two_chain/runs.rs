@@ -11,7 +11,7 @@ use quorate_core::{
 };
 use quorate_harness::{
     Configured, Descriptor, ReplayError, Stage, SymbolicKeys, Trace,
-    network::{Census, Conduct, Entry, Event, Fault, Network, Run, Spell, World as _},
+    network::{Conduct, Entry, Event, Fault, Network, Run, Spell, World as _, draw_roles},
     two_chain::{
         Bounds, Cluster, Faults, Plan as Round, Testnet, TwoChain, Validator, World, is_bad,
         scripts::{self, Script, Sign},
@@ -121,10 +121,11 @@ fn suits_an_adapter(spell: &mut Spell) -> bool {
 pub(crate) fn random(plan: &Plan, count: u32) -> Vec<Case> {
     let run = |(index, under @ (_, rules)): (u32, &(String, Rules))| {
         let seed = (plan.keys.seed << 20).wrapping_add(plan.profile.first_run + u64::from(index));
-        let Bounds { nodes, byzantine, crashed, rounds, .. } = plan.bounds;
-        let roles = Census { nodes, byzantine, crashed }.draw(&mut ChaCha8Rng::seed_from_u64(seed));
+        let rounds = plan.bounds.rounds;
+        let roles = draw_roles(&plan.bounds.census(), &mut ChaCha8Rng::seed_from_u64(seed));
         let conduct = Conduct { short_batches: false, ..Conduct::with_delay(TwoChain::DELAY_MS) };
-        let world = World::new(Testnet::new(plan.keys, plan.bounds, *rules, roles), conduct);
+        let world =
+            World::new(Testnet::new(plan.keys, plan.bounds.clone(), *rules, roles), conduct);
         let run = Run::seeded(world, conduct, seed);
         let mut run = run.with_spells(suits_an_adapter).recording();
         (0..=rounds).for_each(|_| _ = run.play_round());

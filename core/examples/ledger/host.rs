@@ -37,11 +37,13 @@ pub struct Host {
     pub disapproved: Vec<BlockId>,
     /// Goes unchecked into the next block that this host builds.
     pub next_transfers: Vec<Transfer>,
+    /// The only next set that this host proposes or approves. A real ledger would take it from its state.
+    pub wanted_set: Option<Vec<Member>>,
 }
 
 impl Host {
     /// A first start is a restart from an empty disk. Call `start` next.
-    pub fn load(setup: Setup, disk: Disk) -> Self {
+    pub fn load(mut setup: Setup, disk: Disk) -> Self {
         // A damaged record must stop the host: with a default one it could vote twice.
         let record = match &disk.record_json {
             Some(json) => serde_json::from_str(json).expect("an intact record"),
@@ -50,6 +52,7 @@ impl Host {
         let (mut last_final, mut balances) = (setup.chain.genesis(&Ed25519), Balances::genesis());
         for bytes in &disk.final_blocks {
             last_final = stored(bytes);
+            setup.chain = setup.chain.after(&last_final).map_or(setup.chain, Arc::new);
             balances = balances.after(last_final.payload()).expect("final blocks are valid");
         }
         Self {
@@ -60,6 +63,7 @@ impl Host {
             last_proof: None,
             disapproved: vec![],
             next_transfers: vec![],
+            wanted_set: None,
         }
     }
 
@@ -96,7 +100,8 @@ impl Host {
                         inputs.push_back(Input::Persisted { durable: true });
                     }
                     Output::Build { round, .. } => {
-                        let payload = payload_of(&std::mem::take(&mut self.next_transfers));
+                        let mut payload = payload_of(&std::mem::take(&mut self.next_transfers));
+                        payload.extensions.extend(self.wanted_set.clone().map(Extension::NextSet));
                         inputs.push_back(Input::Built { round, payload });
                     }
                     Output::Approve(block) => {
@@ -122,14 +127,17 @@ impl Host {
         let spend = |balances: Balances, block: &Arc<Block>| balances.after(block.payload());
         let branch = self.node.branch(block.id());
         let after = branch.and_then(|branch| branch.iter().try_fold(self.balances.clone(), spend));
-        if after.is_none() {
+        let is_wanted = |set| self.wanted_set.as_deref() == Some(set);
+        let approved = after.is_some() && block.header().next_set().is_none_or(is_wanted);
+        if !approved {
             self.disapproved.push(block.id());
         }
-        after.is_some()
+        approved
     }
 
     fn finalise(&mut self, block: &Block) {
         self.balances = self.balances.clone().after(block.payload()).expect("a quorum approved it");
+        self.wanted_set.take_if(|_| block.header().next_set().is_some());
         self.disk.final_blocks.push(block.to_bytes());
         self.disk.pending_blocks.retain(|id, _| id.height() > block.id().height());
     }

@@ -10,6 +10,8 @@ reasons! {
     pub enum Rejection {
         /// it does not name this parent
         WrongParent,
+        /// it belongs to another epoch
+        WrongEpoch,
         /// its round is not after its parent's
         NotLater,
         /// its producer does not lead its round
@@ -24,19 +26,23 @@ reasons! {
         WrongTcForm,
         /// it is marked as a quiet child, and cannot be one
         BadMark,
+        /// it does not name the block that has closed its epoch, or names one that has not
+        WrongClosing,
+        /// it names a next set where it may not, or one that makes no chain
+        BadNextSet,
         /// it needs a QC, and has none
         MissingQc,
         /// it has a TC and no QC
         TcWithoutQc,
         /// its QC is neither its parent's nor a permitted late one
         WrongQc,
-        /// its QC has fewer signatures than the quorum, or more than there are validators
+        /// its QC's signers are short of the quorum, or more than there are validators
         QcSize,
         /// a signature in its QC is repeated, a stranger's or invalid
         BadQcSignature,
         /// its TC's round is not between its QC's and its own
         TcWindow,
-        /// its TC has fewer votes than the quorum, or more than there are validators
+        /// its TC's signers are short of the quorum, or more than there are validators
         TcSize,
         /// a vote in its TC claims a newer QC than the block's
         NewerClaim,
@@ -100,6 +106,7 @@ pub(super) fn accept_given(
         header.previous == parent.id() && parent.id().height() < u32::MAX,
         Rejection::WrongParent,
     )?;
+    require(header.epoch() == chain.epoch, Rejection::WrongEpoch)?;
     require(round > chain.round_of(parent_time), Rejection::NotLater)?;
     require(header.producer == chain.leader(round), Rejection::WrongProducer)?;
     let signed = judge.verify_digest(header.producer, &header.digest(), block.signature());
@@ -117,11 +124,14 @@ pub(super) fn accept_given(
     let may_be_quiet =
         rules.quiet_child && tc.is_none() && qc.is_some_and(|qc| qc.block == parent.id());
     require(!header.is_quiet() || may_be_quiet, Rejection::BadMark)?;
+    // TC-28
+    require(header.closing() == chain.closed_by(parent), Rejection::WrongClosing)?;
+    require(block.names_a_fit_set(judge), Rejection::BadNextSet)?;
 
     if let Some(qc) = qc {
         require(fits(judge, qc, round, parent, tc.is_some()), Rejection::WrongQc)?;
         // TC-11
-        require(judge.is_quorum_size(qc.signatures.len()), Rejection::QcSize)?;
+        require(chain.set().may_certify(qc.signers()), Rejection::QcSize)?;
         require(qc.is_valid_given(judge, verified), Rejection::BadQcSignature)?;
         tc.map_or(Ok(()), |tc| check_tc(judge, tc, qc, round))?;
     } else {
@@ -157,7 +167,7 @@ fn fits(judge: &Judge, qc: &Qc, round: u32, parent: &Block, has_tc: bool) -> boo
 fn check_tc(judge: &Judge, tc: &Tc, qc: &Qc, round: u32) -> Result<(), Rejection> {
     let claims = || tc.votes.iter().map(|(_, claim, _)| claim);
     require(qc.round < tc.round && tc.round < round, Rejection::TcWindow)?;
-    require(judge.is_quorum_size(tc.votes.len()), Rejection::TcSize)?;
+    require(judge.chain.set().may_certify(tc.signers()), Rejection::TcSize)?;
     require(claims().all(|claim| claim.round <= qc.round), Rejection::NewerClaim)?;
     require(
         !claims().any(|claim| claim.contradicts(qc.claim(), tc.bound)),

@@ -1,12 +1,12 @@
-use alloc::{string::String, vec::Vec};
+use alloc::{boxed::Box, string::String, vec::Vec};
 use core::{fmt, hash::Hasher};
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha224, Sha256};
 
 use super::{
-    Equivocation, Qc, Scheme, Tc, Wire,
-    wire::{Reader, write_bytes},
+    Equivocation, FinalityProof, Member, Qc, Scheme, Tc, Wire,
+    wire::{Reader, write_bytes, write_seal},
 };
 use crate::bytes::{Bytes, Hash, byte_array};
 
@@ -127,6 +127,12 @@ pub enum Extension {
     Equivocation(Equivocation),
     /// The mark of a quiet child, whose voters have signed nothing since its parent's round.
     Quiet,
+    /// The validators of the next epoch, in the order in which they lead. The block closes this one.
+    NextSet(Vec<Member>),
+    /// The ancestor that has closed this epoch. The block serves only to make that one final.
+    Closing(BlockId),
+    /// The block that closed the epoch before this one.
+    Epoch(BlockId),
 }
 
 impl Extension {
@@ -142,6 +148,9 @@ impl Extension {
             Self::Tc(Tc { bound: true, .. }) => 6,
             // Version 1 of the vectors requires a reader to refuse tag 7.
             Self::Quiet => 8,
+            Self::NextSet(_) => 9,
+            Self::Closing(_) => 10,
+            Self::Epoch(_) => 11,
         }
     }
 }
@@ -171,6 +180,27 @@ impl Header {
         self.extensions.contains(&Extension::Quiet)
     }
 
+    /// The set that it names for the next epoch.
+    pub fn next_set(&self) -> Option<&[Member]> {
+        self.extensions
+            .iter()
+            .find_map(|one| if let Extension::NextSet(set) = one { Some(&set[..]) } else { None })
+    }
+
+    /// The ancestor that has closed its epoch. Such a block never becomes final.
+    pub fn closing(&self) -> Option<BlockId> {
+        self.extensions
+            .iter()
+            .find_map(|one| if let Extension::Closing(id) = one { Some(*id) } else { None })
+    }
+
+    /// The block that closed the epoch before its own, or `None` in the first epoch.
+    pub fn epoch(&self) -> Option<BlockId> {
+        self.extensions
+            .iter()
+            .find_map(|one| if let Extension::Epoch(id) = one { Some(*id) } else { None })
+    }
+
     /// The TCs that it carries. An accepted header has at most one.
     pub fn tcs(&self) -> impl Iterator<Item = &Tc> {
         self.extensions
@@ -188,6 +218,8 @@ pub struct Block {
     header: Header,
     signature: Bytes,
     payload: Bytes,
+    /// TC-29: if it names a set, the one or two headers that make it final, with the last one's QC.
+    seal: Option<Box<FinalityProof>>,
 }
 
 impl Block {
@@ -199,7 +231,15 @@ impl Block {
         let mut id = BlockId::ZERO;
         id.0[..4].copy_from_slice(&header.previous.height().wrapping_add(1).to_be_bytes());
         id.0[4..].copy_from_slice(&hash[4..20]);
-        Self { id, header, signature, payload }
+        Self { id, header, signature, payload, seal: None }
+    }
+
+    pub(super) fn sealed(&self, seal: Option<FinalityProof>) -> Self {
+        Self { seal: seal.map(Box::new), ..self.clone() }
+    }
+
+    pub(super) fn seal(&self) -> Option<&FinalityProof> {
+        self.seal.as_deref()
     }
 
     /// Covers the header and its signature, and the payload only through its root.
@@ -227,10 +267,13 @@ impl Block {
         self.header.payload_root == PayloadRoot::of(&self.payload.0)
     }
 
-    /// The signed header and the payload, as a message has them (TC-7).
+    /// The signed header, the payload and any seal, as a message has them (TC-7).
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut bytes = self.encode();
         write_bytes(&mut bytes, &self.payload.0);
+        if self.header.next_set().is_some() {
+            write_seal(&mut bytes, self.seal());
+        }
         bytes
     }
 

@@ -137,7 +137,7 @@ impl Statement {
         write_bytes(&mut bytes, domain.as_bytes());
         bytes.extend(chain.id.0);
         bytes.extend(numbers.map(u32::to_le_bytes).as_flattened());
-        bytes.extend(block.map_or(&[][..], |block| &block.0));
+        bytes.extend(block.into_iter().chain(&chain.epoch).flat_map(|block| block.0));
         bytes
     }
 
@@ -172,6 +172,11 @@ impl Qc {
         Claim { round: self.round, block: self.block }
     }
 
+    /// The names in it.
+    pub fn signers(&self) -> impl ExactSizeIterator<Item = Name> {
+        self.signatures.iter().map(|(name, _)| *name)
+    }
+
     fn digest(&self, judge: &Judge) -> Hash {
         Statement::Vote { round: self.round, block: self.block }.digest(judge.chain)
     }
@@ -185,8 +190,8 @@ impl Qc {
     pub(super) fn is_valid_given(&self, judge: &Judge, verified: &Votes) -> bool {
         let digest = self.digest(judge);
         self.height == self.block.height()
-            && judge.is_quorum_size(self.signatures.len())
-            && all_distinct(self.signatures.iter().map(|(name, _)| *name))
+            && judge.chain.set().may_certify(self.signers())
+            && all_distinct(self.signers())
             && self.signatures.iter().all(|(name, one)| {
                 verified.has(self.claim(), *name, one)
                     || judge.verify_digest(*name, &digest, one).is_ok()
@@ -195,13 +200,14 @@ impl Qc {
 
     /// TC-21: a gossiped QC with only its good signatures.
     pub fn cleaned(mut self, judge: &Judge) -> Result<Self, Refusal> {
-        if self.height != self.block.height() || !judge.is_quorum_size(self.signatures.len()) {
+        let set = judge.chain.set();
+        if self.height != self.block.height() || !set.may_certify(self.signers()) {
             return Err(Refusal::BadQc);
         }
         let digest = self.digest(judge);
         self.signatures.retain(|(name, one)| judge.verify_digest(*name, &digest, one).is_ok());
         self.sort();
-        judge.is_quorum_size(self.signatures.len()).then_some(self).ok_or(Refusal::BadQc)
+        set.is_quorum(self.signers()).then_some(self).ok_or(Refusal::BadQc)
     }
 
     /// Puts the signatures in a writer's order, one for each name.
@@ -212,10 +218,15 @@ impl Qc {
 }
 
 impl Tc {
+    /// The names in it.
+    pub fn signers(&self) -> impl ExactSizeIterator<Item = Name> {
+        self.votes.iter().map(|(name, ..)| *name)
+    }
+
     /// The last check of TC-12.
     pub(super) fn is_signed(&self, judge: &Judge) -> bool {
         let Self { round, bound, .. } = *self;
-        all_distinct(self.votes.iter().map(|(name, ..)| *name))
+        all_distinct(self.signers())
             && self.votes.iter().all(|&(name, claim, ref signature)| {
                 claim.is_well_formed(round, bound)
                     && judge

@@ -1,9 +1,17 @@
-use alloc::{collections::BTreeSet, string::String, sync::Arc, vec, vec::Vec};
+use alloc::{
+    collections::{BTreeMap, BTreeSet},
+    string::String,
+    sync::Arc,
+    vec,
+    vec::Vec,
+};
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::{Block, BlockId, Header, Name, PayloadRoot, Rules, Scheme};
+use super::{
+    Block, BlockId, Header, Name, PayloadRoot, Rules, Scheme, Validator, ValidatorSet, Weight,
+};
 use crate::{
     bytes::{Bytes, Hash},
     reasons::reasons,
@@ -19,8 +27,18 @@ pub struct Chain {
     pub id: Hash,
     /// Keep votes and timeouts apart from everything else that a key signs.
     pub domains: Domains,
-    /// The fixed set.
+    /// The set of this epoch.
     pub validators: Vec<Validator>,
+    /// The weight of each validator. Empty for a weight of 1 each.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub weights: BTreeMap<Name, Weight>,
+    /// Whether a block may name the next set. If so, hosts must judge that set when they approve
+    /// the block, or any leader could name itself.
+    #[serde(default, skip_serializing_if = "core::ops::Not::not")]
+    pub changes_set: bool,
+    /// The block that closed the epoch before this one. [`after`](Self::after) sets it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub epoch: Option<BlockId>,
     /// The leader of round r is entry r mod length. Empty for the validators in their order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub schedule: Vec<Name>,
@@ -36,7 +54,7 @@ pub struct Chain {
     pub binding_time: u32,
     /// How long after its parent a block needs no QC.
     pub unstick_seconds: u32,
-    /// Replaces the usual quorum. A lower one tolerates fewer Byzantine validators, and at half
+    /// Replaces the usual quorum, as a weight. A lower one tolerates fewer Byzantine validators, and at half
     /// the set or less a partition alone can fork the chain.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub quorum: Option<u32>,
@@ -55,17 +73,6 @@ pub struct Domains {
     pub bound_timeout: String,
 }
 
-/// A member of the set.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[cfg_attr(feature = "json", derive(schemars::JsonSchema))]
-#[serde(deny_unknown_fields)]
-pub struct Validator {
-    /// What blocks and certificates call it.
-    pub name: Name,
-    /// Its public key, in the scheme's encoding.
-    pub key: Bytes,
-}
-
 reasons! {
     /// Why a configuration makes no chain.
     pub enum ChainError {
@@ -73,7 +80,9 @@ reasons! {
         BadValidators,
         /// the schedule, or the node itself, names someone who is not a validator
         UnknownName,
-        /// the quorum must be from 1 to the number of validators
+        /// the weights must name exactly the validators, and not all be 0
+        BadWeights,
+        /// the quorum must be from 1 to the number of validators, or to their total weight
         BadQuorum,
         /// the slots, the unstick gap, the anchor's round and the backoff cap must be at least 1
         ZeroParameter,
@@ -81,6 +90,8 @@ reasons! {
         SameDomains,
         /// fewer than a quorum of the validators' keys are keys of the signature scheme
         BadKeys,
+        /// the last final block belongs to another epoch: start from the chain that follows the last final block that names a set
+        WrongEpoch,
     }
 }
 
@@ -125,6 +136,9 @@ impl Chain {
                 bound_timeout: "viz-block-timeout-v2".into(),
             },
             validators,
+            weights: BTreeMap::new(),
+            changes_set: false,
+            epoch: None,
             schedule: Vec::new(),
             anchor_time,
             anchor_round: anchor_time / 3,
@@ -138,18 +152,13 @@ impl Chain {
 
     /// Checks the configuration. Everything else here assumes that it passed.
     pub fn check(&self) -> Result<(), ChainError> {
-        let names: BTreeSet<_> = self.validators.iter().map(|validator| validator.name).collect();
-        let keys: BTreeSet<_> = self.validators.iter().map(|validator| &validator.key).collect();
+        self.set().check()?;
+        let names: BTreeSet<_> = self.set().names().collect();
         let Domains { vote, timeout, bound_timeout } = &self.domains;
         let parameters =
             [self.slot_seconds, self.earlier_slot_seconds, self.unstick_seconds, self.anchor_round];
         let faults = [
-            (
-                names.is_empty() || names.len().min(keys.len()) < self.validators.len(),
-                ChainError::BadValidators,
-            ),
             (self.schedule.iter().any(|name| !names.contains(name)), ChainError::UnknownName),
-            (!(1..=names.len()).contains(&self.quorum()), ChainError::BadQuorum),
             (parameters.contains(&0), ChainError::ZeroParameter),
             (
                 vote == timeout || vote == bound_timeout || timeout == bound_timeout,
@@ -159,10 +168,14 @@ impl Chain {
         faults.into_iter().find(|(present, _)| *present).map_or(Ok(()), |(_, fault)| Err(fault))
     }
 
-    /// TC-2, `Quorum`.
+    /// The validators with their weights. Every quorum is counted on this.
+    pub fn set(&self) -> ValidatorSet<'_> {
+        ValidatorSet::new(&self.validators, &self.weights, self.quorum)
+    }
+
+    /// The fewest signatures that a certificate can have. With equal weights, any so many will do.
     pub fn quorum(&self) -> usize {
-        let count = self.validators.len();
-        self.quorum.map_or((2 * count / 3 + 1).max(3 * count / 4), |quorum| quorum as usize)
+        self.set().fewest()
     }
 
     /// TC-1.
@@ -187,6 +200,11 @@ impl Chain {
             0 => self.validators[round as usize % self.validators.len()].name,
             length => self.schedule[round as usize % length],
         }
+    }
+
+    /// The key of that validator.
+    pub fn key(&self, name: Name) -> Option<&Bytes> {
+        self.validators.iter().find(|validator| validator.name == name).map(|one| &one.key)
     }
 
     /// Whether the child of a block with this timestamp carries a bound TC (TC-8).

@@ -27,6 +27,9 @@ pub struct Record {
     /// With `one_proposal`: the last round for which it made a block.
     #[serde(skip_serializing_if = "Option::is_none")]
     proposed: Option<u32>,
+    /// The last epoch that it has entered, to which the lock belongs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    epoch: Option<BlockId>,
 }
 
 impl Record {
@@ -45,6 +48,11 @@ impl Record {
         self.lock.as_ref()
     }
 
+    /// The epoch of the lock, as in [`Chain::epoch`](super::Chain::epoch).
+    pub fn epoch(&self) -> Option<BlockId> {
+        self.epoch
+    }
+
     fn promises(&self) -> Promises<u32, BlockId> {
         Promises { round: self.round, block: self.block, lock: self.lock().map(|lock| lock.round) }
     }
@@ -57,6 +65,7 @@ pub struct Kernel {
     rules: Rules,
     signer: WriteAhead<Record, Signing>,
     timed_out: u32,
+    epoch: Option<BlockId>,
 }
 
 /// What a [`Kernel`] is asked.
@@ -106,6 +115,8 @@ pub enum KernelOutput {
 reasons! {
     /// Why the kernel does not sign, in the order in which the causes are checked.
     pub enum Unsafe {
+        /// the block, or the validator's record, belongs to another epoch
+        OtherEpoch,
         /// a producer does not vote for its own block
         OwnBlock,
         /// nothing accounts for the rounds or the QCs that the block passes over
@@ -126,7 +137,24 @@ reasons! {
 impl Kernel {
     /// `record` is the last one persisted, or the default at first start.
     pub fn new(name: Name, rules: Rules, record: Record) -> Self {
-        Self { name, rules, signer: WriteAhead::new(record), timed_out: 0 }
+        Self { name, rules, signer: WriteAhead::new(record), timed_out: 0, epoch: None }
+    }
+
+    /// TC-31: from now on it signs for this epoch, unless its record is of a later one. A kernel
+    /// starts in the first. Requests that wait for a write are dropped, as they are of the old epoch.
+    pub fn enter(&mut self, epoch: Option<BlockId>) {
+        self.epoch = epoch;
+        self.signer.forget_requests();
+        // An id begins with its height, so later epochs are greater.
+        self.signer.tidy(|record| {
+            if record.epoch < epoch {
+                (record.epoch, record.lock) = (epoch, None);
+            }
+        });
+    }
+
+    fn require_epoch(&self, epoch: Option<BlockId>) -> Result<(), Unsafe> {
+        ([self.epoch, self.record().epoch] == [epoch; 2]).then_some(()).ok_or(Unsafe::OtherEpoch)
     }
 
     /// The record, with whatever is still being written.
@@ -145,6 +173,7 @@ impl Kernel {
         certified: &[BlockId],
     ) -> Result<Promises<u32, BlockId>, Unsafe> {
         let (record, id, header) = (self.record(), ballot.block.id(), ballot.block.header());
+        self.require_epoch(header.epoch())?;
         if header.producer == self.name && !self.rules.producer_votes {
             return Err(Unsafe::OwnBlock);
         }
@@ -189,6 +218,7 @@ impl Kernel {
         claim: Claim,
         bound: bool,
     ) -> Result<Option<Release<Record, Signing>>, Unsafe> {
+        self.require_epoch(self.epoch)?;
         let (after, claimed) = self.record().promises().time_out(round, claim.round)?;
         if round <= self.timed_out {
             return Err(Unsafe::RoundPassed);
@@ -210,6 +240,7 @@ impl Kernel {
 
     /// TO-8.
     fn propose(&mut self, round: u32) -> Result<Option<Release<Record, Signing>>, Unsafe> {
+        self.require_epoch(self.epoch)?;
         if !self.rules.one_proposal {
             return Ok(Some(Release::Sign(Signing::Header { round })));
         }

@@ -13,6 +13,9 @@
 //! [`Message::branches`], and then gives it a `Tick`. A late joiner starts from the
 //! first block, and fetches the rest once it hears of a new one. `examples/ledger` does all this.
 //!
+//! On a chain with [`changes_set`](Chain::changes_set), the host names the next set in a
+//! [`Payload`], judges [`Header::next_set`] when it approves, and restarts on [`Chain::resumed`].
+//!
 //! A chain with one validator:
 //!
 //! ```
@@ -64,6 +67,7 @@ mod certificates;
 mod chain;
 pub mod decisions;
 mod driven;
+mod epochs;
 mod finality;
 mod kernel;
 mod message;
@@ -72,13 +76,15 @@ mod proof_file;
 mod rules;
 mod scheme;
 mod timeouts;
+mod validators;
 mod votes;
 mod wire;
 
 pub use acceptance::{Ballot, Rejection, accept};
 pub use block::{Block, BlockId, Extension, Header, Name, PayloadRoot};
 pub use certificates::{Claim, Equivocation, Qc, SignedVote, Statement, Tc, Timeout, Vote};
-pub use chain::{Chain, ChainError, Domains, Validator};
+pub use chain::{Chain, ChainError, Domains};
+pub use epochs::Member;
 pub use finality::{FinalityError, FinalityProof, is_two_chain};
 pub use kernel::{Kernel, KernelInput, KernelOutput, Record, Unsafe};
 pub use message::{Message, Refusal};
@@ -87,5 +93,6 @@ pub use proof_file::{ProofFile, Undecodable};
 pub use rules::Rules;
 pub use scheme::{Ed25519, Ed25519Keys, Judge, Scheme, Secp256k1};
 pub use timeouts::Timeouts;
+pub use validators::{Validator, ValidatorSet, Weight};
 pub use votes::{Position, Tallied, Votes};
 pub use wire::Wire;

@@ -135,8 +135,7 @@ impl Judge<'_> {
         digest: &Hash,
         signature: &Bytes,
     ) -> Result<(), Refusal> {
-        let validator = self.chain.validators.iter().find(|validator| validator.name == signer);
-        let key = &validator.ok_or(Refusal::UnknownValidator)?.key;
+        let key = self.chain.key(signer).ok_or(Refusal::UnknownValidator)?;
         let spelled_right = !self.rules.one_spelling || self.scheme.is_as_signed(&signature.0);
         let valid = spelled_right && self.scheme.verify(&key.0, digest, &signature.0);
         valid.then_some(()).ok_or(Refusal::BadSignature)
@@ -149,10 +148,5 @@ impl Judge<'_> {
         signature: &Bytes,
     ) -> Result<(), Refusal> {
         self.verify_digest(signer, &statement.digest(self.chain), signature)
-    }
-
-    /// Whether a certificate may have this many signatures.
-    pub(super) fn is_quorum_size(&self, count: usize) -> bool {
-        (self.chain.quorum()..=self.chain.validators.len()).contains(&count)
     }
 }

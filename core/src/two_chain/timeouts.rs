@@ -1,7 +1,7 @@
 use alloc::{collections::BTreeMap, vec::Vec};
 
 use super::{
-    Claim, Judge, Position, Refusal, Statement, Tc, Timeout,
+    Claim, Judge, Name, Position, Refusal, Statement, Tc, Timeout,
     votes::{AHEAD, ROUNDS_BACK},
 };
 
@@ -38,8 +38,9 @@ impl Timeouts {
             return Err(Refusal::OutOfWindow);
         }
         judge.verify(voter, Statement::Timeout { round, claim, bound }, &timeout.signature)?;
+        let frozen =
+            judge.rules.frozen_timeouts && judge.chain.set().is_quorum(self.signers(round));
         let timeouts = self.rounds.entry(round).or_default();
-        let frozen = judge.rules.frozen_timeouts && timeouts.len() >= judge.chain.quorum();
         let place = timeouts
             .binary_search_by_key(&voter, |timeout| timeout.voter)
             .err()
@@ -58,15 +59,16 @@ impl Timeouts {
         let allows = |timeout: &&Timeout| {
             timeout.claim.round <= qc.round && !timeout.claim.contradicts(qc, self.bound)
         };
-        let (&round, timeouts) =
-            window.find(|(_, all)| all.iter().filter(allows).count() >= judge.chain.quorum())?;
+        let set = judge.chain.set();
+        let (&round, timeouts) = window
+            .find(|(_, all)| set.is_quorum(all.iter().filter(allows).map(|one| one.voter)))?;
         let votes =
             timeouts.iter().filter(allows).map(|one| (one.voter, one.claim, one.signature.clone()));
         Some(Tc { round, bound: self.bound, votes: votes.collect() })
     }
 
-    pub(super) fn count(&self, round: u32) -> usize {
-        self.rounds.get(&round).map_or(0, Vec::len)
+    pub(super) fn signers(&self, round: u32) -> impl Iterator<Item = Name> {
+        self.rounds.get(&round).into_iter().flatten().map(|timeout| timeout.voter)
     }
 
     pub(super) fn has_any_after(&self, round: u32) -> bool {

@@ -80,10 +80,11 @@ impl Votes {
             Ok(_) => return Ok(Tallied::Counted),
             Err(place) => votes.insert(place, vote),
         }
-        let Some(surplus) = self.count(round, block).checked_sub(judge.chain.quorum()) else {
+        let set = judge.chain.set();
+        if !set.is_quorum(self.voters(round, block)) {
             return Ok(Tallied::Counted);
-        };
-        let alone = surplus > 0 && held == Some(claim);
+        }
+        let alone = held == Some(claim) && !set.completes(self.voters(round, block), voter);
         let votes = self.of(round, block).filter(|vote| !alone || vote.voter == voter);
         let signatures = votes.map(|vote| (vote.voter, vote.signature.clone())).collect();
         Ok(Tallied::Certified(Qc { height, block, round, signatures }))
@@ -102,9 +103,9 @@ impl Votes {
         self.rounds.get(&round).into_iter().flatten().filter(move |vote| vote.block == block)
     }
 
-    /// The votes for one block.
-    pub fn count(&self, round: u32, block: BlockId) -> usize {
-        self.of(round, block).count()
+    /// Who has voted for one block.
+    pub fn voters(&self, round: u32, block: BlockId) -> impl Iterator<Item = Name> {
+        self.of(round, block).map(|vote| vote.voter)
     }
 
     /// Forgets the rounds before this one.

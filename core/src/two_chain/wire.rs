@@ -1,9 +1,10 @@
 //! The byte formats (TC-3, TC-4 and TC-7).
 
-use alloc::{collections::BTreeSet, vec::Vec};
+use alloc::{collections::BTreeSet, sync::Arc, vec::Vec};
 
 use super::{
-    Block, BlockId, Claim, Equivocation, Extension, Header, Name, PayloadRoot, Qc, SignedVote, Tc,
+    Block, BlockId, Claim, Equivocation, Extension, FinalityProof, Header, Member, Name,
+    PayloadRoot, Qc, SignedVote, Tc, Weight,
 };
 use crate::bytes::Bytes;
 
@@ -68,7 +69,16 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn whole_block(&mut self) -> Option<Block> {
-        Some(Block::new(Header::read(self)?, self.signature()?, Bytes(self.bytes()?.into())))
+        let block = Block::new(Header::read(self)?, self.signature()?, Bytes(self.bytes()?.into()));
+        if block.header().next_set().is_none() {
+            return Some(block);
+        }
+        let blocks = self.list(|from| Block::read(from).map(Arc::new))?;
+        match blocks.len() {
+            0 => Some(block),
+            1 | 2 => Some(block.sealed(Some(FinalityProof { blocks, qc: Qc::read(self)? }))),
+            _ => None,
+        }
     }
 
     pub(super) fn name(&mut self) -> Option<Name> {
@@ -120,6 +130,14 @@ pub(super) fn write_claim(to: &mut Vec<u8>, claim: &Claim, bound: bool) {
     to.extend(if bound { &claim.block.0[..] } else { &[] });
 }
 
+pub(super) fn write_seal(to: &mut Vec<u8>, seal: Option<&FinalityProof>) {
+    write_count(to, seal.map_or(0, |seal| seal.blocks.len()));
+    if let Some(FinalityProof { blocks, qc }) = seal {
+        blocks.iter().for_each(|block| block.write(to));
+        qc.write(to);
+    }
+}
+
 impl Wire for Qc {
     fn write(&self, to: &mut Vec<u8>) {
         to.extend(
@@ -150,6 +168,15 @@ impl Wire for Extension {
                 to.extend([version.to_le_bytes(), time.to_le_bytes()].as_flattened())
             }
             Self::Qc(qc) => qc.write(to),
+            Self::NextSet(members) => {
+                write_count(to, members.len());
+                for Member { name, key, weight } in members {
+                    write_bytes(to, &name.bytes());
+                    write_bytes(to, &key.0);
+                    to.extend(weight.0.to_le_bytes());
+                }
+            }
+            Self::Closing(block) | Self::Epoch(block) => to.extend(block.0),
             Self::Tc(Tc { round, bound, votes }) => {
                 to.extend(round.to_le_bytes());
                 write_count(to, votes.len());
@@ -193,6 +220,12 @@ impl Wire for Extension {
                 Self::Equivocation(Equivocation { voter, round, votes: [vote()?, vote()?] })
             }
             8 => Self::Quiet,
+            9 => Self::NextSet(from.list(|from| {
+                let (name, key) = (from.name()?, Bytes(from.bytes()?.into()));
+                Some(Member { name, key, weight: Weight(u64::from_le_bytes(from.array()?)) })
+            })?),
+            10 => Self::Closing(from.id()?),
+            11 => Self::Epoch(from.id()?),
             _ => return None,
         })
     }

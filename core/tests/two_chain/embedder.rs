@@ -15,21 +15,14 @@ const ROUNDS: u32 = 12;
 
 fn own_chain() -> Chain {
     Chain {
-        id: Hash([42; 32]),
         domains: Domains {
             vote: "ledger/vote".into(),
             timeout: "ledger/timeout".into(),
             bound_timeout: "ledger/bound-timeout".into(),
         },
-        validators: (0..5).map(validator).collect(),
         schedule: [3, 3, 0, 4, 1, 0, 2].map(name).into(),
-        anchor_time: START,
-        anchor_round: 1,
-        slot_seconds: 2,
-        earlier_slot_seconds: 2,
-        binding_time: 0,
         unstick_seconds: 40,
-        quorum: None,
+        ..Chain::new(Hash([42; 32]), (0..5).map(validator).collect(), START, 2)
     }
 }
 

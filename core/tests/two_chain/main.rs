@@ -4,11 +4,13 @@
 mod catching_up;
 mod codecs;
 mod embedder;
+mod epochs;
 mod hostile_peers;
 mod kernel;
 mod kit;
 mod known_answers;
 mod pools;
+mod stake;
 
 use proptest::test_runner::{Config, RngSeed};
 

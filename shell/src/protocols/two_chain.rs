@@ -6,14 +6,14 @@ use quorate_core::{
     bytes::Bytes,
     json::two_chain::SchemeName,
     two_chain::{
-        self as machine, Block, BlockId, Chain, Ed25519, Ed25519Keys, FinalityProof, Input,
-        Message, Name, Output, Payload, PayloadRoot, ProofFile, Roots, Setup, Validator,
+        self as machine, Block, BlockId, Chain, Ed25519, Ed25519Keys, FinalityProof, Input, Member,
+        Message, Name, Output, Payload, PayloadRoot, ProofFile, Roots, Setup, Validator, Weight,
     },
 };
 use serde_json::json;
 
 use super::{Doubt, height_key};
-use crate::{Action, Context, Error, Hosted, Role, Start, observer::Origin};
+use crate::{Action, Context, Error, Hosted, Network, Role, Start, observer::Origin};
 
 pub(crate) type Node = machine::Node<Ed25519Keys>;
 
@@ -26,7 +26,8 @@ const PENDING_BETWEEN_SWEEPS: usize = 1_024;
 
 /// What the chain orders.
 pub trait Application: 'static {
-    /// The payload of a child of this block.
+    /// The payload of a child of this block. In a network with `changes_set`, its extensions may
+    /// name the next set: see [`member`].
     fn build(&mut self, round: u32, parent: BlockId) -> Payload;
 
     /// The root of these bytes. A block whose payload has another is dropped.
@@ -34,6 +35,11 @@ pub trait Application: 'static {
 
     /// Whether the node may vote for the block.
     fn approve(&mut self, block: &Block) -> bool;
+
+    /// Whether the node may also vote for the set that the block names.
+    fn approve_set(&mut self, _block: &Block, _set: &[Member]) -> bool {
+        false
+    }
 
     /// Applies the next final block. A crash may make it come again.
     fn apply(&mut self, block: &Block, proof: &FinalityProof);
@@ -50,6 +56,16 @@ pub(crate) struct Validating<A> {
 
 pub(crate) fn name(member: usize) -> Name {
     Name::new(&format!("v{member}")).expect("the name is short")
+}
+
+/// The member of the network with this index, as a validator of the next set.
+pub fn member(network: &Network, index: usize, weight: u64) -> Member {
+    let key = Bytes(network.members[index].key.0.into());
+    Member { name: name(index), key, weight: Weight(weight) }
+}
+
+fn final_entry(block: BlockId, proof: &FinalityProof) -> Action {
+    Action::Evidence(json!({"type": "final", "block": block, "proof": ProofFile::from(proof)}))
 }
 
 fn alone(block: &Arc<Block>) -> Message {
@@ -71,7 +87,12 @@ pub(crate) fn boot_as<A: Application, R: Role<Machine = Node>>(
     let validators = network
         .signers()
         .map(|(index, member)| Validator { name: name(index), key: Bytes(member.key.0.into()) });
-    let chain = Chain { id: network.id(), ..Chain::viz(validators.collect(), network.start, 0) };
+    let chain = Chain {
+        id: network.id(),
+        weights: network.signers().map(|(index, _)| name(index)).zip(network.weights()).collect(),
+        changes_set: network.changes_set,
+        ..Chain::viz(validators.collect(), network.start, 0)
+    };
     let audit_network = json!({"chain": chain, "scheme": SchemeName::Ed25519});
     let block_in = |bytes: &[u8]| match Message::from_bytes(bytes, &Ed25519)? {
         Message::Blocks(mut blocks) => blocks.pop(),
@@ -79,11 +100,12 @@ pub(crate) fn boot_as<A: Application, R: Role<Machine = Node>>(
     };
     let (finals, pending) = (start.kept(FINAL, block_in)?, start.kept(PENDING, block_in)?);
     let last_final = finals.last().cloned().unwrap_or_else(|| chain.genesis(&Ed25519));
+    let chain = chain.resumed(finals.iter());
     let keys = Ed25519Keys::of(&chain);
     let setup = Setup {
         chain: Arc::new(chain),
         rules: start.rule_set()?,
-        name: (!network.members[*me].observer).then(|| name(*me)),
+        name: (network.changes_set || !network.members[*me].observer).then(|| name(*me)),
         backoff_cap: BACKOFF_CAP,
         roots: Roots::CheckedByHost,
     };
@@ -99,10 +121,8 @@ impl<A: Application> Validating<A> {
         let id = block.id();
         self.application.apply(&block, proof);
         // The entry for a proof's last final block speaks for the earlier ones.
-        if proof.blocks.last().is_some_and(|child| child.header().previous == id) {
-            cx.act(Action::Evidence(
-                json!({"type": "final", "block": id, "proof": ProofFile::from(proof)}),
-            ));
+        if proof.ends_with(id) {
+            cx.act(final_entry(id, proof));
         }
         self.delete_pending(|pending, _| pending.height() <= id.height(), cx);
         cx.keep(height_key(FINAL, id.height()), Some(alone(&block).to_bytes()));
@@ -131,6 +151,10 @@ impl<A: Application> Role for Validating<A> {
     type Machine = Node;
 
     fn start(&mut self, cx: &mut Context<Node>) {
+        // With these, the log can be checked without any earlier one.
+        for block in &self.finals {
+            block.closing_proof().iter().for_each(|proof| cx.act(final_entry(block.id(), proof)));
+        }
         for message in self.pending.values().map(alone) {
             cx.give(Input::Message { from: self.me as u32, message });
         }
@@ -175,7 +199,12 @@ impl<A: Application> Role for Validating<A> {
                         self.delete_pending(|pending, node| !node.holds(pending), cx);
                     }
                 }
-                cx.give(Input::Approved { block: id, approved: self.application.approve(&block) });
+                let approved = self.application.approve(&block)
+                    && block
+                        .header()
+                        .next_set()
+                        .is_none_or(|set| self.application.approve_set(&block, set));
+                cx.give(Input::Approved { block: id, approved });
             }
             Output::Final { block, proof } => self.finalise(block, &proof, cx),
             Output::Equivocated(proof) => tracing::warn!(?proof, "a validator has voted twice"),

@@ -1,5 +1,6 @@
 //! Hosts that make their chains up, from the network's id and the clock, and a link that fails.
 
+mod filler;
 mod ledger;
 mod lossy;
 mod tempted;
@@ -9,11 +10,12 @@ use quorate_core::{
     bytes::{Bytes, Hash},
     height_sync, signature_session,
     spine::sha3,
-    two_chain::{self, FinalityProof, Payload, PayloadRoot},
 };
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+pub use filler::EPOCH_BLOCKS;
+use filler::Filler;
 pub use lossy::Lossy;
 
 use crate::{Error, Hosted, Protocol, Start, protocols};
@@ -46,8 +48,8 @@ fn boot_protocol(start: &Start, Settings { tempt }: Settings) -> Result<Hosted, 
             let rival = tempt.then_some(start.entropy);
             protocols::signature_session::boot(start, Collator { made_up, rival })
         }
-        Protocol::TwoChain if tempt => tempted::boot(start, Filler(start.entropy)),
-        Protocol::TwoChain => protocols::two_chain::boot(start, Filler(start.entropy)),
+        Protocol::TwoChain if tempt => tempted::boot(start, Filler::new(start)),
+        Protocol::TwoChain => protocols::two_chain::boot(start, Filler::new(start)),
         Protocol::HeightSync => protocols::height_sync::boot(start, made_up),
         Protocol::Spine => {
             protocols::spine::boot(start, ledger::Chain { made_up, has_snapshots: false })
@@ -110,27 +112,6 @@ impl protocols::signature_session::BlockSource for Collator {
     fn apply(&mut self, block: &signature_session::BlockId) -> bool {
         *block == self.block(block.seqno)
     }
-}
-
-/// Its payloads differ from run to run, as those from a real pool of transactions would.
-struct Filler(Hash);
-
-impl protocols::two_chain::Application for Filler {
-    fn build(&mut self, round: u32, _: two_chain::BlockId) -> Payload {
-        let bytes = sha3([&self.0.0[..], &round.to_le_bytes()]).0;
-        Payload { root: self.root(&bytes), bytes: Bytes(bytes.into()), extensions: Vec::new() }
-    }
-
-    fn root(&self, payload: &[u8]) -> PayloadRoot {
-        let hash = sha3([payload]);
-        PayloadRoot(std::array::from_fn(|index| hash.0[index]))
-    }
-
-    fn approve(&mut self, block: &two_chain::Block) -> bool {
-        block.payload().0.len() == size_of::<Hash>()
-    }
-
-    fn apply(&mut self, _: &two_chain::Block, _: &FinalityProof) {}
 }
 
 /// A block every two seconds, in which time the courier reaches 40 hosts.

@@ -34,6 +34,7 @@ fn members<const N: usize>() -> ([Secrets; N], [Member; N]) {
         address: format!("127.0.0.1:{}", free_port()),
         origin: None,
         observer: false,
+        weight: None,
     });
     (secrets, members)
 }

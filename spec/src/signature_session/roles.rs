@@ -45,17 +45,10 @@ const MAX_PLACEMENTS: usize = 100_000;
 impl Committee {
     /// Checks the settings against each other.
     pub fn new(mut settings: Settings, rules: Rules) -> Result<Self, SettingError> {
-        let Settings { nodes, byzantine, crashed, .. } = settings;
-
+        settings.census().check()?;
         if settings.weights.is_empty() {
-            settings.weights = vec![1; nodes.into()];
+            settings.weights = vec![1; settings.nodes.into()];
         }
-        if settings.weights.len() != usize::from(nodes) {
-            let listed = settings.weights.len();
-            let message = format!("`nodes` is {nodes}, but `weights` lists {listed}");
-            return Err(SettingError { setting: "nodes", message });
-        }
-        SettingError::check_faulty(nodes, byzantine, crashed)?;
         let total = settings.weights.iter().copied().map(u128::from).sum();
         Ok(Self { settings, rules, max_weight: guards::MAX_WEIGHT, total })
     }
@@ -87,8 +80,7 @@ impl Committee {
 
     /// Whether some `count` nodes hold a quorum.
     pub fn some_quorum_of(&self, count: u8) -> bool {
-        let mut heaviest: Vec<Node> = self.everyone().into();
-        heaviest.sort_by_key(|&node| std::cmp::Reverse(self.settings.weights[usize::from(node)]));
+        let heaviest = self.settings.census().by_weight();
         self.is_quorum(heaviest.into_iter().take(count.into()).collect())
     }
 
@@ -107,17 +99,12 @@ impl Committee {
     pub fn placements(&self, observers: u8, symmetry: bool) -> Result<Vec<Roles>, SettingError> {
         let Settings { byzantine, crashed, .. } = self.settings;
         let observers = observers.min(self.settings.honest());
-        let choose = |from: NodeSet, count: u8| {
-            from.choose(count.into(), move |one, other| symmetry && self.alike(one, other))
-        };
-        // The honest nodes are chosen first, so that stories give them the first letters.
-        let placements = choose(self.everyone(), self.settings.honest()).flat_map(|honest| {
-            let faulty = self.everyone() - honest;
-            choose(faulty, crashed).flat_map(move |crashed| {
-                let byzantine = faulty - crashed;
-                let roles = move |observers| Roles { byzantine, crashed, observers, focus: None };
-                choose(honest, observers).map(roles)
-            })
+        let census = self.settings.census();
+        let placements = census.placements(symmetry).flat_map(|faulty| {
+            let crate::Roles { byzantine, crashed, .. } = faulty;
+            let roles = move |observers| Roles { byzantine, crashed, observers, focus: None };
+            let alike = move |one, other| symmetry && self.alike(one, other);
+            census.honest(&faulty).choose(observers.into(), alike).map(roles)
         });
         let placements: Vec<_> = placements.take(MAX_PLACEMENTS + 1).collect();
         if placements.len() > MAX_PLACEMENTS {
@@ -139,12 +126,13 @@ impl Committee {
 
     /// Whether a stored trace's roles are a placement under these settings.
     pub fn admits(&self, roles: &Roles) -> bool {
-        let Settings { byzantine, crashed, .. } = self.settings;
-        let faulty = roles.byzantine | roles.crashed;
-        faulty.is_subset(self.everyone())
-            && roles.byzantine.len() == usize::from(byzantine)
-            && roles.crashed.len() == usize::from(crashed)
-            && faulty.len() == usize::from(byzantine + crashed)
+        let Roles { byzantine, crashed, .. } = *roles;
+        (byzantine | crashed).is_subset(self.everyone())
+            && self.settings.census().admits(&crate::Roles {
+                byzantine,
+                crashed,
+                ..Default::default()
+            })
             && roles.observers.is_subset(self.honest(roles))
     }
 }

@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Candidate, Height, Session};
 use crate::{
-    Domain::{Count, Flag, Weights},
+    Census,
+    Domain::{Count, Flag},
     NodeSet, Setting,
 };
 
@@ -18,6 +19,8 @@ pub struct Settings {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub weights: Vec<u64>,
     pub byzantine: u8,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub byzantine_weight: Option<u64>,
     pub crashed: u8,
     pub candidates: u8,
     pub heights: u8,
@@ -39,6 +42,7 @@ impl Default for Settings {
             nodes: 4,
             weights: Vec::new(),
             byzantine: 1,
+            byzantine_weight: None,
             crashed: 0,
             candidates: 2,
             heights: 1,
@@ -61,12 +65,13 @@ const NODES: u32 = NodeSet::CAPACITY as u32;
 /// Every setting.
 pub const SETTINGS: &[Setting] = &[
     Setting::shared("nodes", Count(1, NODES), "Validators, of weight 1 unless `weights` is given."),
-    Setting::shared("weights", Weights, "The validators' weights. This sets `nodes`."),
+    Setting::WEIGHTS,
     Setting::shared(
         "byzantine",
         Count(0, NODES),
         "Validators that send anything they can sign or copy.",
     ),
+    Setting::BYZANTINE_WEIGHT,
     Setting::shared("crashed", Count(0, NODES), "Validators that are down throughout."),
     Setting::shared("candidates", Count(1, 4), "Competing blocks at each height."),
     Setting::shared("heights", Count(1, 100), "Seqnos that are validated, from 1."),
@@ -99,6 +104,16 @@ pub const SETTINGS: &[Setting] = &[
 ];
 
 impl Settings {
+    /// The validators, and how many are faulty.
+    pub fn census(&self) -> Census {
+        let (weights, byzantine_weight) = (self.weights.clone(), self.byzantine_weight);
+        Census {
+            weights,
+            byzantine_weight,
+            ..Census::new(self.nodes, self.byzantine, self.crashed)
+        }
+    }
+
     /// The sessions' numbers.
     pub fn session_range(&self) -> RangeInclusive<Session> {
         1..=self.sessions

@@ -1,8 +1,10 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    Census,
     Domain::{Count, Flag},
-    NodeSet, Setting, SettingError, two_chain,
+    NodeSet, Setting, SettingError, is_default,
+    two_chain::{Stakes, guards},
 };
 
 /// The bounds and parameters of both levels. [`SETTINGS`] says what each means.
@@ -11,10 +13,18 @@ use crate::{
 #[allow(missing_docs)]
 pub struct Settings {
     pub nodes: u8,
+    #[serde(skip_serializing_if = "is_default")]
+    pub weights: Vec<u64>,
     pub byzantine: u8,
+    #[serde(skip_serializing_if = "is_default")]
+    pub byzantine_weight: Option<u64>,
     pub crashed: u8,
+    #[serde(skip_serializing_if = "is_default")]
+    pub outdated: u8,
+    #[serde(skip_serializing_if = "is_default")]
+    pub old_rules: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub quorum: Option<u8>,
+    pub quorum: Option<u32>,
     pub backoff_cap: u8,
     pub unstick_gap: u8,
     pub holders_produce: bool,
@@ -34,8 +44,12 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             nodes: 4,
+            weights: Vec::new(),
             byzantine: 1,
+            byzantine_weight: None,
             crashed: 0,
+            outdated: 0,
+            old_rules: None,
             quorum: None,
             backoff_cap: 8,
             // Longer than a lap, as in VIZ, so that one Byzantine leader can keep putting it off.
@@ -56,13 +70,17 @@ const NODES: u32 = NodeSet::CAPACITY as u32;
 
 /// Every setting.
 pub const SETTINGS: &[Setting] = &[
-    Setting::shared("nodes", Count(1, NODES), "Validators. Each has one vote, and leads in turn."),
+    Setting::shared("nodes", Count(1, NODES), "Validators, which lead in turn."),
+    Setting::WEIGHTS.core_only(),
     Setting::shared("byzantine", Count(0, NODES), "Validators that act against progress."),
+    Setting::BYZANTINE_WEIGHT.core_only(),
     Setting::shared("crashed", Count(0, NODES), "Validators that are down throughout."),
+    Setting::OUTDATED.core_only(),
+    Setting::OLD_RULES.core_only(),
     Setting::shared(
         "quorum",
-        Count(1, NODES),
-        "Signatures in a certificate, if not max(2N/3+1, 3N/4).",
+        Count(1, u32::MAX),
+        "The weight of a certificate, if not max(2N/3+1, 3N/4) of the total N.",
     ),
     Setting::shared("backoff_cap", Count(1, 64), "The longest wait before a timeout, in rounds."),
     Setting::shared(
@@ -116,26 +134,31 @@ pub const SCENARIOS: &[(&str, &str, &str)] = &[
 impl Settings {
     /// Checks the settings against each other.
     pub fn check(&self) -> Result<(), SettingError> {
-        SettingError::check_faulty(self.nodes, self.byzantine, self.crashed)?;
         let counts = [
-            ("nodes", self.nodes),
-            ("quorum", self.quorum()),
-            ("backoff_cap", self.backoff_cap),
-            ("unstick_gap", self.unstick_gap),
+            ("nodes", self.nodes.into()),
+            ("quorum", self.quorum.unwrap_or(1)),
+            ("backoff_cap", self.backoff_cap.into()),
+            ("unstick_gap", self.unstick_gap.into()),
         ];
         if let Some((setting, _)) = counts.into_iter().find(|(_, count)| *count == 0) {
             return Err(SettingError { setting, message: format!("`{setting}` cannot be 0") });
         }
-        if self.quorum() > self.nodes {
-            let message = format!("`quorum` ({}) exceeds `nodes` ({})", self.quorum(), self.nodes);
-            return Err(SettingError { setting: "quorum", message });
-        }
-        Ok(())
+        self.stakes().check()
     }
 
-    /// `Quorum`.
+    /// The validators, and what makes a certificate.
+    pub fn stakes(&self) -> Stakes {
+        let Self { nodes, byzantine, byzantine_weight, crashed, outdated, .. } = *self;
+        let weights = self.weights.clone();
+        Stakes::new(
+            Census { nodes, weights, byzantine, byzantine_weight, crashed, outdated },
+            self.quorum,
+        )
+    }
+
+    /// `Quorum`, for the abstract models, in which every weight is 1.
     pub fn quorum(&self) -> u8 {
-        self.quorum.unwrap_or(two_chain::guards::quorum(u32::from(self.nodes)) as u8)
+        self.quorum.map_or(guards::quorum(self.nodes.into()), u128::from) as u8
     }
 
     /// The nodes that are neither Byzantine nor crashed.

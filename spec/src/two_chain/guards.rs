@@ -8,8 +8,17 @@ use quorate_core::Number;
 use super::Rules;
 
 /// TC-2, `Quorum`.
-pub fn quorum<N: Number>(nodes: N) -> N {
+pub fn quorum<N: Number<u128>>(nodes: N) -> N {
     (nodes * 2 / 3 + 1).max(nodes * 3 / 4)
+}
+
+/// TC-2, `Threshold`: the quorum of a total weight, counted in the weights' greatest common divisor.
+pub fn threshold(weights: impl Iterator<Item = u128> + Clone) -> u128 {
+    fn divisor(one: u128, other: u128) -> u128 {
+        if other == 0 { one } else { divisor(other, one % other) }
+    }
+    let unit = weights.clone().fold(0, divisor).max(1);
+    quorum(weights.sum::<u128>() / unit) * unit
 }
 
 /// TC-9, `MayUnstick`: whether a block may go without a QC.

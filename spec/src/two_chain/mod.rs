@@ -4,12 +4,14 @@ pub mod guards;
 mod model;
 mod properties;
 mod settings;
+mod stakes;
 mod story;
 
 pub use model::{Action, Block, CommitRule, Link, Name, Proposal, State, System};
 pub use properties::{PROPERTIES, property};
 pub use quorate_core::two_chain::Rules;
 pub use settings::{SETTINGS, Settings};
+pub use stakes::Stakes;
 
 use crate::Rule;
 

@@ -5,15 +5,20 @@
 //! can be sorted by round. Only certified blocks are kept: an uncertified one matters just as a
 //! link between two of them. Byzantine nodes sign everything, and so are not in the state.
 
+use std::cmp::Reverse;
+
 use quorate_checker::{Model, invariants, stateright::Property};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::{Round, Rules, Settings, guards};
-use crate::{Node, NodeSet, SettingError};
+use super::{Round, Rules, Settings, Stakes, guards};
+use crate::{Node, NodeSet, Roles, SettingError};
 
 /// The most blocks that are certified in one round. Two are enough to show a conflict.
 pub(super) const TWINS: u8 = 2;
+
+/// The most placements of the roles, and the most sets of voters that one step may have to list.
+const MOST_CHOICES: usize = 4_096;
 
 /// The abstract model.
 #[derive(Clone, Debug)]
@@ -22,8 +27,14 @@ pub struct System {
     pub settings: Settings,
     /// The rule set.
     pub rules: Rules,
+    /// That of the outdated nodes.
+    pub old_rules: Rules,
     /// Weaken this to see that each half of the 2-chain rule is needed.
     pub commit_rule: CommitRule,
+    /// What makes a certificate.
+    pub stakes: Stakes,
+    /// Each has an initial state. Of nodes with equal weights, the honest ones come first.
+    pub placements: Vec<Roles>,
     reduced: bool,
 }
 
@@ -41,13 +52,15 @@ pub struct CommitRule {
 /// The variables.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct State {
+    /// An index into [`System::placements`]. It never changes.
+    pub placement: u16,
     /// The round in which votes are being cast.
     pub round: Round,
     /// In order of name. The first is the common block, which is its own parent.
     pub certified: SmallVec<[Block; 10]>,
-    /// By honest node: the round of the highest QC in a block that it has voted for.
+    /// By node: the round of the highest QC in a block that it has voted for.
     pub lock: SmallVec<[Round; 16]>,
-    /// By honest node, with `quiet_child`: the last round in which it has voted or timed out.
+    /// By node, with `quiet_child`: the last round in which it has voted or timed out.
     pub signed: SmallVec<[Round; 16]>,
     /// The honest nodes that have voted in this round.
     pub voted: NodeSet,
@@ -151,9 +164,8 @@ impl State {
             .filter(|&round| round > 0 && block.link == Link::Direct)
     }
 
-    fn are_alike(&self, one: Node, other: Node) -> bool {
-        let record = |node: Node| (self.lock[usize::from(node)], self.signed[usize::from(node)]);
-        record(one) == record(other)
+    fn record(&self, node: Node) -> (Round, Round) {
+        (self.lock[usize::from(node)], self.signed[usize::from(node)])
     }
 
     fn certified_this_round(&self) -> u8 {
@@ -166,36 +178,65 @@ impl System {
     /// only one choice is tried. A lower lock allows all that a higher one does, so neither loses
     /// a certificate. Every run of the reduced model is a run of the full one.
     pub fn new(settings: Settings, rules: Rules, reduced: bool) -> Result<Self, SettingError> {
-        settings.check()?;
-        Ok(Self {
-            settings,
-            rules,
-            commit_rule: CommitRule {
-                consecutive_rounds: true,
-                carried_qc: true,
-                quiet_timeouts: true,
-            },
-            reduced,
-        })
+        let stakes = settings.stakes();
+        stakes.check()?;
+        let census = &stakes.census;
+        let placements: Vec<_> = census.placements(true).take(MOST_CHOICES + 1).collect();
+        let by_weight = census.by_weight();
+        let equals =
+            by_weight.chunk_by(|&one, &other| census.weight_of(one) == census.weight_of(other));
+        let sets = equals.fold(1_usize, |sets, equal| sets.saturating_mul(equal.len() + 1));
+        if placements.len().max(sets) > MOST_CHOICES {
+            let message = "these `weights` make too many different sets of validators for a search; \
+                           `quorate prove` and `quorate margins` answer for any weights";
+            return Err(SettingError { setting: "weights", message: message.into() });
+        }
+        let commit_rule =
+            CommitRule { consecutive_rounds: true, carried_qc: true, quiet_timeouts: true };
+        let old_rules = SettingError::old_rules(settings.outdated, settings.old_rules.as_deref())?
+            .unwrap_or(rules);
+        Ok(Self { settings, rules, old_rules, commit_rule, stakes, placements, reduced })
+    }
+
+    /// Who is faulty in this run.
+    pub fn roles(&self, state: &State) -> &Roles {
+        &self.placements[usize::from(state.placement)]
+    }
+
+    /// `Honest`.
+    pub fn honest(&self, state: &State) -> NodeSet {
+        self.stakes.census.honest(self.roles(state))
+    }
+
+    fn rules_of(&self, state: &State, node: Node) -> Rules {
+        if self.roles(state).outdated.contains(node) { self.old_rules } else { self.rules }
+    }
+
+    /// Whether anyone may vote for a quiet child, so that it matters who has signed when.
+    pub fn has_quiet_children(&self) -> bool {
+        self.rules.quiet_child || self.old_rules.quiet_child
+    }
+
+    /// Nodes of one kind have the same weight and rules.
+    fn kind(&self, state: &State, node: Node) -> (u128, bool) {
+        (self.stakes.census.weight_of(node), self.roles(state).outdated.contains(node))
     }
 
     /// `IsValid`: TC-9 and TC-10.
-    fn is_valid(&self, state: &State, block: Proposal) -> bool {
+    fn is_valid(&self, rules: Rules, state: &State, block: Proposal) -> bool {
         let (round, parent) = (u32::from(state.round), state.block(block.parent));
         let parent_round = u32::from(parent.name.round);
         parent_round < round
             && match block.link {
                 Link::Direct => true,
                 // A direct child of the very next round does as much, and asks less.
-                Link::Quiet => {
-                    self.rules.quiet_child && (!self.reduced || parent_round + 1 < round)
-                }
+                Link::Quiet => rules.quiet_child && (!self.reduced || parent_round + 1 < round),
                 Link::Late => {
                     matches!(parent.link, Link::Direct | Link::Quiet)
                         && guards::may_be_late(round, parent_round, parent.parent.round.into())
                 }
                 Link::Bare => guards::may_unstick(
-                    self.rules,
+                    rules,
                     round,
                     parent_round,
                     self.settings.unstick_gap.into(),
@@ -206,89 +247,94 @@ impl System {
     /// `MayVote`: TC-15 to TC-17, and TC-27.
     pub fn may_vote(&self, state: &State, node: Node, block: Proposal) -> bool {
         let (qc, tc) = (state.qc_round(block).map(u32::from), state.tc_round(block).map(u32::from));
-        let lock = state.lock[usize::from(node)].into();
+        let (lock, rules) = (state.lock[usize::from(node)].into(), self.rules_of(state, node));
         let is_justified = |qc| match block.link {
             Link::Quiet => guards::is_quiet(state.signed[usize::from(node)].into(), qc),
-            _ => guards::is_justified(self.rules, state.round.into(), qc, tc),
+            _ => guards::is_justified(rules, state.round.into(), qc, tc),
         };
         !state.voted.contains(node)
+            && (self.rules == self.old_rules || self.is_valid(rules, state, block))
             && qc.is_none_or(is_justified)
-            && guards::respects_lock(self.rules, lock, qc.unwrap_or(block.parent.round.into()), tc)
+            && guards::respects_lock(rules, lock, qc.unwrap_or(block.parent.round.into()), tc)
     }
 
-    /// The valid blocks of this round.
+    /// The blocks of this round that are valid under either rules.
     pub(super) fn proposals(&self, state: &State) -> impl Iterator<Item = Proposal> {
         let on = |parent: &Block| {
             [Link::Direct, Link::Late, Link::Bare, Link::Quiet]
                 .map(|link| Proposal { parent: parent.name, link })
         };
-        state.certified.iter().flat_map(on).filter(move |block| self.is_valid(state, *block))
+        state.certified.iter().flat_map(on).filter(move |block| {
+            [self.rules, self.old_rules].iter().any(|rules| self.is_valid(*rules, state, *block))
+        })
+    }
+
+    fn is_enough(&self, state: &State, signers: NodeSet) -> bool {
+        self.stakes.is_quorum(signers | self.roles(state).byzantine)
     }
 
     fn voter_sets(&self, state: &State, willing: NodeSet) -> Vec<NodeSet> {
-        let needed = usize::from(self.settings.needed());
-        let lock = |node: Node| state.lock[usize::from(node)];
-        if !self.reduced {
-            return (needed..=willing.len())
-                .flat_map(|size| willing.choose(size, |_, _| false))
-                .collect();
+        if !self.is_enough(state, willing) {
+            return Vec::new();
+        } else if !self.reduced {
+            let sets = (0..=willing.len()).flat_map(|size| willing.choose(size, |_, _| false));
+            return sets.filter(|voters| self.is_enough(state, *voters)).collect();
         }
-        if !self.has_one_quorum() {
-            return willing.choose(needed, |one, other| state.are_alike(one, other)).collect();
-        }
-        // Nobody is needed for a second QC, and the highest locks have the least to lose.
+        // If nobody is needed for a second QC, then within a kind the highest locks have the least to lose.
+        let is_free = self.has_one_quorum(state);
+        let standing = |node| (self.kind(state, node), state.record(node));
+        let alike = |one, other| match is_free {
+            true => self.kind(state, one) == self.kind(state, other),
+            false => standing(one) == standing(other),
+        };
         let mut voters: SmallVec<[Node; 32]> = willing.iter().collect();
-        voters.sort_by_key(|&node| std::cmp::Reverse(lock(node)));
-        voters.get(..needed).map(|voters| voters.iter().copied().collect()).into_iter().collect()
+        voters.sort_by_key(|&node| Reverse(standing(node)));
+        self.stakes.least_sets(&voters, self.stakes.needed(self.roles(state)), alike)
     }
 
     fn cast(&self, state: &mut State, block: Proposal, voters: NodeSet) {
         let qc = state.qc_round(block).map(u32::from);
         for node in voters.iter() {
-            let lock = &mut state.lock[usize::from(node)];
-            *lock = guards::lock_after(self.rules, (*lock).into(), qc) as Round;
+            let (rules, lock) = (self.rules_of(state, node), &mut state.lock[usize::from(node)]);
+            *lock = guards::lock_after(rules, (*lock).into(), qc) as Round;
         }
         state.voted = state.voted | voters;
         self.note_signers(state, voters);
     }
 
-    /// Whether any two sets of honest signers that make a certificate overlap.
-    fn has_one_quorum(&self) -> bool {
-        2 * u32::from(self.settings.needed()) > self.settings.honest().into()
+    fn has_one_quorum(&self, state: &State) -> bool {
+        self.stakes.has_one_quorum(self.roles(state))
     }
 
     /// Once the one quorum has signed, the others can certify no quiet child of an older block.
     /// So in the reduced model they count as having signed too.
     fn note_signers(&self, state: &mut State, signers: NodeSet) {
-        let are_all = self.reduced && self.has_one_quorum() && !signers.is_empty();
-        for (signed, node) in state.signed.iter_mut().zip(0..) {
-            if self.rules.quiet_child && (are_all || signers.contains(node)) {
-                *signed = state.round;
-            }
+        let are_all = self.reduced && self.has_one_quorum(state) && !signers.is_empty();
+        let signers = if are_all { self.honest(state) } else { signers };
+        for node in signers.iter().filter(|_| self.has_quiet_children()) {
+            state.signed[usize::from(node)] = state.round;
         }
     }
 
     /// The sets short of everyone that may time a round out. Timeouts that make no TC are in vain.
     fn waits(&self, state: &State) -> Vec<NodeSet> {
-        let (honest, needed) =
-            (NodeSet::first(self.settings.honest()), self.settings.needed().into());
-        let sizes = (0..honest.len()).filter(|&size| match self.reduced {
-            true if self.has_one_quorum() => size == 0 && state.voted.is_empty(),
-            true => size == 0 || size >= needed,
-            false => true,
-        });
-        let alike = |one, other| self.reduced && state.are_alike(one, other);
-        sizes
-            .filter(|_| self.rules.quiet_child)
-            .flat_map(|size| honest.choose(size, alike))
-            .collect()
+        if !self.has_quiet_children() {
+            return Vec::new();
+        } else if self.reduced && self.has_one_quorum(state) {
+            return state.voted.is_empty().then_some(NodeSet::EMPTY).into_iter().collect();
+        }
+        let (honest, standing) =
+            (self.honest(state), |node| (self.kind(state, node), state.record(node)));
+        let alike = |one, other| self.reduced && standing(one) == standing(other);
+        let sets = (0..honest.len()).flat_map(|size| honest.choose(size, alike));
+        sets.filter(|set| !self.reduced || set.is_empty() || self.is_enough(state, *set)).collect()
     }
 
     fn end_round(&self, state: &mut State, timed_out: NodeSet) {
-        let (round, locks) = (state.round, &state.lock);
+        let (round, locks, byzantine) = (state.round, &state.lock, self.roles(state).byzantine);
         for block in state.certified.iter_mut().filter(|block| block.name.round < round) {
             let low = timed_out.iter().filter(|&node| locks[usize::from(node)] <= block.name.round);
-            if low.count() >= self.settings.needed().into() {
+            if self.stakes.is_quorum(byzantine | low.collect()) {
                 block.timed_out = round;
             }
         }
@@ -306,19 +352,21 @@ impl Model for System {
     fn init_states(&self) -> Vec<State> {
         let common =
             Block { name: Name::COMMON, parent: Name::COMMON, link: Link::Bare, timed_out: 0 };
-        let lock: SmallVec<_> = SmallVec::from_elem(0, self.settings.honest().into());
-        vec![State {
+        let lock: SmallVec<_> = SmallVec::from_elem(0, self.settings.nodes.into());
+        let first = |placement| State {
+            placement,
             round: 1,
             certified: SmallVec::from_elem(common, 1),
             signed: lock.clone(),
-            lock,
+            lock: lock.clone(),
             voted: NodeSet::EMPTY,
-        }]
+        };
+        (0..self.placements.len() as u16).map(first).collect()
     }
 
     fn actions(&self, state: &State, actions: &mut Vec<Action>) {
         for block in self.proposals(state) {
-            let honest = NodeSet::first(self.settings.honest()).iter();
+            let honest = self.honest(state).iter();
             let willing: NodeSet =
                 honest.filter(|&node| self.may_vote(state, node, block)).collect();
             if state.certified_this_round() < TWINS {
@@ -355,7 +403,7 @@ impl Model for System {
             Action::Vote { block, voter } => {
                 self.cast(&mut next, block, NodeSet::EMPTY.with(voter))
             }
-            Action::TimeOut => self.end_round(&mut next, NodeSet::first(self.settings.honest())),
+            Action::TimeOut => self.end_round(&mut next, self.honest(state)),
             Action::Wait { timed_out } => self.end_round(&mut next, timed_out),
         }
         Some(next)

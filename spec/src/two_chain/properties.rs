@@ -2,7 +2,8 @@
 
 use quorate_checker::{Checkable, Claim, Marks, Test, Witness};
 
-use super::{Action, Block, Link, Name, Settings, State, System, guards};
+use super::{Action, Block, Link, Name, Rules, Stakes, State, System, guards};
+use crate::Roles;
 
 /// The names of the properties of both levels.
 #[allow(missing_docs)]
@@ -40,18 +41,37 @@ const SKIPPED: Witness = Witness::new(4, "a block that needs its TC is certified
 const UNSTUCK: Witness = Witness::new(5, "a block without a QC is certified");
 const QUIET: Witness = Witness::new(6, "a quiet child is certified");
 
-impl Settings {
-    /// Why these settings leave a property nothing to say, if they do.
-    pub fn excludes(&self, property: &str) -> Option<&'static str> {
+impl Stakes {
+    /// Why a search of these placements, for so many rounds, leaves a property nothing to say.
+    pub fn excludes(
+        &self,
+        property: &str,
+        placements: &[Roles],
+        rounds: u32,
+    ) -> Option<&'static str> {
+        let in_each = |holds: &dyn Fn(&Roles) -> bool| placements.iter().all(holds);
         match property {
-            _ if self.needed() > self.honest() => Some("the running nodes are fewer than a quorum"),
-            AGREEMENT | TWO_CHAINS_ONLY if self.rounds < 2 => Some("finality takes two rounds"),
-            NO_EQUIVOCATION if self.honest() == 0 => Some("there is no honest node"),
-            ACCOUNTABILITY if 2 * u32::from(self.needed()) > self.honest().into() => {
+            _ if in_each(&|roles| !self.is_quorum(self.census.everyone() - roles.crashed)) => {
+                Some("the running nodes are fewer than a quorum")
+            }
+            AGREEMENT | TWO_CHAINS_ONLY if rounds < 2 => Some("finality takes two rounds"),
+            NO_EQUIVOCATION if in_each(&|roles| self.census.honest(roles).is_empty()) => {
+                Some("there is no honest node")
+            }
+            ACCOUNTABILITY if in_each(&|roles| !self.can_certify_twice(roles)) => {
                 Some("too few nodes are Byzantine for two QCs in one round")
             }
             _ => None,
         }
+    }
+
+    fn can_certify_twice(&self, roles: &Roles) -> bool {
+        let (honest, mut nodes) = (self.census.honest(roles), self.census.by_weight());
+        nodes.retain(|&node| honest.contains(node));
+        let alike = |one, other| self.census.weight_of(one) == self.census.weight_of(other);
+        !self.has_one_quorum(roles)
+            && (self.least_sets(&nodes, self.needed(roles), alike).into_iter())
+                .any(|first| self.is_quorum((honest - first) | roles.byzantine))
     }
 }
 
@@ -85,21 +105,36 @@ impl Checkable for System {
     }
 
     fn claims(&self) -> Vec<Claim<Self>> {
-        let Self { settings, rules, .. } = self;
+        let Self { settings, stakes, placements, .. } = self;
+        let excluded = |name| stakes.excludes(name, placements, settings.rounds.into());
+        // Only the nodes whose rules allow a kind of block vote for it.
+        let can_certify = |allows: fn(Rules) -> bool| {
+            placements.iter().any(|roles| {
+                let current = stakes.census.honest(roles) - roles.outdated;
+                let groups = [(current, self.rules), (roles.outdated, self.old_rules)];
+                let voters = groups.into_iter().filter(|(_, rules)| allows(*rules));
+                let signers = voters.map(|(nodes, _)| nodes).reduce(|one, other| one | other);
+                signers.is_some_and(|signers| stakes.is_quorum(signers | roles.byzantine))
+            })
+        };
+        let has_honest = settings.nodes > settings.byzantine + settings.crashed;
         let owed = [
             (FINALISED, true),
             (FORKED, true),
             (LATE, true),
-            (QUIET, rules.quiet_child && settings.honest() > 0),
+            (QUIET, has_honest && can_certify(|rules| rules.quiet_child)),
             (SKIPPED, settings.rounds >= 3),
-            (UNSTUCK, !rules.no_unstick && settings.rounds >= settings.unstick_gap),
+            (
+                UNSTUCK,
+                settings.rounds >= settings.unstick_gap && can_certify(|rules| !rules.no_unstick),
+            ),
         ];
         vec![
             Claim {
                 name: AGREEMENT,
                 test: Test::Always(|model: &Self, state| model.conflict(state).is_none()),
                 witnesses: Witness::owed(owed),
-                excluded: settings.excludes(AGREEMENT),
+                excluded: excluded(AGREEMENT),
             },
             Claim {
                 name: ONE_QC_PER_ROUND,
@@ -107,7 +142,7 @@ impl Checkable for System {
                     state.certified.iter().all(|block| block.name.twin == 1)
                 }),
                 witnesses: vec![CERTIFIED],
-                excluded: settings.excludes(ONE_QC_PER_ROUND),
+                excluded: excluded(ONE_QC_PER_ROUND),
             },
         ]
     }

@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 
-use super::guards;
-use crate::{Domain::Count, NodeSet, Setting, SettingError};
+use super::Stakes;
+use crate::{Census, Domain::Count, NodeSet, Setting, is_default};
 
 /// The bounds and parameters of both levels. [`SETTINGS`] says what each means.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -9,11 +9,19 @@ use crate::{Domain::Count, NodeSet, Setting, SettingError};
 #[allow(missing_docs)]
 pub struct Settings {
     pub nodes: u8,
+    #[serde(skip_serializing_if = "is_default")]
+    pub weights: Vec<u64>,
     pub byzantine: u8,
+    #[serde(skip_serializing_if = "is_default")]
+    pub byzantine_weight: Option<u64>,
     pub crashed: u8,
+    #[serde(skip_serializing_if = "is_default")]
+    pub outdated: u8,
+    #[serde(skip_serializing_if = "is_default")]
+    pub old_rules: Option<String>,
     pub rounds: u8,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub quorum: Option<u8>,
+    pub quorum: Option<u32>,
     pub unstick_gap: u8,
     pub restarts: u8,
 }
@@ -22,8 +30,12 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             nodes: 4,
+            weights: Vec::new(),
             byzantine: 1,
+            byzantine_weight: None,
             crashed: 0,
+            outdated: 0,
+            old_rules: None,
             rounds: 4,
             quorum: None,
             unstick_gap: 3,
@@ -36,14 +48,18 @@ const NODES: u32 = NodeSet::CAPACITY as u32;
 
 /// Every setting.
 pub const SETTINGS: &[Setting] = &[
-    Setting::shared("nodes", Count(1, NODES), "Validators. Each has one vote."),
+    Setting::shared("nodes", Count(1, NODES), "Validators, of weight 1 unless `weights` is given."),
+    Setting::WEIGHTS,
     Setting::shared("byzantine", Count(0, NODES), "Validators that sign every vote and timeout."),
+    Setting::BYZANTINE_WEIGHT,
     Setting::shared("crashed", Count(0, NODES), "Validators that are down throughout."),
+    Setting::OUTDATED,
+    Setting::OLD_RULES,
     Setting::shared("rounds", Count(1, 60), "Rounds after the common block."),
     Setting::shared(
         "quorum",
-        Count(1, NODES),
-        "Signatures in a certificate, if not max(2N/3+1, 3N/4).",
+        Count(1, u32::MAX),
+        "The weight of a certificate, if not max(2N/3+1, 3N/4) of the total N.",
     ),
     Setting::shared(
         "unstick_gap",
@@ -54,30 +70,13 @@ pub const SETTINGS: &[Setting] = &[
 ];
 
 impl Settings {
-    /// Checks the settings against each other.
-    pub fn check(&self) -> Result<(), SettingError> {
-        SettingError::check_faulty(self.nodes, self.byzantine, self.crashed)?;
-        match self.quorum.filter(|quorum| *quorum > self.nodes) {
-            Some(quorum) => {
-                let message = format!("`quorum` ({quorum}) exceeds `nodes` ({})", self.nodes);
-                Err(SettingError { setting: "quorum", message })
-            }
-            None => Ok(()),
-        }
-    }
-
-    /// `Quorum`.
-    pub fn quorum(&self) -> u8 {
-        self.quorum.unwrap_or(guards::quorum(u32::from(self.nodes)) as u8)
-    }
-
-    /// The nodes that are neither Byzantine nor crashed.
-    pub fn honest(&self) -> u8 {
-        self.nodes - self.byzantine - self.crashed
-    }
-
-    /// The honest signatures that a certificate needs, beside the Byzantine ones.
-    pub fn needed(&self) -> u8 {
-        self.quorum().saturating_sub(self.byzantine)
+    /// The validators, and what makes a certificate.
+    pub fn stakes(&self) -> Stakes {
+        let Self { nodes, byzantine, byzantine_weight, crashed, outdated, .. } = *self;
+        let weights = self.weights.clone();
+        Stakes::new(
+            Census { nodes, weights, byzantine, byzantine_weight, crashed, outdated },
+            self.quorum,
+        )
     }
 }

@@ -6,7 +6,7 @@ use quorate_checker::{Block, Move, Narrated, Standing};
 use serde_json::{Value, json};
 
 use super::{Action, Link, Name, Proposal, State, System, property};
-use crate::{NodeSet, names};
+use crate::names;
 
 /// "b3" is the block of round 3, and "b3'" its twin.
 impl fmt::Display for Name {
@@ -33,14 +33,15 @@ impl System {
 }
 
 impl Narrated for System {
-    fn introduce(&self, _: &State) -> String {
-        let settings = &self.settings;
-        let running = NodeSet::first(settings.nodes - settings.crashed);
-        let byzantine = names::nodes(running - NodeSet::first(settings.honest()));
+    fn introduce(&self, start: &State) -> String {
+        let (roles, Self { settings, stakes, .. }) = (self.roles(start), self);
         format!(
-            "{} validators; the quorum is {}. Byzantine, and signing everything: {byzantine}. All start from {}, which is certified.",
+            "{} validators; the quorum is {}.{} Byzantine, and signing everything: {}.{} All start from {}, which is certified.",
             settings.nodes,
-            settings.quorum(),
+            stakes.threshold,
+            names::weights(&settings.weights),
+            names::nodes(roles.byzantine),
+            names::other_roles(roles),
             Name::COMMON,
         )
     }
@@ -91,8 +92,7 @@ impl Narrated for System {
         match *action {
             Action::Certify { voters, .. } => {
                 let name = to.certified[to.certified.len() - 1].name;
-                let running = NodeSet::first(self.settings.nodes - self.settings.crashed);
-                let all = voters | (running - NodeSet::first(self.settings.honest()));
+                let all = voters | self.roles(to).byzantine;
                 all.iter()
                     .map(|voter| Move::note(names::node(voter), format!("votes {name}")))
                     .collect()
@@ -103,7 +103,10 @@ impl Narrated for System {
     }
 
     fn show(&self, state: &State) -> Value {
-        let locks = state.lock.iter().zip(0..).map(|(lock, node)| (names::node(node), *lock));
+        let locks = self
+            .honest(state)
+            .iter()
+            .map(|node| (names::node(node), state.lock[usize::from(node)]));
         let timed_out = state.certified.iter().filter(|block| block.timed_out > 0);
         let tcs = timed_out.map(|block| (block.name.to_string(), block.timed_out));
         json!({

@@ -70,7 +70,7 @@ impl Descriptor for CommitReveal {
 
     /// Who is Byzantine changes from draw to draw, so it is a move.
     fn census(_: &Configured<Self>) -> Census {
-        Census { nodes: 2, byzantine: 0, crashed: 0 }
+        Census::new(2, 0, 0)
     }
 
     fn world(model: &Configured<Self>, _: Roles) -> Result<Session, SetupError> {

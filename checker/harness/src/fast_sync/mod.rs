@@ -71,7 +71,7 @@ impl Descriptor for FastSync {
     }
 
     fn census(model: &Configured<Self>) -> Census {
-        Census { nodes: model.settings.nodes, byzantine: model.settings.byzantine(), crashed: 0 }
+        Census::new(model.settings.nodes, model.settings.byzantine(), 0)
     }
 
     fn world(model: &Configured<Self>, roles: Roles) -> Result<Self::World, SetupError> {

@@ -80,7 +80,7 @@ impl<K: Keys> World for Environment<K> {
             u32::from(settings.chunks.div_ceil(settings.slices)) + 4 * liars.len() as u32 + 14;
         Shape {
             nodes: settings.nodes + JOINERS,
-            roles: Roles { byzantine: liars, crashed: NodeSet::EMPTY },
+            roles: Roles { byzantine: liars, ..Roles::default() },
             start: Millis::from(rig.now()) * 1_000,
             round: ROUND_MS,
             rounds: 4 * u32::from(settings.faults) + u32::from(settings.restarts),

@@ -104,7 +104,7 @@ impl Descriptor for HeightSync {
 
     /// The courier is not drawn: a setting says whether it is Byzantine.
     fn census(model: &Configured<Self>) -> Census {
-        Census { nodes: model.settings.nodes, byzantine: model.settings.byzantine(), crashed: 0 }
+        Census::new(model.settings.nodes, model.settings.byzantine(), 0)
     }
 
     fn world(model: &Configured<Self>, roles: Roles) -> Result<Devshard, SetupError> {

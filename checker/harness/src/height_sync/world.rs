@@ -179,7 +179,7 @@ impl World for Devshard {
     fn shape(&self) -> Shape {
         Shape {
             nodes: self.hosts() + 1,
-            roles: Roles { byzantine: self.byzantine, crashed: NodeSet::EMPTY },
+            roles: Roles { byzantine: self.byzantine, ..Roles::default() },
             start: self.fixture.millis(START).cast_unsigned(),
             round: BLOCK_MS,
             rounds: self.rounds.into(),

@@ -22,6 +22,7 @@ mod weather;
 mod world;
 
 use quorate_core::Millis;
+pub use quorate_spec::{Census, Roles};
 use quorate_spec::{Node, NodeSet};
 
 pub use action::{Action, Deed, Fault, LinkTrouble, Service, ServiceTrouble, Spell};
@@ -34,7 +35,7 @@ pub use run::{BOUNDED_MEMORY, Run, Start};
 pub use settings::{Conduct, SETTINGS, SHORT_BATCHES};
 pub(crate) use shrinking::shrink;
 pub use solo::{Aftermath, Solo};
-pub use world::{Census, Outbox, Roles, Shape, World};
+pub use world::{Outbox, Shape, World, draw_roles};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Network<A: Application> {

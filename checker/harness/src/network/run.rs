@@ -81,7 +81,7 @@ impl<W: World> Run<W> {
     pub fn of_trace(world: W, trace: &Trace) -> Result<Self, ReplayError> {
         let (shape, start, actions) =
             (world.shape(), trace.typed_start::<Start>()?, trace.typed_actions()?);
-        let is_stray = !start.roles.byzantine.is_subset(NodeSet::first(shape.nodes));
+        let is_stray = start.roles != start.roles.among(NodeSet::first(shape.nodes));
         if is_stray || start.roles != shape.roles {
             return Err(ReplayError::Start("its roles do not fit the settings".into()));
         }

@@ -2,12 +2,15 @@
 
 use quorate_checker::{Frame, Marks};
 use quorate_core::{Millis, Peer};
-use quorate_spec::{Node, NodeSet};
-use rand::seq::SliceRandom;
+use quorate_spec::{Census, Node, NodeSet, Roles};
+use rand::{RngExt, seq::SliceRandom};
 use rand_chacha::ChaCha8Rng;
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Serialize, de::DeserializeOwned};
 
 use super::{Application, Network};
+
+/// The most coalitions of which a run with `byzantine_weight` takes the heaviest.
+const TRIES: u32 = 16;
 
 /// All that a protocol's nodes share: its fixture, its adversary and its judge.
 ///
@@ -120,39 +123,20 @@ impl Shape {
     }
 }
 
-/// Who is faulty.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Roles {
-    pub byzantine: NodeSet,
-    /// Down from start to end.
-    pub crashed: NodeSet,
-}
-
-/// How many of the first `nodes` are faulty.
-#[derive(Clone, Copy, Debug)]
-pub struct Census {
-    pub nodes: u8,
-    pub byzantine: u8,
-    pub crashed: u8,
-}
-
-impl Census {
-    pub fn draw(self, random: &mut ChaCha8Rng) -> Roles {
-        let mut nodes: Vec<Node> = NodeSet::first(self.nodes).into();
+/// The roles of one run. With unequal weights, faults matter most where they come near the limit.
+pub fn draw_roles(census: &Census, random: &mut ChaCha8Rng) -> Roles {
+    let is_capped = census.byzantine_weight.is_some();
+    if !is_capped && !census.is_equal() && random.random_ratio(1, 3) {
+        return census.deal(census.by_weight());
+    }
+    let tries = if is_capped { random.random_range(1..=TRIES) } else { 1 };
+    let draw = |_| {
+        let mut nodes: Vec<Node> = census.everyone().into();
         nodes.shuffle(random);
-        let mut take = |count: u8| nodes.drain(..usize::from(count)).collect();
-        Roles { byzantine: take(self.byzantine), crashed: take(self.crashed) }
-    }
-
-    /// A world may make later nodes Byzantine too. [`Run::of_trace`](super::Run::of_trace) checks those.
-    pub fn admits(self, roles: &Roles) -> bool {
-        let byzantine = roles.byzantine - (roles.byzantine - NodeSet::first(self.nodes));
-        let faulty = byzantine | roles.crashed;
-        let counts = [self.byzantine, self.crashed, self.byzantine + self.crashed].map(usize::from);
-        faulty.is_subset(NodeSet::first(self.nodes))
-            && [byzantine.len(), roles.crashed.len(), faulty.len()] == counts
-    }
+        census.deal(nodes)
+    };
+    let heaviest = (0..tries).map(draw).max_by_key(|roles| census.weight(roles.byzantine));
+    heaviest.expect("there is a try")
 }
 
 /// The messages of nodes that run no machine. No fault of a link stops or delays a Byzantine node's.

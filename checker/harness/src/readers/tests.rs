@@ -42,6 +42,8 @@ fn context(name: &str) -> Values {
         "exact_threshold" => json!({"weights": vec![3_u64 << 60; 4]}),
         "fail_when_exhausted" => json!({"weights": [0, 0, 0, 0]}),
         "durable_lock" => json!({"restarts": 8, "rounds": 6}),
+        "outdated" | "old_rules" => json!({"outdated": 1, "old_rules": "documented"}),
+        "byzantine_weight" => json!({"weights": [2, 1, 1, 1]}),
         "silent_turns" => json!({"byzantine": 0, "crashed": 1}),
         "pin_required" => json!({"stolen_keys": 8}),
         "exact_evidence" => json!({"byzantine_courier": true}),
@@ -106,6 +108,8 @@ fn variants(protocol: &dyn Protocol, instance: &Instance, name: &str) -> Vec<Ins
     let others = match about.settings.iter().find(|one| one.name == name).unwrap().domain {
         Domain::Flag => vec![json!(own != true)],
         Domain::Weights => vec![(1..=complete["nodes"].as_u64().unwrap()).collect()],
+        Domain::Weight => vec![json!(0), json!(1)],
+        Domain::RuleSet => about.rule_sets.iter().map(|(name, _)| json!(name)).collect(),
         Domain::Count(least, most) => {
             let near = own.as_u64().map_or(2, |own| own as u32);
             let counts = BTreeSet::from([least, near + 1, near + 2]);

@@ -102,8 +102,7 @@ impl Descriptor for SignatureSession {
     }
 
     fn census(model: &Configured<Self>) -> Census {
-        let Settings { nodes, byzantine, crashed, .. } = model.settings;
-        Census { nodes, byzantine, crashed }
+        model.settings.census()
     }
 
     fn world(model: &Configured<Self>, roles: network::Roles) -> Result<Chain, SetupError> {

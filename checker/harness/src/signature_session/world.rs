@@ -43,7 +43,7 @@ pub struct Chain {
 }
 
 impl Chain {
-    pub(super) fn new(committee: Committee, Roles { byzantine, crashed }: Roles) -> Self {
+    pub(super) fn new(committee: Committee, Roles { byzantine, crashed, .. }: Roles) -> Self {
         let observers = committee.everyone() - byzantine - crashed;
         let validators = fixture::validators(&SymbolicKeys, &committee.settings.weights);
         Self {
@@ -98,7 +98,11 @@ impl World for Chain {
         let caught_up = Millis::from(settings.nodes) * (CATCH_UP_PAUSE + PULSE);
         Shape {
             nodes: settings.nodes,
-            roles: Roles { byzantine: self.roles.byzantine, crashed: self.roles.crashed },
+            roles: Roles {
+                byzantine: self.roles.byzantine,
+                crashed: self.roles.crashed,
+                ..Roles::default()
+            },
             start: START,
             round: ROUND,
             rounds: u32::from(settings.heights) + 2,

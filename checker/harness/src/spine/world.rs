@@ -125,11 +125,7 @@ impl Simulation {
 /// The successor of a replaced key is a node of its own, and is Byzantine if any seat is.
 pub(super) fn census(settings: Settings) -> Census {
     let (spare, byzantine) = (u8::from(settings.replaced_key), settings.byzantine());
-    Census {
-        nodes: settings.nodes + spare,
-        byzantine: byzantine + spare.min(byzantine),
-        crashed: 0,
-    }
+    Census::new(settings.nodes + spare, byzantine + spare.min(byzantine), 0)
 }
 
 impl Environment {
@@ -188,7 +184,7 @@ impl World for Environment {
         let Params { period, round_gap, .. } = forge.network.params;
         Shape {
             nodes: census(*settings).nodes,
-            roles: Roles { byzantine: *byzantine, crashed: NodeSet::EMPTY },
+            roles: Roles { byzantine: *byzantine, ..Roles::default() },
             start: (forge.network.genesis_time.cast_unsigned() + u64::from(period - round_gap))
                 * 1_000,
             round: Millis::from(round_gap) * 1_000,

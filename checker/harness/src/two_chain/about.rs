@@ -36,6 +36,7 @@ static SETTINGS: LazyLock<Vec<Setting>> = LazyLock::new(|| {
     let core = |name, domain, meaning| Setting { name, meaning, domain, core_only: true };
     let own = [
         core("backoff_cap", Domain::Count(1, 64), "The longest wait before a timeout, in rounds."),
+        core("epochs", Domain::Count(0, 100_000), "Changes of the validator set."),
         core(
             "whole_nodes",
             Domain::Flag,
@@ -109,6 +110,16 @@ pub(super) static TWO_CHAIN: LazyLock<About> = LazyLock::new(|| {
                 "Whole nodes on the realistic network.",
                 json!({"nodes": 21, "byzantine": 6, "rounds": 500, "restarts": 50, "unstick_gap": 60}),
             ),
+            Scenario::new(
+                Simulation,
+                "epochs",
+                "Weighted validators through 50 changes of the set, half of them to a disjoint one.",
+                json!({
+                    "weights": (10..31).collect::<Vec<_>>(), "byzantine_weight": 100, "epochs": 50,
+                    "rounds": 500, "restarts": 50, "unstick_gap": 60,
+                }),
+            )
+            .for_size(),
         ],
         rules: two_chain::rules(),
     }
@@ -172,6 +183,8 @@ fn unread_by_two_chain(instance: &Instance) -> Vec<&'static str> {
     let is_whole = instance.stage == Simulation || instance.count("whole_nodes") > 0;
     among(&[
         (is_spec, &["producer_votes", "unbound_timeouts"]),
+        (instance.count("outdated") == 0, &["old_rules"]),
+        (!is_spec && !is_whole, &["outdated", "old_rules"]),
         (
             !is_whole,
             &[
@@ -222,6 +235,7 @@ fn unread_by_timeouts(instance: &Instance) -> Vec<&'static str> {
             ],
         ),
         (instance.stage != Simulation, &["one_spelling", "doubt_clock"]),
+        (instance.count("outdated") == 0, &["old_rules"]),
         (true, idle.as_slice()),
     ])
 }

@@ -10,7 +10,7 @@ use quorate_core::{
 };
 use quorate_spec::Node;
 
-use super::{Keys, World, is_bad, watcher::Watcher};
+use super::{Keys, Testnet, World, is_bad, kernels::Derived, watcher::Watcher};
 use crate::network::{Application, Context, Step};
 
 /// The most blocks that the shell serves at a time.
@@ -27,7 +27,10 @@ pub struct Validator<K> {
     last_final: Arc<Block>,
     /// The blocks above that which it was asked to approve, by id.
     pub(super) stored: Vec<Arc<Block>>,
-    keys: K,
+    /// The final blocks that name a set, with their seals.
+    closings: Vec<Arc<Block>>,
+    /// Its epoch, under its rules.
+    testnet: Derived<Arc<Testnet<K>>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -40,21 +43,37 @@ pub(super) struct Orders {
 
 impl<K: Keys> Validator<K> {
     pub(super) fn new(world: &World<K>, address: Node, node: Node) -> Self {
-        let (last_final, keys) = (Arc::clone(&world.testnet.common), world.testnet.keys);
-        let watcher = Watcher::new(&last_final);
-        Self { address, node, watcher, orders: None, last_final, stored: Vec::new(), keys }
+        let last_final = Arc::clone(&world.testnet.common);
+        let (watcher, testnet) =
+            (Watcher::new(&last_final), Derived(world.testnet.as_run_by(node)));
+        let (stored, closings) = Default::default();
+        Self { address, node, watcher, orders: None, last_final, stored, closings, testnet }
     }
 
     /// Twins must not build the same block, and nor should a leader that has restarted.
-    fn payload(&self, cx: &Context<Self>) -> Option<Payload> {
+    fn payload(&self, round: u32, cx: &Context<Self>) -> Option<Payload> {
         let mut fresh = PayloadRoot([self.address; 20]);
         fresh.0[1..3].copy_from_slice(&(cx.now as u16).to_le_bytes()[..]);
         let root = self.orders.map_or(Some(fresh), |orders| orders.root)?;
-        Some(Payload { root, bytes: Bytes(vec![0; cx.capacity.payload]), extensions: Vec::new() })
+        let (testnet, bytes) = (&self.testnet.0, Bytes(vec![0; cx.capacity.payload]));
+        let has_room = bytes.0.len() < Message::MAX_PAGE / 4;
+        let change = testnet.due_change(testnet.relative(round)).filter(|_| has_room);
+        Some(Payload { root, bytes, extensions: change.into_iter().collect() })
+    }
+
+    fn approves(block: &Block, world: &World<K>) -> bool {
+        let is_wanted =
+            |set: &[_]| world.epoch(block.header().epoch()).next_set().as_deref() == Some(set);
+        !is_bad(block) && block.header().next_set().is_none_or(is_wanted)
     }
 
     fn serve(&self, above: u32, cx: &Context<Self>) -> Message {
-        let blocks = cx.world.pool.branch(self.last_final.id(), above);
+        let mut blocks = cx.world.pool.branch(self.last_final.id(), above);
+        for block in &mut blocks {
+            if let Ok(place) = self.closings.binary_search_by_key(&block.id(), |one| one.id()) {
+                *block = Arc::clone(&self.closings[place]);
+            }
+        }
         match self.orders {
             Some(_) => Message::Blocks(blocks),
             None => Message::page(blocks.iter().take(cx.capacity.batch.min(BLOCKS_IN_A_FRAME))),
@@ -64,7 +83,7 @@ impl<K: Keys> Validator<K> {
     /// Rules without `fetch_blocks` count on VIZ's transport, which fetches by itself. That
     /// transport cannot read a quiet child.
     fn sync(&self, step: &Step<Self>, cx: &mut Context<Self>) {
-        let rules = cx.world.testnet.rules;
+        let rules = self.testnet.0.rules;
         if let Input::Message { message: Message::Blocks(blocks), .. } = step.input
             && let [orphan] = &blocks[..]
             && self.orders.map_or(!rules.fetch_blocks && !rules.quiet_child, |orders| orders.sync)
@@ -86,7 +105,9 @@ impl<K: Keys> Application for Validator<K> {
     type World = World<K>;
 
     fn boot(&mut self, record: Record, cx: &mut Context<Self>) -> Self::Machine {
-        let testnet = Arc::clone(&cx.world.testnet);
+        let testnet =
+            cx.world.epoch(self.closings.last().map(|last| last.id())).as_run_by(self.node);
+        self.testnet.0 = Arc::clone(&testnet);
         cx.marks |= self.watcher.boot(&testnet, &record, &self.last_final);
         // Without the lock, nothing above finality is stored.
         self.stored.retain(|_| testnet.rules.durable_lock);
@@ -100,34 +121,42 @@ impl<K: Keys> Application for Validator<K> {
             }
         }
         let setup = testnet.setup(self.node);
-        machine::Node::new(setup, self.keys, record, Arc::clone(&self.last_final))
+        machine::Node::new(setup, testnet.keys, record, Arc::clone(&self.last_final))
             .expect("the settings have been checked")
     }
 
     fn sign(&self, digest: &[u8], _: &World<K>) -> Vec<u8> {
-        self.keys.sign_digest(self.node, &Hash(digest.try_into().expect("nodes sign digests"))).0
+        self.testnet
+            .0
+            .keys
+            .sign_digest(self.node, &Hash(digest.try_into().expect("nodes sign digests")))
+            .0
     }
 
     fn watch(&mut self, step: Step<Self>, cx: &mut Context<Self>) {
-        self.watcher.watch(self.node, &step, cx);
+        self.watcher.watch(self.node, &mut self.testnet.0, &step, cx);
         self.sync(&step, cx);
     }
 
     fn carry_out(&mut self, output: Output, cx: &mut Context<Self>) {
         match output {
             Output::Build { round, .. } => {
-                if let Some(payload) = self.payload(cx) {
+                if let Some(payload) = self.payload(round, cx) {
                     cx.answer(Input::Built { round, payload });
                 }
             }
             Output::Approve(block) => {
-                cx.answer(Input::Approved { block: block.id(), approved: !is_bad(&block) });
+                cx.answer(Input::Approved {
+                    block: block.id(),
+                    approved: Self::approves(&block, cx.world),
+                });
                 if let Err(place) = self.stored.binary_search_by_key(&block.id(), |one| one.id()) {
                     self.stored.insert(place, block);
                 }
             }
             Output::Final { block, .. } => {
                 self.stored.retain(|stored| stored.id().height() > block.id().height());
+                self.closings.extend(block.header().next_set().map(|_| Arc::clone(&block)));
                 self.last_final = block;
             }
             Output::Serve { to, above } => {

@@ -152,7 +152,7 @@ fn claim_passes_for_twin(rules: Rules) -> bool {
     let common = Vec::from_iter(pool.qc(&testnet, Label::first(0)).map(Extension::Qc));
     let [claimed, built_on] =
         [1, 2].map(|variant| testnet.block(1, testnet.common.id(), common.clone(), variant));
-    pool.add_timeout(2, 2, testnet.qc(&claimed, set(&[0, 1, 2])).claim());
+    pool.add_timeout(&testnet, 2, 2, testnet.qc(&claimed, set(&[0, 1, 2])).claim());
     let qc = Extension::Qc(testnet.qc(&built_on, set(&[0, 1, 3])));
     let certificates = [qc].into_iter().chain(pool.tc(&testnet, 2, |_| true).map(Extension::Tc));
     accept(&testnet.judge(), &testnet.block(4, built_on.id(), certificates.collect(), 0), &built_on)

@@ -1,23 +1,24 @@
 //! The one test chain. Its rounds are counted from the common block, and node r mod N leads round r
 //! unless `silent_turns` is set.
 
-use std::{fmt::Debug, hash::Hash as StdHash, sync::Arc};
+use std::{
+    fmt::Debug,
+    hash::Hash as StdHash,
+    sync::{Arc, LazyLock},
+};
 
 use quorate_core::{
     Millis,
     bytes::{Bytes, Hash},
     two_chain::{
         Block, BlockId, Chain, Claim, Extension, Header, Judge, Name, PayloadRoot, Qc, Roots,
-        Rules, Scheme, Setup, Statement, Timeout, Validator, Vote,
+        Rules, Scheme, Setup, Statement, Timeout, Validator, Vote, Weight,
     },
 };
-use quorate_spec::{Node, NodeSet, timeouts::guards::beats};
-use serde::{Deserialize, Serialize};
+use quorate_spec::{Node, NodeSet, Roles, timeouts::guards::beats, two_chain::guards};
 
-use crate::{
-    SymbolicKeys,
-    network::{Census, Roles},
-};
+use super::{Bounds, epochs};
+use crate::SymbolicKeys;
 
 /// A payload root that every host rejects, as it does any with this first byte.
 pub const BAD_PAYLOAD: PayloadRoot = PayloadRoot([0xbd; 20]);
@@ -61,74 +62,7 @@ impl Scheme for SymbolicKeys {
     }
 }
 
-/// The settings that real nodes read, of either protocol.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Bounds {
-    pub nodes: u8,
-    pub byzantine: u8,
-    pub crashed: u8,
-    pub rounds: u32,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub quorum: Option<u8>,
-    pub unstick_gap: u32,
-    pub restarts: u32,
-    pub backoff_cap: u32,
-    pub whole_nodes: bool,
-    #[serde(skip_serializing)]
-    pub silent_turns: bool,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub late_votes: bool,
-}
-
-impl Default for Bounds {
-    fn default() -> Self {
-        Self {
-            nodes: 4,
-            byzantine: 1,
-            crashed: 0,
-            rounds: 4,
-            quorum: None,
-            unstick_gap: 3,
-            restarts: 0,
-            backoff_cap: 8,
-            whole_nodes: false,
-            silent_turns: false,
-            late_votes: false,
-        }
-    }
-}
-
-impl Bounds {
-    pub fn everyone(&self) -> NodeSet {
-        NodeSet::first(self.nodes)
-    }
-
-    /// By the spec's rule, so that the real code is not its own judge.
-    pub(super) fn quorum(&self) -> usize {
-        super::spec_settings(self).quorum().into()
-    }
-
-    /// Progress is promised only where a quorum is honest and running.
-    pub(super) fn owe_progress(&self) -> bool {
-        let settings = super::spec_settings(self);
-        settings.honest() >= settings.quorum()
-    }
-
-    pub(super) fn placements(&self) -> impl Iterator<Item = Roles> {
-        let (everyone, crashed) = (self.everyone(), self.crashed.into());
-        everyone.choose(self.byzantine.into(), |_, _| false).flat_map(move |byzantine| {
-            (everyone - byzantine)
-                .choose(crashed, |_, _| false)
-                .map(move |crashed| Roles { byzantine, crashed })
-        })
-    }
-
-    pub(super) fn census(&self) -> Census {
-        Census { nodes: self.nodes, byzantine: self.byzantine, crashed: self.crashed }
-    }
-}
-
+/// One epoch of it, under one rule set.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Testnet<K> {
     pub keys: K,
@@ -138,16 +72,40 @@ pub struct Testnet<K> {
     pub chain: Arc<Chain>,
     /// The child of the anchor, in round 0. Every node starts with it as final.
     pub common: Arc<Block>,
+    /// How many epochs came before.
+    pub(super) epoch: u32,
+    /// The validators, in the chain's order, each with its weight.
+    members: Vec<(Node, u128)>,
+    /// By the spec's rule, so that the real code is not its own judge.
+    pub(super) threshold: u128,
+    /// From the first epoch's anchor to this one's.
+    rounds_before: u32,
 }
 
 const ANCHOR_TIME: u32 = 1_800_000_000;
 
+static NAMES: LazyLock<Vec<Name>> = LazyLock::new(|| {
+    (0..=Node::MAX).map(|node| Name::new(&format!("v{node}")).expect("the name is short")).collect()
+});
+
 pub fn name(node: Node) -> Name {
-    Name::new(&format!("v{node}")).expect("the name is short")
+    NAMES[usize::from(node)]
+}
+
+pub(super) fn weight_in(chain: &Chain, name: Name) -> u128 {
+    chain.weights.get(&name).map_or(1, |weight| weight.0.into())
+}
+
+/// By the spec's rule.
+pub(super) fn threshold_of(chain: &Chain) -> u128 {
+    let weights = chain.validators.iter().map(|one| weight_in(chain, one.name));
+    chain.quorum.map_or_else(|| guards::threshold(weights), u128::from)
 }
 
 impl<K: Keys> Testnet<K> {
     pub fn new(keys: K, bounds: Bounds, rules: Rules, roles: Roles) -> Self {
+        let roles = if bounds.epochs > 0 { epochs::doubled(roles, bounds.nodes) } else { roles };
+        let weights = bounds.weights.iter().zip(0..).map(|(&own, node)| (name(node), Weight(own)));
         let validators = bounds
             .everyone()
             .iter()
@@ -160,7 +118,9 @@ impl<K: Keys> Testnet<K> {
             anchor_round: 1_000 * schedule.len().max(bounds.nodes.into()) as u32 - 1,
             schedule,
             unstick_seconds: bounds.unstick_gap,
-            quorum: bounds.quorum.map(u32::from),
+            quorum: bounds.quorum,
+            weights: weights.collect(),
+            changes_set: bounds.epochs > 0,
             ..Chain::viz(validators.collect(), ANCHOR_TIME, 0)
         };
         let header = Header {
@@ -175,7 +135,71 @@ impl<K: Keys> Testnet<K> {
             keys.sign_digest(0, &header.digest()),
             Bytes::default(),
         ));
-        Self { keys, bounds, rules, roles, chain: Arc::new(chain), common }
+        let (unset, members) = (Arc::new(chain.clone()), Vec::new());
+        Self {
+            keys,
+            bounds,
+            rules,
+            roles,
+            chain: unset,
+            common,
+            epoch: 0,
+            members,
+            threshold: 0,
+            rounds_before: 0,
+        }
+        .on(chain, 0)
+    }
+
+    pub(super) fn on(self, chain: Chain, epoch: u32) -> Self {
+        let members =
+            chain.validators.iter().map(|one| (self.node(one.name), weight_in(&chain, one.name)));
+        Self {
+            members: members.collect(),
+            threshold: threshold_of(&chain),
+            rounds_before: self.rounds_before + chain.anchor_round - self.chain.anchor_round,
+            chain: Arc::new(chain),
+            epoch,
+            ..self
+        }
+    }
+
+    /// The same epoch, under the rules that this node runs.
+    pub(super) fn as_run_by(self: &Arc<Self>, node: Node) -> Arc<Self> {
+        let old_rules = self.roles.outdated.contains(node).then(|| self.bounds.old_rules().ok()?);
+        old_rules
+            .flatten()
+            .map_or(Arc::clone(self), |rules| Arc::new(Self { rules, ..Self::clone(self) }))
+    }
+
+    pub(super) fn members(&self) -> NodeSet {
+        self.members.iter().map(|(node, _)| *node).collect()
+    }
+
+    /// The Byzantine members.
+    pub(super) fn byzantine(&self) -> NodeSet {
+        self.roles.byzantine & self.members()
+    }
+
+    /// That of the members among these.
+    pub(super) fn weight(&self, nodes: NodeSet) -> u128 {
+        self.members.iter().filter(|(node, _)| nodes.contains(*node)).map(|(_, own)| own).sum()
+    }
+
+    pub(super) fn is_quorum(&self, signers: NodeSet) -> bool {
+        self.weight(signers) >= self.threshold
+    }
+
+    /// Whether these honest signers make a certificate with the Byzantine ones.
+    pub(super) fn is_enough(&self, signers: NodeSet) -> bool {
+        self.is_quorum(signers | self.roles.byzantine)
+    }
+
+    /// Progress is promised where a quorum is honest and running. Light Byzantine nodes may be many,
+    /// and must still lead fewer than a third of the rounds.
+    pub(super) fn owes_progress(&self) -> bool {
+        let is_outled = 3 * self.byzantine().len() >= self.members.len();
+        self.is_quorum(self.honest()) && (!is_outled || self.bounds.census().is_equal())
     }
 
     pub fn judge(&self) -> Judge<'_> {
@@ -193,17 +217,20 @@ impl<K: Keys> Testnet<K> {
     }
 
     pub fn honest(&self) -> NodeSet {
-        self.bounds.everyone() - self.roles.byzantine - self.roles.crashed
+        NodeSet::first(self.bounds.population()) - self.roles.byzantine - self.roles.crashed
     }
 
     pub fn leader(&self, round: u32) -> Node {
-        let place = round % self.lap();
-        self.chain.schedule.get(place as usize).map_or(place as Node, |&name| self.node(name))
+        let place = (self.absolute(round) % self.lap()) as usize;
+        self.chain
+            .schedule
+            .get(place)
+            .map_or_else(|| self.members[place].0, |&name| self.node(name))
     }
 
     /// The length of the schedule.
     pub(super) fn lap(&self) -> u32 {
-        self.chain.schedule.len().max(self.bounds.nodes.into()) as u32
+        self.chain.schedule.len().max(self.members.len()) as u32
     }
 
     /// How many calm rounds full pace may take to finalise: every backoff once, and two laps more.
@@ -221,7 +248,7 @@ impl<K: Keys> Testnet<K> {
 
     /// The chain's own number for a round.
     pub fn absolute(&self, round: u32) -> u32 {
-        self.chain.anchor_round + 1 + round
+        self.chain.anchor_round - self.rounds_before + 1 + round
     }
 
     /// The inverse, with 0 for anything earlier than the common block.
@@ -243,11 +270,7 @@ impl<K: Keys> Testnet<K> {
     }
 
     pub fn node(&self, name: Name) -> Node {
-        self.chain
-            .validators
-            .iter()
-            .position(|validator| validator.name == name)
-            .unwrap_or(usize::MAX) as Node
+        NAMES.iter().position(|known| *known == name).unwrap_or(usize::MAX) as Node
     }
 
     pub fn sign(&self, node: Node, statement: Statement) -> Bytes {
@@ -256,20 +279,15 @@ impl<K: Keys> Testnet<K> {
 
     pub fn vote(&self, node: Node, block: &Block) -> Vote {
         let (round, block) = (self.absolute(self.round_of(block)), block.id());
-        let (voter, signature) = (
-            self.chain.validators[usize::from(node)].name,
-            self.sign(node, Statement::Vote { round, block }),
-        );
+        let (voter, signature) = (name(node), self.sign(node, Statement::Vote { round, block }));
         Vote { height: block.height(), block, round, voter, signature }
     }
 
     pub fn timeout(&self, node: Node, round: u32, claim: Claim) -> Timeout {
         let (round, bound) = (self.absolute(round), !self.rules.unbound_timeouts);
         let claim = if bound { claim } else { Claim { block: BlockId::ZERO, ..claim } };
-        let (voter, signature) = (
-            self.chain.validators[usize::from(node)].name,
-            self.sign(node, Statement::Timeout { round, claim, bound }),
-        );
+        let (voter, signature) =
+            (name(node), self.sign(node, Statement::Timeout { round, claim, bound }));
         Timeout { round, bound, claim, voter, signature }
     }
 
@@ -313,9 +331,10 @@ impl<K: Keys> Testnet<K> {
         &self,
         round: u32,
         previous: BlockId,
-        extensions: Vec<Extension>,
+        mut extensions: Vec<Extension>,
         variant: u8,
     ) -> Header {
+        extensions.extend(self.chain.epoch.map(Extension::Epoch));
         let (producer, timestamp) =
             (name(self.leader(round)), self.chain.start_of(self.absolute(round)));
         Header {

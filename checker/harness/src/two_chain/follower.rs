@@ -13,9 +13,9 @@ use quorate_core::{
         Signing, Statement,
     },
 };
-use quorate_spec::two_chain::{guards, property::REFINEMENT};
+use quorate_spec::two_chain::property::REFINEMENT;
 
-use super::monitor::Monitor;
+use super::monitor::{Monitor, is_quorum};
 use crate::{Breaches, Follows};
 
 #[derive(Clone)]
@@ -75,7 +75,6 @@ impl<S: Scheme> Follower<S> {
         let Self { setup, scheme, monitor, disk, blocks, last_final, voters, .. } = self;
         let (chain, seconds) = (&*setup.chain, (now / 1_000).try_into().unwrap_or(u32::MAX));
         let terms = Judge { chain, rules: setup.rules, scheme };
-        let quorum = chain.quorum.unwrap_or(guards::quorum(chain.validators.len() as u32)) as usize;
         match output {
             Output::Sign { signing: Signing::Statement(Statement::Vote { block, .. }), .. } => {
                 let branch =
@@ -86,13 +85,15 @@ impl<S: Scheme> Follower<S> {
                 };
                 let certified = branch.skip(1).find(|one| {
                     one.id() == *last_final
-                        || voters.get(&one.id()).is_some_and(|own| own.len() >= quorum)
+                        || voters
+                            .get(&one.id())
+                            .is_some_and(|own| is_quorum(chain, own.iter().copied()))
                 });
                 let certified = certified.map(|one| chain.round_of(one.header().timestamp));
                 monitor.judge_vote(&terms, disk, child, parent, certified);
             }
             Output::Sign { signing: Signing::Statement(timeout), .. } => {
-                monitor.judge_timeout(disk, *timeout);
+                monitor.judge_timeout(chain, disk, *timeout);
             }
             &Output::Sign { signing: Signing::Header { round }, .. } => {
                 let is_own =
@@ -101,10 +102,13 @@ impl<S: Scheme> Follower<S> {
             }
             Output::Final { block, proof } => {
                 let is_next = block.header().previous == std::mem::replace(last_final, block.id());
-                monitor.judge_final(&terms, quorum, block, proof, [REFINEMENT; 2], is_next);
+                monitor.judge_final(&terms, block, proof, [REFINEMENT; 2], is_next);
                 blocks.retain(|id, _| id.height() >= block.id().height());
                 voters.retain(|id, _| id.height() > block.id().height());
                 blocks.insert(block.id(), Arc::clone(block));
+                if let Some(next) = chain.after(block) {
+                    setup.chain = Arc::new(next);
+                }
             }
             _ => {}
         }

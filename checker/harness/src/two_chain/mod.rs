@@ -3,6 +3,8 @@
 mod about;
 mod adversary;
 mod application;
+mod bounds;
+mod epochs;
 mod findings;
 mod fixture;
 mod follower;
@@ -22,17 +24,18 @@ use std::{any::Any, sync::Arc};
 use quorate_checker::{Explorer, explore};
 use quorate_core::two_chain::{Block, Ed25519, Setup};
 use quorate_spec::{
-    Level, NodeSet,
-    two_chain::{Rules, Settings, System, property::*},
+    Level,
+    two_chain::{Rules, System, property::*},
 };
 
 pub use crate::network::Roles;
-pub use adversary::{Ago, Draft, Move, Trick};
+pub use adversary::{Ago, Change, Draft, Move, Trick};
 pub use application::Validator;
-pub use fixture::{BAD_PAYLOAD, Bounds, Keys, Testnet, is_bad, name};
+pub use bounds::Bounds;
+pub use fixture::{BAD_PAYLOAD, Keys, Testnet, is_bad, name};
 pub use follower::Follower;
 use kernels::Kernels;
-use monitor::{FINALISED, RESTARTED, TIMED_OUT, VOTED};
+use monitor::{FINALISED, LAST_EPOCH, OWED, RESTARTED, TIMED_OUT, VOTED};
 pub use pool::{Known, Label, Pool};
 pub use search::{Cluster, Faults, Forged, Plan, Ploy};
 use search::{Menu, Schedules};
@@ -52,22 +55,10 @@ pub struct TwoChain;
 const MAX_PLACEMENTS: usize = 1_000;
 /// The most nodes whose subsets can all be listed.
 const MAX_UNREDUCED: u8 = 12;
+/// The most nodes of unequal weights that a search takes unasked.
+const MOST_WEIGHTED: u8 = 7;
 /// The most rounds of a search. A simulation may have more.
 const MAX_ROUNDS: u32 = 60;
-
-fn spec_settings(bounds: &Bounds) -> Settings {
-    let Bounds { nodes, byzantine, crashed, quorum, .. } = *bounds;
-    let small = |number: u32| number.min(u8::MAX.into()) as u8;
-    Settings {
-        nodes,
-        byzantine,
-        crashed,
-        quorum,
-        rounds: small(bounds.rounds),
-        unstick_gap: small(bounds.unstick_gap),
-        restarts: small(bounds.restarts),
-    }
-}
 
 fn search_bounds(instance: &Instance) -> Result<Bounds, SetupError> {
     let bounds: Bounds = instance.typed_settings()?;
@@ -75,14 +66,20 @@ fn search_bounds(instance: &Instance) -> Result<Bounds, SetupError> {
         let message =
             format!("`rounds` must be at most {MAX_ROUNDS} in a search; use `quorate simulate`");
         return Err(SetupError::new("rounds", message));
+    } else if bounds.epochs > 0 {
+        let message = "no search of real machines changes the set; use `quorate simulate`";
+        return Err(SetupError::new("epochs", message.into()));
     }
     Ok(bounds)
 }
 
-fn placements(bounds: &Bounds) -> Result<Arc<[Roles]>, SetupError> {
-    let placements: Arc<[Roles]> = bounds.placements().take(MAX_PLACEMENTS + 1).collect();
+fn placements(bounds: &Bounds, symmetry: bool) -> Result<Arc<[Roles]>, SetupError> {
+    let placements: Arc<[Roles]> =
+        bounds.census().placements(symmetry).take(MAX_PLACEMENTS + 1).collect();
     // Each twin needs an address, and each plan splits the addresses in every way.
-    if placements.len() > MAX_PLACEMENTS || bounds.nodes > MAX_UNREDUCED {
+    if placements.len() > MAX_PLACEMENTS
+        || bounds.nodes > MAX_UNREDUCED && !(symmetry && bounds.census().is_equal())
+    {
         let message = "these `nodes` are too many for a search of whole nodes or of every placement; use `quorate simulate`";
         return Err(SetupError::new("nodes", message.into()));
     }
@@ -101,12 +98,17 @@ fn system(bounds: &Bounds, rules: Rules, reduced: bool) -> Result<System, SetupE
         );
         return Err(SetupError::new("nodes", message));
     }
-    Ok(System::new(spec_settings(bounds), rules, reduced)?)
+    Ok(System::new(bounds.settings(), rules, reduced)?)
 }
 
 fn schedules(instance: &Instance, menu: Menu) -> Result<Schedules, SetupError> {
     let bounds = search_bounds(instance)?;
-    Ok(Schedules { bounds, rules: instance.typed_rules()?, menu, placements: placements(&bounds)? })
+    Ok(Schedules {
+        placements: placements(&bounds, false)?,
+        bounds,
+        rules: instance.typed_rules()?,
+        menu,
+    })
 }
 
 fn search_schedules(
@@ -126,32 +128,43 @@ fn world(instance: &Instance, roles: Roles) -> Result<World<SymbolicKeys>, Setup
 
 /// The properties that whole nodes have.
 fn simulated_claims(about: &About, bounds: &Bounds) -> Vec<Claimed> {
-    let settings = spec_settings(bounds);
+    let stakes = bounds.stakes();
+    let mut lightest = stakes.census.by_weight();
+    lightest.reverse();
+    // No run has kinder roles than these. A coalition of a given weight may have few members.
+    let byzantine = bounds.byzantine.min(*stakes.census.byzantine_counts().start());
+    let kindest = Census { byzantine, ..bounds.census() }.deal(lightest);
+    let testnet = Testnet::new(SymbolicKeys, bounds.clone(), Rules::default(), kindest);
     let restarted = (RESTARTED, bounds.restarts > 0);
-    let paced = (TIMED_OUT, about.name == "timeouts" && settings.quorum() > 1);
+    let changed = (LAST_EPOCH, bounds.epochs > 0);
+    let paced = (TIMED_OUT, about.name == "timeouts" && testnet.chain.quorum() > 1);
     let claim = |name| {
         let claim = match name {
             FINALITY_IN_TIME | BOUNDED_MEMORY => {
-                return Claimed::new(name, [(FINALISED, true)]).progress(bounds.owe_progress());
+                let owed = (OWED, !stakes.census.is_equal());
+                return Claimed::new(name, [(FINALISED, true), owed, changed])
+                    .progress(testnet.owes_progress());
             }
             ACCOUNTABILITY => {
                 let reason = "only the search `kernels` puts two QCs of one round together";
                 return Claimed::new(name, []).excluded(Some(reason));
             }
-            AGREEMENT => Claimed::new(name, [(FINALISED, true), restarted]),
+            AGREEMENT => Claimed::new(name, [(FINALISED, true), restarted, changed]),
             ONE_QC_PER_ROUND | NO_EQUIVOCATION => Claimed::new(name, [(VOTED, true), restarted]),
             REFINEMENT => Claimed::new(name, [(VOTED, true), restarted, paced]),
             _ => Claimed::new(name, [(FINALISED, true)]),
         };
         // A run goes on past `rounds` until a block is final, so they are never too few.
-        claim.excluded(Settings { rounds: u8::MAX, ..settings.clone() }.excludes(name))
+        claim.excluded(stakes.excludes(name, &[kindest], u32::MAX))
     };
     let real = about.properties.iter().filter(|one| one.levels != [Level::Spec]);
     real.map(|property| claim(property.name)).collect()
 }
 
 fn roles_of(trace: &Trace, bounds: &Bounds) -> Result<Roles, ReplayError> {
-    let roles = Some(trace.typed_start()?).filter(|roles| bounds.census().admits(roles));
+    let roles = Some(trace.typed_start()?).filter(|roles: &Roles| {
+        *roles == roles.among(bounds.everyone()) && bounds.census().admits(roles)
+    });
     roles.ok_or_else(|| ReplayError::Start("its roles do not fit the settings".into()))
 }
 
@@ -160,7 +173,7 @@ fn replay_whole_nodes(trace: &Trace, twins: bool) -> Result<Story, ReplayError> 
     let bounds: Bounds = trace.model.typed_settings()?;
     let roles = roles_of(trace, &bounds)?;
     if twins {
-        placements(&bounds)?;
+        placements(&bounds, false)?;
     }
     let testnet = Testnet::new(SymbolicKeys, bounds, trace.model.typed_rules()?, roles);
     Ok(story::tell(Cluster::new(testnet, twins), &trace.typed_actions()?, &trace.property))
@@ -179,18 +192,22 @@ impl Descriptor for TwoChain {
     }
 
     fn checked(bounds: Bounds) -> Result<Bounds, SetupError> {
-        spec_settings(&bounds).check()?;
+        bounds.check()?;
         Ok(bounds)
     }
 
     fn is_too_large(model: &Configured<Self>, options: &CheckOptions) -> bool {
-        let Configured { instance, settings: bounds, rules, .. } = *model;
-        let Bounds { nodes, byzantine, rounds, restarts, whole_nodes, .. } = bounds;
+        let Configured { instance, settings: ref bounds, rules, .. } = *model;
+        let Bounds { nodes, byzantine, rounds, restarts, whole_nodes, .. } = *bounds;
+        if instance.stage == Stage::Spec {
+            return !bounds.census().is_equal() && nodes > MOST_WEIGHTED;
+        }
         let fits = if whole_nodes {
             (u32::from(nodes) + u32::from(byzantine) - 1) * rounds + 4 * restarts <= 16
-                && placements(&bounds).is_ok()
+                && placements(bounds, false).is_ok()
         } else {
-            let most_nodes = if nodes_are_alike(rules, options) { 21 } else { 4 };
+            let most_nodes =
+                if nodes_are_alike(rules, options) && bounds.census().is_equal() { 21 } else { 4 };
             nodes <= 4 && rounds + restarts.min(3) <= 5 && byzantine <= 1
                 || rounds <= 2 && nodes <= most_nodes
         };
@@ -204,17 +221,14 @@ impl Descriptor for TwoChain {
         let bounds = search_bounds(instance)?;
         if instance.stage == Stage::Spec {
             let system = system(&bounds, rules, options.symmetry)?;
-            return Ok(Search::new(system, instance, options, |_, _| ()));
+            let roles = |system: &System, start: &_| {
+                (system.placements.len() > 1).then(|| *system.roles(start))
+            };
+            return Ok(Search::new(system, instance, options, roles));
         } else if bounds.whole_nodes {
             return search_schedules(instance, Menu::Twins, options);
         }
-        let placements = if nodes_are_alike(rules, options) {
-            let running = NodeSet::first(bounds.nodes - bounds.crashed);
-            let honest = NodeSet::first(spec_settings(&bounds).honest());
-            [Roles { byzantine: running - honest, crashed: bounds.everyone() - running }].into()
-        } else {
-            placements(&bounds)?
-        };
+        let placements = placements(&bounds, nodes_are_alike(rules, options))?;
         let kernels = Kernels { bounds, rules, placements, reduced: options.symmetry };
         Ok(Search::new(kernels, instance, options, |_, state| state.roles))
     }
@@ -227,10 +241,10 @@ impl Descriptor for TwoChain {
             Stage::Spec => explore(system(&bounds, rules, bounds.nodes > MAX_UNREDUCED)?),
             _ if bounds.whole_nodes => explore(schedules(instance, Menu::Twins)?),
             _ => explore(Kernels {
+                placements: placements(&bounds, false)?,
+                reduced: bounds.nodes > MAX_UNREDUCED,
                 bounds,
                 rules,
-                placements: placements(&bounds)?,
-                reduced: bounds.nodes > MAX_UNREDUCED,
             }),
         })
     }
@@ -248,14 +262,20 @@ impl Descriptor for TwoChain {
     }
 
     fn retell(model: &Configured<Self>, trace: &Trace) -> Result<Story, ReplayError> {
-        let Configured { settings: bounds, rules, .. } = *model;
+        let Configured { settings: ref bounds, rules, .. } = *model;
         match trace.model.stage {
-            Stage::Spec => trace.tell_on(&system(&bounds, rules, bounds.nodes > MAX_UNREDUCED)?),
+            Stage::Spec => {
+                let mut system = system(bounds, rules, bounds.nodes > MAX_UNREDUCED)?;
+                if system.placements.len() > 1 {
+                    system.placements = vec![roles_of(trace, bounds)?];
+                }
+                trace.tell_on(&system)
+            }
             Stage::Core if !bounds.whole_nodes => {
                 let kernels = Kernels {
-                    bounds,
+                    bounds: bounds.clone(),
                     rules,
-                    placements: [roles_of(trace, &bounds)?].into(),
+                    placements: [roles_of(trace, bounds)?].into(),
                     reduced: bounds.nodes > MAX_UNREDUCED,
                 };
                 trace.tell_on(&kernels)

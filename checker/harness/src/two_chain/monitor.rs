@@ -1,9 +1,12 @@
 //! The refinement monitor: the spec's guards, held against what one honest node signs.
 
 use quorate_checker::{Marks, Witness};
-use quorate_core::two_chain::{Block, BlockId, FinalityProof, Judge, Record, Rules, Statement};
+use quorate_core::two_chain::{
+    Block, BlockId, Chain, FinalityProof, Judge, Name, Record, Rules, Statement,
+};
 use quorate_spec::two_chain::{guards, property::*};
 
+use super::fixture::{threshold_of, weight_in};
 use crate::Breaches;
 
 pub(super) const VOTED: Witness = Witness::new(0, "a node votes");
@@ -22,6 +25,8 @@ pub(super) const CERTIFIED: Witness = Witness::new(11, "a block after the common
 pub(super) const PROVEN: Witness =
     Witness::new(12, "two QCs in a round yield an equivocation proof");
 pub(super) const QUIET: Witness = Witness::new(13, "a node votes for a quiet child");
+pub(super) const OWED: Witness = Witness::new(14, "a run's faulty nodes leave progress owed");
+pub(super) const LAST_EPOCH: Witness = Witness::new(15, "a node enters the last epoch");
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Monitor {
@@ -29,11 +34,29 @@ pub(super) struct Monitor {
     /// is history, and no restart erases it.
     signed: (u32, Option<BlockId>),
     pub(super) lock: u32,
+    /// The last one in which it has signed.
+    epoch: Option<BlockId>,
     /// With `one_proposal`: the round of the last block that it signed.
     proposed: u32,
     /// It has signed nothing since it started from a record, whose round is after `signed`.
     may_repeat: bool,
     pub(super) breaches: Breaches,
+}
+
+/// By the spec's rule.
+pub(super) fn is_quorum(chain: &Chain, signers: impl Iterator<Item = Name>) -> bool {
+    signers.map(|name| weight_in(chain, name)).sum::<u128>() >= threshold_of(chain)
+}
+
+/// TC-28 and TC-30: whether the block's marks are those that follow from its parent's.
+fn is_in_epoch(chain: &Chain, block: &Block, parent: &Block) -> bool {
+    let (header, before) = (block.header(), parent.header());
+    let closing = before.closing().or(before.next_set().map(|_| parent.id()));
+    let is_first = chain.epoch == Some(parent.id());
+    header.epoch() == chain.epoch
+        && (is_first || before.epoch() == chain.epoch)
+        && header.closing() == closing.filter(|_| !is_first)
+        && (header.next_set().is_none() || chain.changes_set && header.closing().is_none())
 }
 
 /// Whether the spec's guards allow the block's shape. Signatures are for the caller to judge.
@@ -42,7 +65,9 @@ pub(super) fn is_valid(terms: &Judge, block: &Block, parent: &Block) -> bool {
     let (round, parent_round, header) = (absolute(block), absolute(parent), block.header());
     let tc = header.tcs().next();
     let is_direct = tc.is_none() && header.qc().is_some_and(|qc| qc.block == parent.id());
-    if header.is_quiet() {
+    if !is_in_epoch(terms.chain, block, parent) {
+        return false;
+    } else if header.is_quiet() {
         return terms.rules.quiet_child && is_direct && round > parent_round;
     }
     let Some(qc) = header.qc() else {
@@ -74,6 +99,7 @@ impl Monitor {
         Self {
             signed: (record.round().saturating_sub(1), None),
             lock: record.lock().map_or(0, |lock| lock.round),
+            epoch: record.epoch(),
             proposed: record.proposed().unwrap_or(0),
             may_repeat: true,
             breaches: Breaches::default(),
@@ -88,6 +114,15 @@ impl Monitor {
         what: &'static str,
     ) {
         self.breaches.require(holds, property, rule, what);
+    }
+
+    /// TC-31: the node signs a vote or a timeout in this chain's epoch.
+    fn sign_in(&mut self, chain: &Chain, disk: &Record) {
+        if self.epoch < chain.epoch {
+            (self.epoch, self.lock) = (chain.epoch, 0);
+        }
+        let is_current = [self.epoch, disk.epoch()] == [chain.epoch; 2];
+        self.require(is_current, REFINEMENT, "TC-31", "signs in another epoch than its record's");
     }
 
     /// TC-14.
@@ -108,6 +143,7 @@ impl Monitor {
         parent: &Block,
         certified: Option<u32>,
     ) -> Marks {
+        self.sign_in(terms.chain, disk);
         let (rules, header) = (terms.rules, block.header());
         let round = terms.chain.round_of(header.timestamp);
         let (qc, tc) = (header.qc().map(|qc| qc.round), header.tcs().next().map(|tc| tc.round));
@@ -170,9 +206,15 @@ impl Monitor {
         }
     }
 
-    pub(super) fn judge_timeout(&mut self, disk: &Record, statement: Statement) -> Marks {
+    pub(super) fn judge_timeout(
+        &mut self,
+        chain: &Chain,
+        disk: &Record,
+        statement: Statement,
+    ) -> Marks {
         // TO-22: one of round 0 is a beacon, and promises nothing.
         let Statement::Timeout { round: round @ 1.., claim, .. } = statement else { return 0 };
+        self.sign_in(chain, disk);
         self.may_repeat = false;
         let (last_round, _) = std::mem::replace(&mut self.signed, (round, None));
         self.require(
@@ -200,7 +242,6 @@ impl Monitor {
     pub(super) fn judge_final(
         &mut self,
         terms: &Judge,
-        quorum: usize,
         block: &Block,
         proof: &FinalityProof,
         [proven, in_order]: [&'static str; 2],
@@ -209,20 +250,28 @@ impl Monitor {
         let round = |block: &Block| terms.chain.round_of(block.header().timestamp);
         let is_proven = match &proof.blocks[..] {
             // One proof may cover many blocks, and is verified with the last.
-            [.., parent, child] if parent.id() == block.id() => {
+            [.., parent, child]
+                if parent.header().closing().unwrap_or(parent.id()) == block.id() =>
+            {
                 let carried = child.header().qc().filter(|qc| qc.block == parent.id());
                 guards::finalises(
                     round(parent),
                     round(child),
                     carried.is_some(),
                     child.header().is_quiet(),
-                ) && carried.into_iter().chain([&proof.qc]).all(|qc| qc.signatures.len() >= quorum)
+                ) && carried
+                    .into_iter()
+                    .chain([&proof.qc])
+                    .all(|qc| is_quorum(terms.chain, qc.signers()))
                     && proof.verify(terms).is_ok()
             }
             [earlier @ .., _, _] => earlier.iter().any(|one| one.id() == block.id()),
             _ => false,
         };
         self.require(is_proven, proven, "TC-25", "finalises a block without a 2-chain");
+        let is_open =
+            block.header().closing().is_none() && block.header().epoch() == terms.chain.epoch;
+        self.require(is_open, proven, "TC-29", "finalises a block beyond its epoch");
         let what = "finalises a block that does not follow its last final one";
         self.require(is_next, in_order, "TC-26", what);
     }

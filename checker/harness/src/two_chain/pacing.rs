@@ -43,7 +43,8 @@ struct Standing {
     carried_qc: Option<u32>,
     highest_qc: u32,
     beat: Option<Beat>,
-    doubts_clock: bool,
+    /// It doubts its clock, or is not in the set.
+    abstains: bool,
 }
 
 impl Standing {
@@ -65,7 +66,7 @@ impl Standing {
 
     /// At the slow pace, the answer also depends on whether the node is quiet and the beat stirred.
     fn is_due(self, testnet: &Testnet<impl Keys>, now: u32, [quiet, stirred]: [bool; 2]) -> bool {
-        if self.doubts_clock {
+        if self.abstains {
             return false;
         } else if let Some(Beat { round, gives_up }) = self.beat {
             let is_shaped =
@@ -101,6 +102,12 @@ impl Pacing {
         Self { standing, excused, ..Self::default() }
     }
 
+    /// The node has dropped the signatures that it was waiting to make.
+    pub(super) fn excuse(&mut self, now: u32) {
+        // The clock may have been set back since a timeout fell due.
+        self.excused = self.due_in.iter().copied().fold(self.excused.max(now), u32::max);
+    }
+
     pub(super) fn watch<K: Keys>(
         &mut self,
         testnet: &Testnet<K>,
@@ -112,7 +119,7 @@ impl Pacing {
         let (machine, now) = (step.machine, testnet.round_at(time));
         let after = Standing {
             beat: machine.beat(),
-            doubts_clock: machine.doubts_clock(),
+            abstains: machine.doubts_clock() || !testnet.members().contains(node),
             ..Standing::of(testnet, machine.head(), machine.last_final(), machine.qcs())
         };
         // The head moves within a step, so the timers are read on both sides of it.
@@ -139,8 +146,7 @@ impl Pacing {
         if let Input::Persisted { durable } = *step.input {
             self.is_writing = false;
             if !durable {
-                // The clock may have been set back since the timeout fell due.
-                self.excused = self.due_in.iter().copied().fold(self.excused.max(now), u32::max);
+                self.excuse(now);
             }
         }
         step.outputs

@@ -44,8 +44,8 @@ pub struct Known {
 pub struct Pool {
     blocks: BTreeMap<BlockId, Known>,
     labels: BTreeMap<Label, BlockId>,
-    /// Honest nodes' claims, by the round that they timed out.
-    claims: BTreeMap<u32, Vec<(Node, Claim)>>,
+    /// Honest nodes' claims, by the round that they timed out and their epoch.
+    claims: BTreeMap<(u32, Option<BlockId>), Vec<(Node, Claim)>>,
     /// By height.
     final_at: Facts<u32, Label, ()>,
     /// The highest block that a 2-chain makes final.
@@ -143,14 +143,16 @@ impl Pool {
         self.get(block.id()).is_some()
     }
 
+    /// Here and below, the testnet is that of the block's epoch.
     pub(super) fn add_votes(&mut self, testnet: &Testnet<impl Keys>, id: BlockId, voters: NodeSet) {
         let Some(known) = self.blocks.get_mut(&id) else { return };
         known.voters = known.voters | voters;
-        let newly = !known.certified
-            && (known.voters | testnet.roles.byzantine).len() >= testnet.bounds.quorum();
+        let newly = !known.certified && testnet.is_enough(known.voters);
         known.certified |= newly;
         let round = known.label.round;
-        if newly && self.of_round(round).filter(|known| known.certified).count() > 1 {
+        let is_rival =
+            |one: &&Known| one.certified && one.block.header().epoch() == testnet.chain.epoch;
+        if newly && self.of_round(round).filter(is_rival).count() > 1 {
             self.certified_twice = Some(self.certified_twice.map_or(round, |one| one.min(round)));
         }
         if let Some(parent) = newly.then(|| self.finalised_by(id)).flatten() {
@@ -174,18 +176,29 @@ impl Pool {
         self.last_final = self.last_final.max(label);
     }
 
-    /// The parent, if this block and it are a 2-chain.
+    /// The parent, or the block that closed its epoch, if this block and the parent are a 2-chain.
     pub(super) fn finalised_by(&self, id: BlockId) -> Option<Label> {
         let child = self.get(id).filter(|child| child.certified)?;
         let parent = self.get(child.block.header().previous).filter(|parent| parent.certified)?;
         let carried = child.block.header().qc().is_some_and(|qc| qc.block == parent.block.id());
         let is_quiet = child.block.header().is_quiet();
+        let of_epoch = |one: &&Known| one.block.header().epoch() == child.block.header().epoch();
+        let marked = self
+            .ancestry(parent.block.id())
+            .take_while(|one| one.block.header().closing().is_some());
+        let last = marked.last().and_then(|first| self.get(first.block.header().previous));
         guards::finalises(parent.label.round, child.label.round, carried, is_quiet)
-            .then_some(parent.label)
+            .then(|| last.filter(of_epoch).unwrap_or(parent).label)
     }
 
-    pub(super) fn add_timeout(&mut self, node: Node, round: u32, claim: Claim) {
-        let claims = self.claims.entry(round).or_default();
+    pub(super) fn add_timeout(
+        &mut self,
+        testnet: &Testnet<impl Keys>,
+        node: Node,
+        round: u32,
+        claim: Claim,
+    ) {
+        let claims = self.claims.entry((round, testnet.chain.epoch)).or_default();
         claims.push((node, claim));
         claims.sort_by_key(|(node, claim)| (*node, claim.round));
         claims.dedup_by_key(|(node, _)| *node);
@@ -194,24 +207,24 @@ impl Pool {
         }
     }
 
-    /// Keeps the rounds that give some certified block its newest TC, and the latest round. Who
-    /// made which claim changes nothing but ids, so the claims are dealt out in order.
+    /// Keeps the rounds that give some certified block its newest TC, and the latest round. Among
+    /// equal weights, who made which claim changes nothing but ids, so those are dealt out in order.
     pub(super) fn forget_superseded_timeouts(&mut self, testnet: &Testnet<impl Keys>) {
-        let needed = testnet.bounds.quorum().saturating_sub(testnet.roles.byzantine.len());
         let newest_for = |known: &Known| {
-            let low = |claims: &[(Node, Claim)]| {
-                claims
+            let is_usable = |claims: &[(Node, Claim)]| {
+                let low = claims
                     .iter()
-                    .filter(|(_, claim)| testnet.relative(claim.round) <= known.label.round)
-                    .count()
+                    .filter(|(_, claim)| testnet.relative(claim.round) <= known.label.round);
+                testnet.is_enough(low.map(|(node, _)| *node).collect())
             };
-            self.claims.iter().rfind(|(_, claims)| low(claims) >= needed).map(|(round, _)| *round)
+            self.claims.iter().rfind(|(_, claims)| is_usable(claims)).map(|(round, _)| *round)
         };
         let certified = self.blocks.values().filter(|known| known.certified);
-        let kept: Vec<u32> =
+        let kept: Vec<_> =
             certified.filter_map(newest_for).chain(self.claims.keys().last().copied()).collect();
         self.claims.retain(|round, _| kept.contains(round));
-        for claims in self.claims.values_mut() {
+        let is_equal = testnet.bounds.census().is_equal();
+        for claims in self.claims.values_mut().filter(|_| is_equal) {
             claims.sort_by_key(|(_, claim)| (claim.round, claim.block));
             claims
                 .iter_mut()
@@ -226,7 +239,7 @@ impl Pool {
         let signers = if label.round == 0 {
             testnet.bounds.everyone()
         } else {
-            known.voters | testnet.roles.byzantine
+            known.voters | testnet.byzantine()
         };
         Some(testnet.qc(&known.block, signers))
     }
@@ -240,14 +253,14 @@ impl Pool {
     ) -> Option<Tc> {
         let honest = self
             .claims
-            .get(&round)
+            .get(&(round, testnet.chain.epoch))
             .into_iter()
             .flatten()
             .copied()
             .filter(|(_, claim)| counts(claim));
         let claims: Vec<_> =
-            honest.chain(testnet.roles.byzantine.iter().map(|node| (node, Claim::NONE))).collect();
-        (claims.len() >= testnet.bounds.quorum()).then(|| {
+            honest.chain(testnet.byzantine().iter().map(|node| (node, Claim::NONE))).collect();
+        testnet.is_quorum(claims.iter().map(|(node, _)| *node).collect()).then(|| {
             let timeouts =
                 claims.into_iter().map(|(node, claim)| testnet.timeout(node, round, claim));
             let mut votes: Vec<_> =
@@ -324,6 +337,8 @@ impl Pool {
             .collect();
         let own = self.get(block.id()).map_or("a block".into(), |known| known.label.to_string());
         let mark = if header.is_quiet() { ", as a quiet child" } else { "" };
-        format!("{own} on {}, with {qc}{tc}{mark}", label(header.previous))
+        let closes = if header.next_set().is_some() { ", naming the next set" } else { "" };
+        let opens = if header.epoch() == Some(header.previous) { ", in a new epoch" } else { "" };
+        format!("{own} on {}, with {qc}{tc}{mark}{opens}{closes}", label(header.previous))
     }
 }

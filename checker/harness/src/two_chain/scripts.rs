@@ -29,13 +29,13 @@ impl Script {
         };
         Self {
             bounds,
-            roles: Roles { byzantine: set(byzantine), crashed: set(crashed) },
+            roles: Roles { byzantine: set(byzantine), crashed: set(crashed), ..Roles::default() },
             plans: Vec::new(),
         }
     }
 
     pub fn testnet<K: Keys>(&self, keys: K, rules: Rules) -> Testnet<K> {
-        Testnet::new(keys, self.bounds, rules, self.roles)
+        Testnet::new(keys, self.bounds.clone(), rules, self.roles)
     }
 
     pub fn play<K: Keys>(&self, keys: K, rules: Rules) -> Cluster<K> {

@@ -12,15 +12,17 @@ use super::{
 use crate::{Story, network::Network};
 
 pub(super) fn introduce(testnet: &Testnet<impl Keys>) -> String {
-    let (nodes, quorum, roles) = (testnet.bounds.nodes, testnet.bounds.quorum(), testnet.roles);
-    let down = if roles.crashed.is_empty() {
-        String::new()
-    } else {
-        format!(" Down: {}.", names::nodes(roles.crashed))
+    let Testnet { bounds, roles, threshold, .. } = testnet;
+    let changes = match bounds.epochs {
+        0 => String::new(),
+        epochs => format!(" The set changes {epochs} times, among {} nodes.", bounds.population()),
     };
     format!(
-        "{nodes} validators lead in turn, from A in round 0; the quorum is {quorum}. Byzantine: {}.{down} All start from b0, which is certified.",
-        names::nodes(roles.byzantine)
+        "{} validators lead in turn, from A in round 0; the quorum is {threshold}.{}{changes} Byzantine: {}.{} All start from b0, which is certified.",
+        bounds.nodes,
+        names::weights(&bounds.weights),
+        names::nodes(roles.byzantine),
+        names::other_roles(roles),
     )
 }
 

@@ -1,6 +1,7 @@
 //! The `timeouts` protocol: progress of the same whole nodes.
 
 use quorate_spec::{
+    SettingError,
     timeouts::{Beats, Settings, System},
     two_chain::Rules,
 };
@@ -44,6 +45,7 @@ impl Descriptor for Timeouts {
 
     fn checked(settings: Settings) -> Result<Settings, SetupError> {
         settings.check()?;
+        SettingError::old_rules::<Rules>(settings.outdated, settings.old_rules.as_deref())?;
         Ok(settings)
     }
 
@@ -70,8 +72,7 @@ impl Descriptor for Timeouts {
     }
 
     fn census(model: &Configured<Self>) -> Census {
-        let Settings { nodes, byzantine, crashed, .. } = model.settings;
-        Census { nodes, byzantine, crashed }
+        model.settings.stakes().census
     }
 
     fn world(model: &Configured<Self>, roles: Roles) -> Result<Self::World, SetupError> {

@@ -1,11 +1,11 @@
 //! What whole nodes share, and how their runs are judged.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use quorate_checker::{Facts, Frame};
 use quorate_core::{
     Machine, Millis, Peer,
-    two_chain::{Footprint, Input, Message},
+    two_chain::{Block, BlockId, Footprint, Input, Message},
 };
 use quorate_spec::{Node, NodeSet, names, two_chain::property::*};
 use rand_chacha::ChaCha8Rng;
@@ -23,22 +23,47 @@ const MOST_SKEW: Millis = 300;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct World<K> {
+    /// The first epoch.
     pub testnet: Arc<Testnet<K>>,
+    /// By the block that names their set, whether or not that is final.
+    later_epochs: BTreeMap<BlockId, Arc<Testnet<K>>>,
     pub pool: Pool,
-    /// Those of honest nodes, by voter and round.
-    pub(super) votes: Facts<(Node, u32), Label, ()>,
+    /// Those of honest nodes, by voter, round and epoch.
+    pub(super) votes: Facts<(Node, u32, u32), Label, ()>,
     pub(super) conduct: Conduct,
 }
 
 impl<K: Keys> World<K> {
     pub fn new(testnet: Testnet<K>, conduct: Conduct) -> Self {
         let (pool, votes) = (Pool::new(&testnet), Facts::default());
-        Self { testnet: Arc::new(testnet), pool, votes, conduct }
+        Self { testnet: Arc::new(testnet), later_epochs: BTreeMap::new(), pool, votes, conduct }
+    }
+
+    /// The epoch that this block opens, or the first.
+    pub(super) fn epoch(&self, opened_by: Option<BlockId>) -> &Arc<Testnet<K>> {
+        opened_by.and_then(|block| self.later_epochs.get(&block)).unwrap_or(&self.testnet)
+    }
+
+    /// The epoch that follows the highest final block.
+    pub(super) fn latest_epoch(&self) -> &Arc<Testnet<K>> {
+        let last = self.pool.labelled(self.pool.last_final).map(|known| &known.block);
+        self.epoch(
+            last.and_then(|last| {
+                last.header().next_set().map(|_| last.id()).or(last.header().epoch())
+            }),
+        )
+    }
+
+    /// See [`Pool::add`].
+    pub(super) fn add(&mut self, block: &Arc<Block>) -> bool {
+        let testnet = Arc::clone(self.epoch(block.header().epoch()));
+        self.later_epochs.extend(testnet.after(block).map(|next| (block.id(), Arc::new(next))));
+        self.pool.add(&testnet, block)
     }
 
     /// A joiner gets a block in each round trip, while the chain grows by one in each round.
     fn slowest_fetch(&self) -> u32 {
-        let (bounds, trips) = (self.testnet.bounds, 1_000 / (2 * self.conduct.delay_ms + 20));
+        let (bounds, trips) = (&self.testnet.bounds, 1_000 / (2 * self.conduct.delay_ms + 20));
         (bounds.rounds + self.testnet.deadline()) / (trips.clamp(2, 16) - 1)
     }
 }
@@ -60,9 +85,10 @@ impl<K: Keys> network::World for World<K> {
     const KINDS: &[&str] = &["votes", "timeouts", "QCs", "blocks"];
 
     fn shape(&self) -> Shape {
-        let Testnet { bounds, roles, .. } = *self.testnet;
+        let Testnet { ref bounds, roles, rules, .. } = *self.testnet;
+        let old_rules = bounds.old_rules().ok().flatten().unwrap_or(rules);
         Shape {
-            nodes: bounds.nodes,
+            nodes: bounds.population(),
             roles,
             start: self.testnet.start_of(0),
             round: 1_000,
@@ -71,7 +97,7 @@ impl<K: Keys> network::World for World<K> {
             // A joiner may have the whole chain to fetch, in full batches.
             patience: self.testnet.deadline() + bounds.rounds / 64,
             restarts: bounds.restarts,
-            skew: match self.testnet.rules.quiet_child {
+            skew: match rules.quiet_child && old_rules.quiet_child {
                 true => MOST_SKEW,
                 false => MOST_SKEW.min(DELAY_AND_SKEW.saturating_sub(self.conduct.delay_ms.into())),
             },
@@ -120,7 +146,7 @@ impl<K: Keys> network::World for World<K> {
         match (property, votes.conflict()) {
             (AGREEMENT, _) => pool.explain_conflict(),
             (ONE_QC_PER_ROUND, _) => pool.explain_two_qcs(),
-            (NO_EQUIVOCATION, Some((&(node, _), [(one, ()), (other, ())]))) => {
+            (NO_EQUIVOCATION, Some((&(node, ..), [(one, ()), (other, ())]))) => {
                 Some(format!("{} signs for both {one} and {other} (TC-14).", names::node(node)))
             }
             _ => network.honest_members().find_map(|(node, member)| {
@@ -132,12 +158,12 @@ impl<K: Keys> network::World for World<K> {
     fn stall(network: &Network<Validator<K>>, _: &str, since: Millis) -> Option<String> {
         let testnet = &network.world.testnet;
         let lacking = lacking(network, testnet.relative(testnet.round_at(since)) + 1);
-        (!lacking.is_empty())
+        (!lacking.is_empty() && testnet.owes_progress())
             .then(|| format!("{} had finalised none of their blocks", names::nodes(lacking)))
     }
 
     fn overgrowth(network: &Network<Validator<K>>) -> Option<String> {
-        let testnet = &network.world.testnet;
+        let testnet = Some(&network.world.testnet).filter(|testnet| testnet.owes_progress())?;
         // Each validator may have two votes and a timeout in each of the 64 rounds ahead, and a few behind.
         let most = 3 * 80 * usize::from(testnet.bounds.nodes);
         network.honest_members().find_map(|(node, member)| {

@@ -31,7 +31,10 @@ fn simulated<D: Descriptor + Protocol>(
     };
     let instance = choice.instances(&protocol, Stage::Simulation).unwrap().remove(0);
     let model = Configured::<D>::new(&instance).unwrap();
-    let roles = D::census(&model).draw(&mut ChaCha8Rng::seed_from_u64(seed));
+    let roles = quorate_harness::network::draw_roles(
+        &D::census(&model),
+        &mut ChaCha8Rng::seed_from_u64(seed),
+    );
     let run = Run::seeded(D::world(&model, roles).unwrap(), model.conduct, seed);
     let mut run = run.judging(D::World::PROGRESS, None).recording();
     (0..rounds).all(|_| run.play_round());

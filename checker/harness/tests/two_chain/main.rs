@@ -3,6 +3,7 @@ mod models;
 mod network;
 mod node;
 mod stalls;
+mod upgrades;
 
 use std::{collections::VecDeque, sync::Arc};
 

@@ -8,8 +8,10 @@ use std::{
 };
 
 use miette::{Result, bail, miette};
+use quorate_core::two_chain::Weight;
 use quorate_shell::{Config, Faults, Member, Network, Protocol, Secrets};
 
+use super::Shape;
 use crate::{commands::node::CONFIG_VERSION, files, output::plain};
 
 pub const CONFIG: &str = "node.toml";
@@ -33,6 +35,7 @@ impl Layout {
         protocol: Protocol,
         rules: &str,
         nodes: usize,
+        shape: &Shape,
         faults: Faults,
     ) -> Result<Self> {
         let reserve = |port| {
@@ -44,7 +47,9 @@ impl Layout {
             bail!("there are not {nodes} free ports on loopback");
         }
         let folders: Vec<_> = (0..nodes).map(|node| folder.join(format!("node-{node}"))).collect();
-        let has_observer = matches!(protocol, Protocol::HeightSync | Protocol::FastSync);
+        let changes_set = shape.epochs > 0;
+        let has_observer =
+            changes_set || matches!(protocol, Protocol::HeightSync | Protocol::FastSync);
         let mut members = Vec::new();
         for (own, port) in folders.iter().zip(ports) {
             fs::create_dir_all(own)
@@ -57,11 +62,18 @@ impl Layout {
                 address: format!("{}:{port}", Ipv4Addr::LOCALHOST),
                 origin,
                 observer,
+                weight: shape.weights.get(members.len()).copied().map(Weight),
             });
         }
         let start = SystemTime::UNIX_EPOCH.elapsed().map_err(plain)?.as_secs() as u32 + 1;
-        let network =
-            Network { protocol, rules: rules.into(), name: "cluster".into(), start, members };
+        let network = Network {
+            protocol,
+            rules: rules.into(),
+            name: "cluster".into(),
+            start,
+            changes_set,
+            members,
+        };
         network.check().map_err(plain)?;
         for (own, node) in folders.iter().zip(0..) {
             let config = Config {
@@ -69,6 +81,7 @@ impl Layout {
                 store: STORE.into(),
                 log: Some("log".into()),
                 listen: None,
+                rules: shape.old_rules.clone().filter(|_| (node as usize) < shape.outdated),
                 network: network.clone(),
                 faults: Faults { seed: faults.seed.wrapping_add(node), ..faults },
             };

@@ -1,6 +1,7 @@
 mod chaos;
 mod layout;
 mod processes;
+mod shape;
 
 use std::{
     fs,
@@ -12,12 +13,13 @@ use std::{
 use miette::{Result, bail};
 use quorate_checker::Limits;
 use quorate_harness::SetupError;
-use quorate_shell::{Faults, Progress, Protocol};
-use serde_json::json;
+use quorate_shell::{Faults, Progress, Protocol, stand_ins::EPOCH_BLOCKS};
+use serde_json::{Value, json};
 
-use self::{chaos::Chaos, layout::Layout, processes::Processes};
+use self::{chaos::Chaos, layout::Layout, processes::Processes, shape::Shape};
 use crate::{
     logs,
+    model_flags::parse_setting,
     output::{Exit, Printer, count, plain},
     search_flags::{parse_time, stop_on_interrupt},
 };
@@ -40,6 +42,12 @@ pub struct Arguments {
     /// The rule set
     #[arg(long, value_name = "NAME", default_value = "hardened")]
     rules: String,
+    /// For two-chain: the rule set that `--set outdated=K` nodes still run
+    #[arg(long, value_name = "NAME")]
+    old_rules: Option<String>,
+    /// For two-chain: `weights`, `outdated`, or `epochs` for so many changes of the set and a joiner
+    #[arg(long, value_name = "KEY=VALUE", value_parser = parse_setting)]
+    set: Vec<(String, Value)>,
     /// Kill and restart nodes, and drop and delay messages. A block must be final after the last kill
     #[arg(long)]
     chaos: bool,
@@ -72,7 +80,11 @@ impl Run<'_> {
     /// Returns why the goal was not reached.
     fn watch(&mut self, patience: Duration, limits: &Limits) -> Result<Option<String>> {
         let (network, nodes) = (&self.processes.layout.network, self.heights.len());
-        let mut joiner = (network.protocol == Protocol::FastSync).then_some(nodes - 1);
+        let mut joiner =
+            (network.protocol == Protocol::FastSync || network.changes_set).then_some(nodes - 1);
+        // The first block has height 1, and is not counted.
+        let joins_at =
+            if network.changes_set { u64::from(EPOCH_BLOCKS) - 1 } else { JOINER_STARTS_AT };
         (0..joiner.unwrap_or(nodes)).try_for_each(|node| self.processes.start(node))?;
         let (mut lowest, mut highest, mut last_news) = (0, 0, Instant::now());
         loop {
@@ -84,7 +96,7 @@ impl Run<'_> {
                 Ok((node, Progress::Signed)) => signer = Some(node),
                 Err(_) => {}
             }
-            if let Some(node) = joiner.take_if(|_| highest >= JOINER_STARTS_AT) {
+            if let Some(node) = joiner.take_if(|_| highest >= joins_at) {
                 eprintln!("node {node} joins");
                 self.processes.start(node)?;
             }
@@ -118,7 +130,7 @@ impl Run<'_> {
     }
 }
 
-fn run_in(folder: &Path, arguments: &Arguments, printer: Printer) -> Result<Exit> {
+fn run_in(folder: &Path, arguments: &Arguments, shape: &Shape, printer: Printer) -> Result<Exit> {
     let Arguments { nodes, heights, seed, erase_records, .. } = *arguments;
     let protocol = serde_json::from_value(json!(arguments.protocol)).map_err(plain)?;
     let (faults, kills) = if arguments.chaos {
@@ -128,12 +140,12 @@ fn run_in(folder: &Path, arguments: &Arguments, printer: Printer) -> Result<Exit
     };
     let (limits, began) = (Limits::default(), Instant::now());
     stop_on_interrupt(&limits)?;
-    let layout = Layout::new(folder, protocol, &arguments.rules, nodes.into(), faults)?;
+    let layout = Layout::new(folder, protocol, &arguments.rules, nodes.into(), shape, faults)?;
     let mut run = Run {
         processes: Processes::new(&layout),
         chaos: Chaos::new(seed, kills, erase_records),
         heights: vec![0; nodes.into()],
-        goal: heights,
+        goal: heights.max(u64::from(shape.epochs) * u64::from(EPOCH_BLOCKS)),
     };
     let shortfall = run.watch(arguments.patience, &limits)?;
     let Run { processes, chaos: Chaos { kills, .. }, heights, .. } = run;
@@ -143,24 +155,34 @@ fn run_in(folder: &Path, arguments: &Arguments, printer: Printer) -> Result<Exit
         (Err(unreadable), Some(shortfall)) => bail!("{shortfall}\n{unreadable}"),
         (report, _) => report?,
     };
-    let doubt = shortfall.or_else(|| report.doubt());
+    let changes = (shape.epochs > 0).then_some(report.ledger.set_changes);
+    let too_few = changes.filter(|changes| *changes < shape.epochs as usize);
+    let too_few = too_few
+        .map(|changes| format!("the logs prove only {} of the set", count(changes, "change")));
+    let doubt = shortfall.or(too_few).or_else(|| report.doubt());
     let (height, seconds) =
         (heights.into_iter().min().unwrap_or_default(), began.elapsed().as_secs());
     printer.line(format!(
-        "{} reached height {height} in {seconds} s, with {}",
+        "{} reached height {height} in {seconds} s, with {}{}",
         count(nodes, "node"),
-        count(kills, "kill")
+        count(kills, "kill"),
+        changes
+            .map(|changes| format!(" and {} of the set", count(changes, "change")))
+            .unwrap_or_default()
     ));
     Ok(report.print(
         printer,
         doubt,
-        json!({"nodes": nodes, "height": height, "kills": kills, "seconds": seconds}),
+        json!({"nodes": nodes, "height": height, "kills": kills, "epochs": changes.unwrap_or(0), "seconds": seconds}),
     ))
 }
 
 pub fn run(arguments: &Arguments, printer: Printer) -> Result<Exit> {
-    let rule_sets =
-        &quorate_harness::protocol(&arguments.protocol).map_err(plain)?.about().rule_sets;
+    let protocol = quorate_harness::protocol(&arguments.protocol).map_err(plain)?;
+    let old_rules = arguments.old_rules.iter().map(|name| ("old_rules".into(), json!(name)));
+    let settings = arguments.set.iter().cloned().chain(old_rules).collect();
+    let (shape, rule_sets) =
+        (&Shape::new(protocol, settings, arguments.nodes)?, &protocol.about().rule_sets);
     if rule_sets.iter().all(|(name, _)| *name != arguments.rules) {
         return Err(plain(SetupError::unknown(
             "rule set",
@@ -177,10 +199,10 @@ pub fn run(arguments: &Arguments, printer: Printer) -> Result<Exit> {
         if fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()) {
             bail!("{}: the folder is not empty", folder.display());
         }
-        return run_in(folder, arguments, printer);
+        return run_in(folder, arguments, shape, printer);
     }
     let folder = tempfile::Builder::new().prefix("quorate-cluster-").tempdir().map_err(plain)?;
-    let exit = run_in(folder.path(), arguments, printer);
+    let exit = run_in(folder.path(), arguments, shape, printer);
     if !matches!(exit, Ok(Exit::Holds)) {
         eprintln!("The nodes' files are in {}", folder.keep().display());
     }

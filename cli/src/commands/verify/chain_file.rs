@@ -1,12 +1,12 @@
 //! The file that describes a 2-chain network.
 
-use std::path::Path;
+use std::{collections::BTreeMap, path::Path};
 
 use miette::Result;
 use quorate_core::{
     bytes::{Bytes, Hash},
     json::two_chain::SchemeName,
-    two_chain::{Chain, Domains, Name, Scheme, Validator},
+    two_chain::{BlockId, Chain, Domains, Name, Scheme, Validator, Weight},
 };
 use serde::{Deserialize, Deserializer};
 
@@ -38,6 +38,11 @@ struct ChainFields {
     domains: Domains,
     #[serde(deserialize_with = "validators")]
     validators: Vec<Validator>,
+    #[serde(default)]
+    weights: BTreeMap<Name, Weight>,
+    #[serde(default)]
+    changes_set: bool,
+    epoch: Option<BlockId>,
     #[serde(default)]
     schedule: Vec<Name>,
     anchor_time: u32,

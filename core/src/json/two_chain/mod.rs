@@ -17,8 +17,8 @@ use crate::{
     Millis,
     bytes::{Bytes, Hash},
     two_chain::{
-        self as machine, Block, BlockId, Chain, Message, Name, Node, Output, Payload, PayloadRoot,
-        Peer, ProofFile, Record, Roots, Scheme, Setup,
+        self as machine, Block, BlockId, Chain, Extension, Member, Message, Name, Node, Output,
+        Payload, PayloadRoot, Peer, ProofFile, Record, Roots, Scheme, Setup,
     },
 };
 
@@ -43,6 +43,8 @@ struct Config {
     #[serde(default)]
     roots: Roots,
     last_final: Option<Bytes>,
+    /// The last final block that names a set.
+    last_closing: Option<Bytes>,
     #[serde(with = "crate::decimal")]
     now_ms: Millis,
 }
@@ -54,7 +56,7 @@ enum Input {
     Advance { ms: u32 },
     Restore { blocks: Vec<Bytes> },
     Serve { to: Peer, blocks: Vec<Bytes> },
-    Built { round: u32, payload: Bytes, root: Option<PayloadRoot> },
+    Built { round: u32, payload: Bytes, root: Option<PayloadRoot>, next_set: Option<Vec<Member>> },
     Approved { block: BlockId, approved: bool },
 }
 
@@ -70,7 +72,16 @@ where
     E: Engine<Machine> + Send + 'static,
 {
     let (rules, record): (_, Record) = (read_rules(rules)?, read_record(record)?);
-    let Config { chain, scheme, name, backoff_cap, roots, last_final, now_ms } = read(node)?;
+    let Config { chain, scheme, name, backoff_cap, roots, last_final, last_closing, now_ms } =
+        read(node)?;
+    let chain = match last_closing {
+        None => chain,
+        Some(bytes) => {
+            Block::from_bytes(&bytes.0, &scheme).and_then(|block| chain.after(&block)).ok_or_else(
+                || Error::new("`last_closing` is not the `bytes` of a block that names a set"),
+            )?
+        }
+    };
     let usual = Setup::new(Arc::new(chain), name);
     let backoff_cap = backoff_cap.unwrap_or(usual.backoff_cap);
     let setup = Setup { rules, backoff_cap, roots, ..usual };
@@ -85,15 +96,16 @@ where
 
 impl OwnHost {
     fn is_signed(&self, by: Option<Name>, digest: &Hash, signature: &[u8]) -> bool {
-        let signer = self.setup.chain.validators.iter().find(|one| Some(one.name) == by);
-        signer.is_some_and(|signer| self.scheme.verify(&signer.key.0, digest, signature))
+        let key = by.and_then(|name| self.setup.chain.key(name));
+        key.is_some_and(|key| self.scheme.verify(&key.0, digest, signature))
     }
 
-    /// Blocks up to the anchor are taken on trust.
+    /// Blocks up to the anchor are taken on trust, and so are those that finalised it.
     fn stored_block(&self, bytes: &Bytes) -> Result<Arc<Block>, Error> {
         let is_sound = |block: &Block| {
             let header = block.header();
             header.timestamp <= self.setup.chain.anchor_time
+                || header.epoch() < self.setup.chain.epoch
                 || (self.setup.roots == Roots::CheckedByHost || block.is_intact())
                     && self.is_signed(Some(header.producer), &header.digest(), &block.signature().0)
         };
@@ -135,8 +147,12 @@ impl Wiring for OwnHost {
                 let message = Message::Blocks(self.stored_blocks(&blocks)?);
                 self.carry_out(Output::Send { to, message }, cx);
             }
-            Input::Built { round, payload, root } => {
-                let usual = Payload::new(payload.0);
+            Input::Built { round, payload, root, next_set } => {
+                if next_set.is_some() && !self.setup.chain.changes_set {
+                    return Err(Error::new("`next_set` needs a chain with `changes_set`"));
+                }
+                let extensions = next_set.map(Extension::NextSet).into_iter().collect();
+                let usual = Payload { extensions, ..Payload::new(payload.0) };
                 let root = match self.setup.roots {
                     Roots::Sha256 => Some(usual.root).filter(|_| root.is_none()),
                     Roots::CheckedByHost => root,
@@ -177,9 +193,11 @@ impl Wiring for OwnHost {
             }
             Output::Approve(block) => json!({"type": "approve", "block": view(&block)}),
             Output::Final { block, proof } => {
+                if let Some(next) = self.setup.chain.after(&block) {
+                    self.setup.chain = Arc::new(next);
+                }
                 // Each proof is given once, or a long catch-up would take quadratic space.
-                let is_last = proof.blocks.last().map(|child| child.header().previous);
-                let proof = (is_last == Some(block.id())).then(|| ProofFile::from(&*proof));
+                let proof = proof.ends_with(block.id()).then(|| ProofFile::from(&*proof));
                 json!({"type": "final", "block": view(&block), "proof": proof})
             }
             Output::Equivocated(proof) => json!({"type": "equivocation", "proof": proof}),
@@ -213,11 +231,13 @@ fn plausible(now: Millis) -> Result<Millis, Error> {
 }
 
 fn view(block: &Block) -> Value {
-    json!({
+    let mut view = json!({
         "id": block.id(),
         "height": block.id().height(),
         "parent": block.header().previous,
         "payload": block.payload(),
         "bytes": Bytes(block.to_bytes()),
-    })
+    });
+    block.header().next_set().into_iter().for_each(|set| view["next_set"] = json!(set));
+    view
 }

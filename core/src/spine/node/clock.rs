@@ -54,6 +54,6 @@ impl<V: Verifier> Node<V> {
     fn witness(&mut self, seat: PublicKey, lag: u32) {
         let bar =
             self.chain.network.params.full_bar(self.chain.rules, self.chain.tip().seats.len());
-        self.contest.lead.witness(seat, lag, bar);
+        self.contest.lead.witness(seat, lag, |seats| seats.len() >= bar);
     }
 }

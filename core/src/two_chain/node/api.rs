@@ -13,14 +13,15 @@ use crate::{
     },
 };
 
-/// Everything that is fixed for the life of a node.
+/// What a node is started with.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Setup {
-    /// The chain.
+    /// The chain, in the epoch that follows the last final block.
     pub chain: Arc<Chain>,
     /// The rule set.
     pub rules: Rules,
-    /// The validator that the node is, or `None` for an observer.
+    /// The validator that the node is, or `None` for an observer. If the set changes, the node signs
+    /// in each epoch that has this name.
     pub name: Option<Name>,
     /// The longest wait before a timeout, in rounds. VIZ has 8.
     pub backoff_cap: u32,
@@ -97,7 +98,7 @@ pub struct Payload {
     pub root: PayloadRoot,
     /// What only the host understands.
     pub bytes: Bytes,
-    /// Versions, or an equivocation proof. The node adds the certificates.
+    /// Versions, an equivocation proof, or the next set. The node adds the certificates.
     pub extensions: Vec<Extension>,
 }
 
@@ -170,7 +171,8 @@ pub enum Output {
     /// withholds just this node's vote.
     Approve(Arc<Block>),
     /// The next final block. It may never have come in `Approve`, or have been given a no, so
-    /// applying it must not fail. The proof may cover its neighbours too.
+    /// applying it must not fail. The proof may cover its neighbours too. Store this copy of a block
+    /// that names a set, since it has the seal, and do so before you carry out any later output.
     Final {
         /// The child of the last one.
         block: Arc<Block>,

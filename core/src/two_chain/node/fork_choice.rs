@@ -4,7 +4,7 @@ use alloc::collections::BTreeSet;
 use core::cmp::{Ordering, Reverse};
 
 use super::tree::{Entry, Tree};
-use crate::two_chain::{BlockId, Votes};
+use crate::two_chain::{BlockId, ValidatorSet, Votes};
 
 fn rank(entry: &Entry) -> u32 {
     let header = entry.block.header();
@@ -30,7 +30,7 @@ impl Tree {
     }
 
     /// TO-13, for a block that has just been accepted.
-    pub(super) fn follow_rank(&mut self, id: BlockId) {
+    pub(super) fn follow_rank(&mut self, id: BlockId, set: ValidatorSet) {
         let (Some(new), Some(tip), head) = (self.get(id), self.get(self.tip), self.head()) else {
             return;
         };
@@ -48,29 +48,29 @@ impl Tree {
             || rank(new) > rank(tip) && !self.is_certified(tip.id());
         let tip = if takes_tip { new } else { tip };
         let wins = match rank(tip).cmp(&rank(head)) {
-            Ordering::Equal => self.outweighs(tip.id(), head.id()),
+            Ordering::Equal => self.outweighs(tip.id(), head.id(), set),
             order => order == Ordering::Greater,
         };
         (self.head, self.tip) = (if wins { tip.id() } else { self.head }, tip.id());
     }
 
-    /// Every validator has the same stake here.
-    fn outweighs(&self, tip: BlockId, head: BlockId) -> bool {
+    fn outweighs(&self, tip: BlockId, head: BlockId, set: ValidatorSet) -> bool {
         let weight = |own: BlockId, other: BlockId| {
             let since_fork =
                 self.ancestry(own).take_while(|entry| !self.extends(other, entry.id()));
             let producers: BTreeSet<_> =
                 since_fork.map(|entry| entry.block.header().producer).collect();
-            (producers.len() * if own.height() > other.height() { 11 } else { 10 }, own.height())
+            let bonus = if own.height() > other.height() { 11 } else { 10 };
+            (set.weight(producers.into_iter()) * bonus, own.height())
         };
         tip.height() >= head.height() && weight(tip, head) > weight(head, tip)
     }
 
     /// TO-8.
-    pub(super) fn correct_head(&mut self, votes: &Votes) {
+    pub(super) fn correct_head(&mut self, votes: &Votes, set: ValidatorSet) {
         let head = self.head();
         let siblings = || self.entries().filter(|entry| entry.parent() == head.parent());
-        let support = |entry: &Entry| votes.count(entry.round, entry.id());
+        let support = |entry: &Entry| set.weight(votes.voters(entry.round, entry.id()));
         let better = siblings().filter(|entry| support(entry) > support(head));
         let most_voted = better.max_by_key(|entry| (support(entry), Reverse(entry.id())));
         let sibling =

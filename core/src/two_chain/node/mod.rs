@@ -4,6 +4,7 @@ mod api;
 mod clock;
 mod fetching;
 mod fork_choice;
+mod handover;
 mod pace;
 mod pacemaker;
 mod producer;
@@ -23,13 +24,11 @@ use tree::{Approval, Tree};
 use voter::OwnVote;
 
 use super::{
-    Block, BlockId, ChainError, Header, Judge, Kernel, KernelInput, KernelOutput, Message, Name,
-    Position, Qc, Record, Scheme, Statement, Timeout, Timeouts, Vote, Votes,
+    Block, BlockId, Chain, ChainError, FinalityProof, Header, Judge, Kernel, KernelInput,
+    KernelOutput, Message, Name, Position, Qc, Record, Scheme, Statement, Timeout, Timeouts, Vote,
+    Votes,
 };
 use crate::{Machine, Millis, bytes::Bytes, lead::Lead};
-
-/// How far into a round the late point is.
-const LATE_POINT_MS: Millis = 400;
 
 /// A validator or an observer.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -42,6 +41,8 @@ pub struct Node<S = super::Ed25519> {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 struct State {
     kernel: Option<Kernel>,
+    /// Whether it is a validator of this epoch.
+    is_member: bool,
     tree: Tree,
     votes: Votes,
     timeouts: Timeouts,
@@ -84,12 +85,18 @@ struct Step<'a> {
     now: Millis,
     setup: &'a Setup,
     judge: Judge<'a>,
-    outputs: Vec<Output>,
+    outputs: &'a mut Vec<Output>,
 }
 
 impl Step<'_> {
     fn seconds(&self) -> u32 {
         (self.now / 1_000).try_into().unwrap_or(u32::MAX)
+    }
+
+    fn report_final(&mut self, proof: FinalityProof) {
+        let proof = Arc::new(proof);
+        let finals = proof.finals().iter().cloned();
+        self.outputs.extend(finals.map(|block| Output::Final { block, proof: Arc::clone(&proof) }));
     }
 }
 
@@ -106,30 +113,27 @@ impl<S: Scheme> Node<S> {
         let chain = &setup.chain;
         chain.check()?;
         let usable = chain.validators.iter().filter(|validator| scheme.is_key(&validator.key.0));
-        if usable.take(chain.quorum()).count() < chain.quorum() {
+        if !chain.set().is_quorum(usable.map(|validator| validator.name)) {
             return Err(ChainError::BadKeys);
         }
         if setup.backoff_cap == 0 {
             return Err(ChainError::ZeroParameter);
         }
-        if setup
-            .name
-            .is_some_and(|name| chain.validators.iter().all(|validator| validator.name != name))
-        {
+        if !chain.changes_set && setup.name.is_some_and(|name| chain.key(name).is_none()) {
             return Err(ChainError::UnknownName);
         }
-        let time = last_final.header().timestamp;
-        let root_round = chain.round_of(time);
-        let mut tree = Tree::new(last_final, root_round);
-        if let Some(lock) = record.lock() {
-            tree.hold(lock.clone());
+        let header = last_final.header();
+        if header.next_set().map(|_| last_final.id()).or(header.epoch()) != chain.epoch {
+            return Err(ChainError::WrongEpoch);
         }
+        let root_round = chain.round_of(header.timestamp);
         let restoring = Restoring { up_to: record.round(), ticks_left: 3 };
-        let state = State {
+        let mut state = State {
             kernel: setup.name.map(|name| Kernel::new(name, setup.rules, record)),
-            tree,
+            is_member: false,
+            tree: Tree::new(last_final, root_round),
             votes: Votes::default(),
-            timeouts: Timeouts::new(chain.binds(setup.rules, time)),
+            timeouts: Timeouts::new(false),
             own_vote: None,
             early: Vec::new(),
             fetches: BTreeMap::new(),
@@ -138,7 +142,33 @@ impl<S: Scheme> Node<S> {
             lead: Lead::default(),
             this_round: Round::default(),
         };
+        state.enter(&setup);
         Ok(Self { setup, scheme, state })
+    }
+
+    /// Does one part of a step, and then enters the next epoch if this one's closing block is final.
+    fn in_epoch<T>(
+        &mut self,
+        now: Millis,
+        outputs: &mut Vec<Output>,
+        part: impl FnOnce(&mut State, &mut Step) -> T,
+    ) -> T {
+        let Self { setup, scheme, state } = self;
+        let judge = Judge { chain: &setup.chain, rules: setup.rules, scheme };
+        let result = part(state, &mut Step { now, setup, judge, outputs });
+        if setup.chain.changes_set
+            && setup.chain.epoch != Some(state.tree.root)
+            && let Some(next) = setup.chain.after(&state.tree.root().block)
+        {
+            setup.chain = Arc::new(next);
+            state.enter(setup);
+        }
+        result
+    }
+
+    /// The chain, in the epoch that the node has reached.
+    pub fn chain(&self) -> &Arc<Chain> {
+        &self.setup.chain
     }
 
     pub(super) fn scheme(&self) -> &S {
@@ -211,34 +241,37 @@ impl<S: Scheme> Machine for Node<S> {
     type Output = Output;
 
     fn step(&mut self, now: Millis, input: Input) -> Vec<Output> {
-        let Self { setup, scheme, state } = self;
-        let judge = Judge { chain: &setup.chain, rules: setup.rules, scheme };
-        let mut step = Step { now, setup, judge, outputs: Vec::new() };
-        let clock_moved = state.read_clock(&mut step);
-        let is_tick = input == Input::Tick;
-        if state.take(input, &mut step) || clock_moved {
-            state.vote(&mut step);
-            state.pace(&mut step);
-            state.fetch_highest_qc(&mut step);
-            state.produce(&mut step);
+        let (mut outputs, is_tick) = (Vec::new(), input == Input::Tick);
+        let clock_moved = self.in_epoch(now, &mut outputs, State::read_clock);
+        let mut has_news = clock_moved;
+        if let Input::Message { message: Message::Blocks(blocks), .. } = &input {
+            let follow_seal = |state: &mut State, step: &mut Step| state.follow_seal(blocks, step);
+            while self.in_epoch(now, &mut outputs, follow_seal).is_some() {
+                has_news = true;
+            }
         }
-        if is_tick || clock_moved {
-            state.turn_waiting_pages(&mut step);
-            let Round { number, is_late, .. } = state.this_round;
-            let start = |round| Millis::from(setup.chain.start_of(round)) * 1_000;
-            let at = if is_late {
-                start(number.saturating_add(1))
-            } else {
-                start(number) + LATE_POINT_MS
-            };
-            // At the end of 32-bit time there is no next round.
-            step.outputs.extend((at > now).then_some(Output::SetTimer { at }));
-        }
-        step.outputs
+        has_news |= self.in_epoch(now, &mut outputs, |state, step| state.take(input, step));
+        self.in_epoch(now, &mut outputs, |state, step| {
+            if has_news {
+                state.vote(step);
+                state.pace(step);
+                state.fetch_highest_qc(step);
+                state.produce(step);
+            }
+            if is_tick || clock_moved {
+                state.turn_waiting_pages(step);
+                state.set_timer(step);
+            }
+        });
+        outputs
     }
 }
 
 impl State {
+    fn may_sign(&self) -> bool {
+        self.is_member && !self.lead.is_doubted()
+    }
+
     fn beat(&self, step: &Step) -> Option<Beat> {
         self.pace.beat(step.setup, self.this_round.number)
     }

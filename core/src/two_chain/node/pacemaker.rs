@@ -13,8 +13,7 @@ impl State {
             self.tree.qc_of(head.id()).filter(|_| stalled && !self.this_round.regossiped);
         self.this_round.regossiped |= regossip.is_some();
 
-        let may_sign = self.kernel.is_some() && !self.lead.is_doubted();
-        let due = may_sign && !self.this_round.timed_out && self.is_due(step);
+        let due = self.may_sign() && !self.this_round.timed_out && self.is_due(step);
         // TO-5
         let backing =
             self.tree.highest_qc().filter(|qc| due && rules.backed_claims && regossip != Some(qc));

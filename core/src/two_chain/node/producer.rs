@@ -48,7 +48,7 @@ impl State {
         }
         if !step.setup.rules.follow_highest_qc {
             let before = self.tree.head;
-            self.tree.correct_head(&self.votes);
+            self.tree.correct_head(&self.votes, chain.set());
             if self.tree.head != before {
                 self.on_new_head(step);
             }
@@ -144,14 +144,22 @@ impl State {
             return;
         };
         let Plan { parent, qc, tc, is_quiet } = plan.clone();
-        let own = payload
-            .extensions
-            .into_iter()
-            .filter(|one| !matches!(one, Extension::Qc(_) | Extension::Tc(_) | Extension::Quiet));
-        let added =
-            [qc.map(Extension::Qc), tc.map(Extension::Tc), is_quiet.then_some(Extension::Quiet)];
-        let extensions: Vec<_> = own.chain(added.into_iter().flatten()).collect();
         let chain = step.judge.chain;
+        let closing = self.tree.get(parent).and_then(|parent| chain.closed_by(&parent.block));
+        let own = payload.extensions.into_iter().filter(|one| match one {
+            Extension::Qc(_) | Extension::Tc(_) | Extension::Quiet => false,
+            Extension::Closing(_) | Extension::Epoch(_) => false,
+            Extension::NextSet(_) => closing.is_none(),
+            _ => true,
+        });
+        let added = [
+            qc.map(Extension::Qc),
+            tc.map(Extension::Tc),
+            is_quiet.then_some(Extension::Quiet),
+            closing.map(Extension::Closing),
+            chain.epoch.map(Extension::Epoch),
+        ];
+        let extensions: Vec<_> = own.chain(added.into_iter().flatten()).collect();
         let header = Header {
             previous: parent,
             timestamp: chain.start_of(round),

@@ -71,7 +71,7 @@ impl State {
         let is_new = self.timeouts.add(&step.judge, self.position(), timeout)?;
         if is_new {
             self.witness(voter, round.saturating_add(1), step);
-            if self.timeouts.count(round) == step.judge.chain.quorum() {
+            if step.judge.chain.set().completes(self.timeouts.signers(round), voter) {
                 self.hear_quorum(round, step);
             }
         }
@@ -131,7 +131,7 @@ impl State {
     pub(super) fn choose_head(&mut self, new: Option<BlockId>, step: &mut Step) {
         let before = self.tree.head;
         match new.filter(|_| !step.setup.rules.follow_highest_qc) {
-            Some(new) => self.tree.follow_rank(new),
+            Some(new) => self.tree.follow_rank(new, step.judge.chain.set()),
             None => self.tree.follow_highest_qc(),
         }
         if self.tree.head != before || step.setup.rules.follow_highest_qc {
@@ -145,7 +145,7 @@ impl State {
         if bound != self.timeouts.is_bound() {
             self.timeouts = Timeouts::new(bound);
         }
-        if let Some(proof) = self.tree.finalise(step.judge.chain).map(Arc::new) {
+        if let Some(proof) = self.tree.finalise(step.judge.chain) {
             if step.setup.rules.quiet_child {
                 let Round { number: now, is_late, .. } = self.this_round;
                 // At full pace, a leader waits for its parent's QC until the late point.
@@ -153,9 +153,7 @@ impl State {
                 let is_quiet = proof.blocks.last().is_some_and(|child| child.header().is_quiet());
                 self.pace.finalise(step.judge.chain, now, is_quiet && is_slow);
             }
-            let finals = proof.blocks[..proof.blocks.len() - 1].iter().cloned();
-            step.outputs
-                .extend(finals.map(|block| Output::Final { block, proof: Arc::clone(&proof) }));
+            step.report_final(proof);
         }
     }
 
@@ -179,6 +177,12 @@ impl State {
         if step.setup.roots == Roots::Sha256 && !branch.iter().all(|block| block.is_intact()) {
             return Err(Refusal::WrongPayload);
         }
+        if branch[0].header().epoch() < chain.epoch {
+            return Err(Refusal::OutOfWindow);
+        }
+        // TC-30: the sender of a later epoch's block has the seal that this node lacks.
+        let is_of_epoch =
+            |block: &Block| !chain.changes_set || block.header().epoch() == chain.epoch;
         let is_restored = |block: &Block| self.is_restoring(round(block));
         // TO-12. Nothing has shown yet that the last block is the newest.
         let latest = step.seconds().saturating_add(EARLY_SECONDS);
@@ -192,11 +196,12 @@ impl State {
         };
         let (branch, early) =
             branch.split_at(branch.iter().take_while(|block| begun(block)).count());
-        if let Some((from, block)) = from.zip(early.first()) {
+        if let Some((from, block)) = from.zip(early.first().filter(|one| is_of_epoch(one))) {
             self.hold_back(from, block, step)?;
         }
         let Some(oldest) = branch.first() else { return Ok(false) };
-        let Some(parent) = self.tree.get(oldest.header().previous) else {
+        let Some(parent) = self.tree.get(oldest.header().previous).filter(|_| is_of_epoch(oldest))
+        else {
             if from.is_some() && blocks.len() == 1 {
                 self.request(from, last.id(), step);
             }

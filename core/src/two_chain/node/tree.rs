@@ -207,8 +207,11 @@ impl Tree {
         let above_root = self.ancestry(child.id()).take_while(|entry| entry.id() != self.root);
         let mut blocks: Vec<_> = above_root.map(|entry| Arc::clone(&entry.block)).collect();
         blocks.reverse();
-        let (root, proof) = (child.parent(), FinalityProof { blocks, qc: qc.clone() });
+        let proof = FinalityProof { blocks, qc: qc.clone() }.with_seal();
+        let last = proof.finals().last()?;
+        let root = last.id();
 
+        self.blocks.entry(root).and_modify(|entry| entry.block = Arc::clone(last));
         self.root = root;
         self.qcs = self.qcs.split_off(&root.height());
         for (id, entry) in core::mem::take(&mut self.blocks) {

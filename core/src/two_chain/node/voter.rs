@@ -25,7 +25,7 @@ impl OwnVote {
 impl State {
     /// TO-15.
     pub(super) fn vote(&mut self, step: &mut Step) {
-        let Some(kernel) = self.kernel.as_ref().filter(|_| !self.lead.is_doubted()) else { return };
+        let Some(kernel) = self.kernel.as_ref().filter(|_| self.may_sign()) else { return };
         let (tree, signed_up_to, beat) = (&self.tree, kernel.record().round(), self.beat(step));
         let any_branch =
             |round| step.setup.rules.follow_highest_qc && round == self.this_round.number;

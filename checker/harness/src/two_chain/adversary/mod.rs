@@ -9,11 +9,12 @@ use rand::{RngExt, seq::IndexedRandom};
 use rand_chacha::ChaCha8Rng;
 
 pub(super) use blocks::blocks;
-pub use moves::{Ago, Draft, Move, Trick};
+pub use moves::{Ago, Change, Draft, Move, Trick};
 
-use super::{Keys, World};
+use super::{Forged, Keys, World};
 
 const MOOD_ROUNDS: u32 = 50;
+const CHANGES: [Option<Change>; 4] = [None, None, Some(Change::Wanted), Some(Change::Usurpers)];
 
 /// A round's moves, each after its time within the round.
 pub(super) fn draw(
@@ -22,7 +23,7 @@ pub(super) fn draw(
     random: &mut ChaCha8Rng,
 ) -> Vec<(Millis, Move)> {
     let (testnet, mut moves) = (&world.testnet, Vec::new());
-    let round = testnet.relative(testnet.round_at(now));
+    let (round, changes_set) = (testnet.relative(testnet.round_at(now)), testnet.chain.changes_set);
     // Many stalls need the Byzantine nodes to keep their signatures, or all, to themselves for long.
     let mood =
         random.get_seed()[(round.min(testnet.bounds.rounds) / MOOD_ROUNDS % 32) as usize] % 4;
@@ -44,9 +45,24 @@ pub(super) fn draw(
         (round + random.random_range(1..6), round.saturating_sub(random.random_range(1..12)));
     let (is_early, is_late) = (random.random_bool(0.2), random.random_bool(0.1));
     for (led, most) in [(round, 2), (early, usize::from(is_early)), (late, usize::from(is_late))] {
-        let choices = if most > 0 { blocks(world, led, 5) } else { Vec::new() };
+        let (built, opened) = if most > 0 {
+            (blocks(world, led, 5), blocks::openings(world, led))
+        } else {
+            Default::default()
+        };
+        let first = |parent| Forged {
+            round: led,
+            parent,
+            qc: None,
+            tc: None,
+            to: NodeSet::EMPTY,
+            votes_to: NodeSet::EMPTY,
+        };
+        let choices: Vec<_> = (built.into_iter().map(|one| (one, false)))
+            .chain(opened.into_iter().map(|one| (first(one), true)))
+            .collect();
         for variant in 1..=random.random_range(0..=2 * most).min(most) as u8 {
-            let Some(&forged) = choices.choose(random) else { break };
+            let Some(&(forged, opens)) = choices.choose(random) else { break };
             let more = if random.random_bool(0.05) { random.random_range(3..8) } else { 0 };
             let draft = Draft {
                 more,
@@ -56,6 +72,10 @@ pub(super) fn draw(
                     && forged.tc.is_none()
                     && random.random_bool(0.4),
                 votes_to: some(random),
+                opens,
+                names: changes_set
+                    .then(|| *CHANGES.choose(random).expect("there are some"))
+                    .flatten(),
                 ..forged.draft(round, 16 * variant)
             };
             moves.push((any_time(random), Move { send: Trick::NewBlock(draft), to: some(random) }));
@@ -75,7 +95,8 @@ pub(super) fn draw(
         (0.3, any_time(random), Trick::Qc(other)),
         (0.05, 2, Trick::Respelled(present)),
     ];
-    for (chance, at, send) in tricks {
+    let seal = changes_set.then(|| (0.5, any_time(random), Trick::Seal(one)));
+    for (chance, at, send) in tricks.into_iter().chain(seal) {
         let to = some(random);
         moves.extend(
             (!to.is_empty() && random.random_bool(chance)).then_some((at, Move { send, to })),

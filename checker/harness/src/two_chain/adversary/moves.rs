@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use quorate_core::{
     bytes::Bytes,
-    two_chain::{Block, Claim, Extension, Message},
+    two_chain::{Block, Claim, Extension, Message, Wire},
 };
-use quorate_spec::{NodeSet, names};
+use quorate_spec::{NodeSet, is_default, names};
 use serde::{Deserialize, Serialize};
 
 use crate::two_chain::{BAD_PAYLOAD, Keys, Label, World, fixture::RESPELLING, world::FRAME};
@@ -57,6 +57,19 @@ pub enum Trick {
     Requests(Ago, u8),
     /// Every Byzantine node's votes for two blocks that do not exist, in each of this many rounds around the present.
     EmptyVotes(u8),
+    /// The block that has closed this one's epoch, sealed with this one, its parent and what votes
+    /// it has. That need not be a 2-chain.
+    Seal(Ago),
+}
+
+/// The set that a Byzantine leader names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Change {
+    /// The one that the hosts want next, whether or not that is due.
+    Wanted,
+    /// The Byzantine members alone.
+    Usurpers,
 }
 
 /// A Byzantine leader's block.
@@ -79,6 +92,11 @@ pub struct Draft {
     /// It bears the mark of a quiet child.
     #[serde(default)]
     pub is_quiet: bool,
+    /// It is the first block of the epoch whose set its parent names.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub opens: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub names: Option<Change>,
     /// Who gets the Byzantine votes for it.
     pub votes_to: NodeSet,
 }
@@ -92,9 +110,16 @@ impl Move {
         world: &mut World<impl Keys>,
         now: u32,
     ) -> Option<(Messages, String)> {
-        let (testnet, pool) = (Arc::clone(&world.testnet), &world.pool);
+        let pool = &world.pool;
         let block = |ago: Ago| Some(Arc::clone(&pool.labelled(ago.label(now)?)?.block));
-        let (byzantine, name) = (testnet.roles.byzantine, |block: &Block| pool.name(block.id()));
+        let testnet = Arc::clone(match self.send {
+            Trick::Votes(ago)
+            | Trick::Qc(ago)
+            | Trick::Seal(ago)
+            | Trick::Timeouts { claim: Some(ago), .. } => world.epoch(block(ago)?.header().epoch()),
+            _ => world.latest_epoch(),
+        });
+        let (byzantine, name) = (testnet.byzantine(), |block: &Block| pool.name(block.id()));
         let (messages, what): (Vec<_>, _) = match self.send {
             Trick::NewBlock(draft) => return draft.realise(world, now, self.to),
             Trick::Votes(ago) => {
@@ -132,12 +157,31 @@ impl Move {
                     signature,
                     original.payload().clone(),
                 ));
-                world.pool.add(&testnet, &twin).then_some(())?;
+                world.add(&twin).then_some(())?;
                 (vec![Message::Blocks(vec![twin])], what)
             }
             Trick::Qc(ago) => {
                 let label = ago.label(now)?;
                 (vec![Message::Qc(pool.qc(&testnet, label)?)], format!("the QC of {label}"))
+            }
+            Trick::Seal(ago) => {
+                let child = pool.labelled(ago.label(now)?)?;
+                let closing = &pool.get(child.block.header().closing()?)?.block;
+                let mut sealing: Vec<_> = (pool.ancestry(child.block.id()).take(2))
+                    .take_while(|known| known.block.id() != closing.id())
+                    .map(|known| known.block.encode())
+                    .collect();
+                sealing.reverse();
+                // A block without a seal ends with a count of 0 headers.
+                let mut bytes = closing.to_bytes();
+                *bytes.last_mut()? = sealing.len() as u8;
+                bytes.extend(sealing.concat());
+                bytes.extend(testnet.qc(&child.block, child.voters | byzantine).encode());
+                let sealed = Arc::new(Block::from_bytes(&bytes, &testnet.keys)?);
+                (
+                    vec![Message::Blocks(vec![sealed])],
+                    format!("{} sealed with {}", name(closing), child.label),
+                )
             }
             Trick::Requests(ago, count) => {
                 let request = Message::Request { block: block(ago)?.id(), final_height: 0 };
@@ -173,11 +217,21 @@ impl Draft {
         now: u32,
         to: NodeSet,
     ) -> Option<(Messages, String)> {
-        let World { testnet, pool, .. } = world;
+        let (pool, parent) =
+            (&world.pool, Arc::clone(&world.pool.labelled(self.parent.label(now)?)?.block));
+        let testnet = &Arc::clone(world.epoch(if self.opens {
+            Some(parent.id())
+        } else {
+            parent.header().epoch()
+        }));
         let round = now.checked_sub_signed(self.round).filter(|_| self.round >= -MOST_AHEAD)?;
         let leader =
             Some(testnet.leader(round)).filter(|node| testnet.roles.byzantine.contains(*node))?;
-        let parent = pool.labelled(self.parent.label(now)?)?.block.id();
+        let closing = testnet.chain.closed_by(&parent);
+        let set = self.names.filter(|_| closing.is_none()).and_then(|change| match change {
+            Change::Wanted => testnet.next_set(),
+            Change::Usurpers => Some(testnet.usurpers()),
+        });
         let qc = self.qc.map_or(Some(None), |ago| pool.qc(testnet, ago.label(now)?).map(Some))?;
         let timed_out =
             self.tc.and_then(|ago| now.checked_sub_signed(ago)).filter(|one| *one < round);
@@ -188,11 +242,13 @@ impl Draft {
             qc.map(Extension::Qc),
             tc.map(Extension::Tc),
             self.is_quiet.then_some(Extension::Quiet),
+            set.map(Extension::NextSet),
+            closing.map(Extension::Closing),
         ];
         let extensions: Vec<_> = parts.into_iter().flatten().collect();
         let (mut messages, mut first) = (Vec::new(), None);
         for variant in self.variant..=self.variant.saturating_add(self.more) {
-            let mut header = testnet.header(round, parent, extensions.clone(), variant);
+            let mut header = testnet.header(round, parent.id(), extensions.clone(), variant);
             header.payload_root.0[0] = if self.is_bad { BAD_PAYLOAD.0[0] } else { variant };
             let mut block = testnet.signed(header);
             if self.fills_frame && first.is_none() {
@@ -204,10 +260,10 @@ impl Draft {
                     Bytes(vec![0; room]),
                 ));
             }
-            if pool.add(testnet, &block) {
-                first.get_or_insert_with(|| pool.describe(testnet, &block));
+            if world.add(&block) {
+                first.get_or_insert_with(|| world.pool.describe(testnet, &block));
                 messages.push((to, Message::Blocks(vec![Arc::clone(&block)])));
-                let voters = testnet.roles.byzantine.iter().filter(|_| !self.votes_to.is_empty());
+                let voters = testnet.byzantine().iter().filter(|_| !self.votes_to.is_empty());
                 messages.extend(
                     voters.map(|voter| (self.votes_to, Message::Vote(testnet.vote(voter, &block)))),
                 );

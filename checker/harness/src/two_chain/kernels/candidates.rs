@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use quorate_core::two_chain::{Ballot, Block, Extension, Qc, Tc, accept};
+use quorate_core::two_chain::{Ballot, Block, Extension, Name, Qc, Tc, accept};
 use quorate_spec::two_chain::property::REFINEMENT;
 use serde::{Deserialize, Serialize};
 
@@ -152,19 +152,34 @@ fn spoiled(
     qc: Option<&Qc>,
     tc: Option<&Tc>,
 ) -> Vec<(Option<Qc>, Option<Tc>)> {
-    fn variants<T: Clone>(all: &[T], quorum: usize, forge: fn(&mut T)) -> Vec<Vec<T>> {
-        let (short, mut forged) = (all[..quorum - 1].to_vec(), all.to_vec());
+    fn variants<T: Clone>(
+        all: &[T],
+        is_quorum: impl Fn(&[T]) -> bool,
+        forge: fn(&mut T),
+    ) -> Vec<Vec<T>> {
+        let short = (1..=all.len()).take_while(|&count| !is_quorum(&all[..count])).count();
+        let (short, mut forged) = (all[..short].to_vec(), all.to_vec());
         forged.last_mut().into_iter().for_each(forge);
         let doubled = short.first().map(|first| [&short[..], std::slice::from_ref(first)].concat());
         [short, forged].into_iter().chain(doubled).collect()
     }
-    let quorum = testnet.bounds.quorum();
+    let is_quorum = |names: &mut dyn Iterator<Item = Name>| {
+        testnet.is_quorum(names.map(|name| testnet.node(name)).collect())
+    };
     let qcs = qc.into_iter().flat_map(|qc| {
-        let spoiled = variants(&qc.signatures, quorum, |(_, signature)| signature.0[2] ^= 1);
+        let spoiled = variants(
+            &qc.signatures,
+            |some| is_quorum(&mut some.iter().map(|one| one.0)),
+            |(_, signature)| signature.0[2] ^= 1,
+        );
         spoiled.into_iter().map(|signatures| (Some(Qc { signatures, ..qc.clone() }), tc.cloned()))
     });
     let tcs = tc.into_iter().flat_map(|tc| {
-        let spoiled = variants(&tc.votes, quorum, |(.., signature)| signature.0[2] ^= 1);
+        let spoiled = variants(
+            &tc.votes,
+            |some| is_quorum(&mut some.iter().map(|one| one.0)),
+            |(.., signature)| signature.0[2] ^= 1,
+        );
         spoiled.into_iter().map(|votes| (qc.cloned(), Some(Tc { votes, ..tc.clone() })))
     });
     qcs.chain(tcs).collect()

@@ -1,10 +1,10 @@
 //! What the search of real kernels claims, and what it must see before it may say so.
 
 use quorate_checker::{Checkable, Claim, Marks, Test, Witness};
-use quorate_spec::two_chain::property::*;
+use quorate_spec::{Roles, two_chain::property::*};
 
 use super::{Action, Kernels, State};
-use crate::two_chain::{monitor::*, spec_settings};
+use crate::two_chain::monitor::*;
 
 impl Checkable for Kernels {
     fn trusts_fingerprints(&self) -> bool {
@@ -12,11 +12,15 @@ impl Checkable for Kernels {
     }
 
     fn claims(&self) -> Vec<Claim<Self>> {
-        let (bounds, rules) = (self.bounds, self.rules);
-        let settings = spec_settings(&bounds);
-        let (rounds, voting) = (bounds.rounds, settings.honest() > 0);
+        let (Self { bounds, rules, placements, .. }, stakes) = (self, self.bounds.stakes());
+        let (rounds, voting) = (bounds.rounds, bounds.nodes > bounds.byzantine + bounds.crashed);
         // A producer that does not vote may leave too few for any QC at all.
-        let spare = rules.producer_votes || settings.honest() > settings.needed();
+        let can_spare = |roles: &Roles| {
+            let running = bounds.everyone() - roles.crashed;
+            let mut honest = stakes.census.honest(roles).iter().peekable();
+            honest.peek().is_some() && honest.all(|node| stakes.is_quorum(running.without(node)))
+        };
+        let spare = rules.producer_votes || placements.iter().any(can_spare);
         let owed = [
             (VOTED, voting),
             (TIMED_OUT, voting && rounds >= 2),
@@ -39,11 +43,13 @@ impl Checkable for Kernels {
         };
         let all = among(&owed.map(|(witness, _)| witness));
         // Only the block of a faulty leader can have every honest vote.
-        let no_qc = !spare && settings.honest() == bounds.nodes;
+        let needs_all =
+            bounds.everyone().iter().all(|node| !stakes.is_quorum(bounds.everyone().without(node)));
+        let no_qc = !spare && needs_all && bounds.byzantine + bounds.crashed == 0;
         let excluded = |name| {
             let needs_qcs = [AGREEMENT, ONE_QC_PER_ROUND, TWO_CHAINS_ONLY].contains(&name);
             let reason = "without the producer's vote, no QC can form";
-            settings.excludes(name).or((no_qc && needs_qcs).then_some(reason))
+            stakes.excludes(name, placements, rounds).or((no_qc && needs_qcs).then_some(reason))
         };
         macro_rules! claim {
             ($name:expr, $witnesses:expr) => {
@@ -83,7 +89,7 @@ mod tests {
     use crate::two_chain::Bounds;
 
     fn kernels(bounds: Bounds) -> Kernels {
-        let placements = bounds.placements().take(1).collect();
+        let placements = bounds.census().placements(true).take(1).collect();
         Kernels { bounds, rules: Rules::HARDENED, placements, reduced: true }
     }
 

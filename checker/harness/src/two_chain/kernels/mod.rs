@@ -21,7 +21,7 @@ use quorate_spec::{Node, NodeSet, two_chain::property::REFINEMENT};
 use serde::{Deserialize, Serialize};
 
 use candidates::{Candidate, Proposal};
-pub(super) use state::State;
+pub(super) use state::{Derived, State};
 
 use super::{Bounds, Roles, Testnet};
 use crate::SymbolicKeys;
@@ -50,7 +50,7 @@ pub enum Action {
 }
 
 impl Kernels {
-    /// Where every node votes for its own blocks too, nodes with the same record are alike.
+    /// Where every node votes for its own blocks too, nodes with the same weight and record are alike.
     fn alike(&self, state: &State, one: Node, other: Node) -> bool {
         let record = |node| {
             state
@@ -59,7 +59,11 @@ impl Kernels {
                 .find(|signer| signer.node == node)
                 .map(|signer| (&signer.disk, &signer.monitor))
         };
-        self.reduced && self.rules.producer_votes && record(one) == record(other)
+        let weight = |node: Node| self.bounds.weights.get(usize::from(node));
+        self.reduced
+            && self.rules.producer_votes
+            && weight(one) == weight(other)
+            && record(one) == record(other)
     }
 }
 
@@ -68,7 +72,7 @@ impl Model for Kernels {
     type Action = Action;
 
     fn init_states(&self) -> Vec<State> {
-        let testnet = |&roles| Testnet::new(SymbolicKeys, self.bounds, self.rules, roles);
+        let testnet = |&roles| Testnet::new(SymbolicKeys, self.bounds.clone(), self.rules, roles);
         self.placements.iter().map(testnet).map(State::new).collect()
     }
 
@@ -96,12 +100,12 @@ impl Model for Kernels {
             }
             let willing =
                 state.signers.iter().filter(|signer| signer.kernel.may_vote(ballot, &[]).is_ok());
-            let (mut count, mut out_of_turn) = (testnet.roles.byzantine.len(), false);
+            let (mut voters, mut out_of_turn) = (NodeSet::EMPTY, false);
             for signer in willing {
-                count += 1;
+                voters = voters.with(signer.node);
                 out_of_turn |= !signer.monitor.may_sign(testnet.absolute(block.round), built.id());
             }
-            let certifies = count >= testnet.bounds.quorum()
+            let certifies = testnet.is_enough(voters)
                 && certified < 2
                 && (certified == 1 || !block.twin)
                 && block.round == state.round

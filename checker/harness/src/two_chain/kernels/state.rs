@@ -142,8 +142,9 @@ impl State {
             if let Ok(statement @ Statement::Timeout { claim, .. }) =
                 signer.ask(KernelInput::Timeout { round, claim: Claim::NONE, bound }, true)
             {
-                self.marks.0 |= signer.monitor.judge_timeout(&signer.disk, statement);
-                Arc::make_mut(&mut self.pool).add_timeout(signer.node, self.round, claim);
+                self.marks.0 |=
+                    signer.monitor.judge_timeout(&testnet.chain, &signer.disk, statement);
+                Arc::make_mut(&mut self.pool).add_timeout(&testnet, signer.node, self.round, claim);
             }
         }
         Arc::make_mut(&mut self.pool).forget_superseded_timeouts(&testnet);

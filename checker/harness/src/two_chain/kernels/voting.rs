@@ -54,7 +54,7 @@ impl State {
             .iter()
             .any(|one| matches!(one, Tallied::Certified(qc) if qc.is_valid(&testnet.judge())));
         self.shared.require(
-            certified == (signers.len() >= testnet.bounds.quorum()),
+            certified == testnet.is_quorum(signers),
             REFINEMENT,
             "TC-19",
             "counts a quorum wrongly",
@@ -89,8 +89,8 @@ impl State {
                     }
                 });
             let accused: NodeSet = accused.collect();
-            let enough =
-                accused.len() + usize::from(testnet.bounds.nodes) >= 2 * testnet.bounds.quorum();
+            let enough = testnet.weight(accused) + testnet.weight(testnet.members())
+                >= 2 * testnet.threshold;
             self.shared.require(
                 enough && accused.is_subset(testnet.roles.byzantine),
                 ACCOUNTABILITY,
@@ -100,8 +100,8 @@ impl State {
             self.marks.0 |= PROVEN.mark;
         }
         let byzantine = testnet.roles.byzantine;
-        let two_can_form =
-            2 * testnet.bounds.quorum() <= testnet.honest().len() + 2 * byzantine.len();
+        let two_can_form = 2 * testnet.threshold
+            <= testnet.weight(testnet.honest()) + 2 * testnet.weight(byzantine);
         self.first_signers = if two_can_form { signers } else { byzantine };
         let pool = Arc::make_mut(&mut self.pool);
         pool.add(testnet, parent);

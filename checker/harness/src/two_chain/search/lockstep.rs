@@ -152,7 +152,7 @@ impl<K: Keys> Cluster<K> {
         } else {
             self.testnet().deadline()
         };
-        if property == FINALITY_IN_TIME && calm >= deadline && bounds.owe_progress() {
+        if property == FINALITY_IN_TIME && calm >= deadline && self.testnet().owes_progress() {
             return Some(format!(
                 "After {calm} calm rounds, some honest node has finalised none of their blocks."
             ));

@@ -136,7 +136,7 @@ impl Model for Schedules {
     fn init_states(&self) -> Vec<State> {
         let cluster = |&roles| {
             Cluster::new(
-                Testnet::new(SymbolicKeys, self.bounds, self.rules, roles),
+                Testnet::new(SymbolicKeys, self.bounds.clone(), self.rules, roles),
                 self.menu == Menu::Twins,
             )
         };
@@ -153,7 +153,7 @@ impl Model for Schedules {
         } else if self.menu == Menu::Healing
             && !cluster.is_final_after(self.bounds.rounds)
             && cluster.explain(FINALITY_IN_TIME).is_none()
-            && self.bounds.owe_progress()
+            && cluster.testnet().owes_progress()
         {
             vec![Faults { slow_votes: self.bounds.late_votes, ..Faults::default() }]
         } else {
@@ -189,14 +189,22 @@ impl Checkable for Schedules {
     fn claims(&self) -> Vec<Claim<Self>> {
         let Bounds { nodes, byzantine, crashed, rounds, restarts, .. } = self.bounds;
         let healing = self.menu == Menu::Healing;
-        let quorum = self.bounds.quorum();
-        let voters = usize::from(nodes - crashed - if healing { byzantine } else { 0 });
+        let testnet = |&roles| Testnet::new(SymbolicKeys, self.bounds.clone(), self.rules, roles);
+        let testnets: Vec<_> = self.placements.iter().map(testnet).collect();
+        let can_certify = |testnet: &Testnet<_>| match healing {
+            true => testnet.owes_progress(),
+            false => testnet.is_enough(testnet.honest()),
+        };
+        let can_spare = |testnet: &Testnet<_>| {
+            let running = testnet.members() - testnet.roles.crashed;
+            running.iter().any(|node| testnet.is_quorum(running.without(node)))
+        };
         let excluded = |needed: &[Witness]| match () {
             _ if byzantine + crashed == nodes => Some("there is no honest node"),
-            _ if voters < quorum => Some("too few nodes vote for a quorum"),
+            _ if !testnets.iter().any(can_certify) => Some("too few nodes vote for a quorum"),
             _ if !needed.is_empty()
                 && !healing
-                && voters == quorum
+                && !testnets.iter().any(can_spare)
                 && !self.rules.producer_votes =>
             {
                 Some("too few nodes vote for a quorum")
@@ -211,7 +219,10 @@ impl Checkable for Schedules {
         let can_stall = if healing { rounds > 0 || byzantine + crashed > 0 } else { rounds >= 2 };
         let signing = [
             (VOTED, true),
-            (TIMED_OUT, can_stall && nodes > 1 && quorum > 1),
+            (
+                TIMED_OUT,
+                can_stall && nodes > 1 && testnets.iter().any(|one| one.chain.quorum() > 1),
+            ),
             (RESTARTED, restarts > 0 && rounds >= 2),
         ];
         let signing = Witness::owed(signing);
@@ -260,14 +271,14 @@ mod tests {
     use super::*;
 
     fn schedules(menu: Menu, bounds: Bounds) -> Schedules {
-        let placements = bounds.placements().take(1).collect();
+        let placements = bounds.census().placements(true).take(1).collect();
         Schedules { bounds, rules: Rules::HARDENED, menu, placements }
     }
 
     #[test]
     fn no_two_states_share_a_fingerprint() {
         let bounds = Bounds { rounds: 2, ..Bounds::default() };
-        let calm = Bounds { byzantine: 0, crashed: 1, rounds: 1, ..bounds };
+        let calm = Bounds { byzantine: 0, crashed: 1, rounds: 1, ..bounds.clone() };
         for model in [schedules(Menu::Twins, bounds), schedules(Menu::Healing, calm)] {
             assert_eq!(
                 check(&model, |_| true, &Limits::default()).states,

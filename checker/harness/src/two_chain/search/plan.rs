@@ -1,13 +1,9 @@
 //! What the adversary does in one round. Traces of version 1 store these.
 
-use quorate_spec::{NodeSet, names};
+use quorate_spec::{NodeSet, is_default, names};
 use serde::{Deserialize, Serialize};
 
 use crate::two_chain::{Ago, Draft, Label};
-
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
-}
 
 macro_rules! sparse {
     ($($(#[$meta:meta])* pub struct $name:ident { $($(#[$doc:meta])* pub $field:ident: $type:ty,)* })*) => {$(
@@ -97,6 +93,8 @@ impl Forged {
             is_bad: false,
             fills_frame: false,
             is_quiet: false,
+            opens: false,
+            names: None,
             votes_to: self.votes_to,
         }
     }
