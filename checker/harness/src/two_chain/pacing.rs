@@ -195,11 +195,18 @@ impl Pacing {
             Output::Broadcast(Message::Blocks(blocks)) => {
                 let (header, now) = (blocks[0].header(), self.round);
                 let dropped = self.building_on.take().filter(|(head, _)| *head != header.previous);
-                let is_allowed = dropped.is_none_or(|(_, head)| {
-                    header.tcs().any(|tc| {
-                        guards::may_drop(testnet.rules, now.saturating_sub(head), now - tc.round)
-                    })
-                });
+                // A child of the anchor carries no certificate.
+                let is_first = header.epoch() == Some(header.previous);
+                let is_allowed = is_first
+                    || dropped.is_none_or(|(_, head)| {
+                        header.tcs().any(|tc| {
+                            guards::may_drop(
+                                testnet.rules,
+                                now.saturating_sub(head),
+                                now - tc.round,
+                            )
+                        })
+                    });
                 monitor.require(
                     is_allowed,
                     REFINEMENT,

@@ -147,7 +147,9 @@ impl Pool {
     pub(super) fn add_votes(&mut self, testnet: &Testnet<impl Keys>, id: BlockId, voters: NodeSet) {
         let Some(known) = self.blocks.get_mut(&id) else { return };
         known.voters = known.voters | voters;
-        let newly = !known.certified && testnet.is_enough(known.voters);
+        // A set that no node has entered is only a Byzantine leader's wish, and certifies nothing.
+        let has_begun = testnet.chain.epoch.is_none() || !known.voters.is_empty();
+        let newly = !known.certified && has_begun && testnet.is_enough(known.voters);
         known.certified |= newly;
         let round = known.label.round;
         let is_rival =
