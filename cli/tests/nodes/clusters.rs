@@ -87,3 +87,51 @@ fn the_nodes_end_with_a_cluster_that_is_killed() {
         std::thread::sleep(std::time::Duration::from_millis(20));
     }
 }
+
+#[test]
+fn a_joiner_replaces_a_validator_and_its_proofs_lead_from_the_genesis() {
+    let desk = Desk::new();
+    let flags =
+        "--set epochs=2 --set weights=[3,2,2,2] --chaos --seed 1 --kills 4 --dir nodes --json";
+    let report = desk.run(&format!("cluster two-chain {flags}")).exits(0).json();
+    assert!(report["epochs"].as_u64() >= Some(2), "{report:#}");
+
+    let logs = std::fs::read_dir(desk.path("nodes/node-4/log")).unwrap();
+    let text: String =
+        logs.map(|log| std::fs::read_to_string(log.unwrap().path()).unwrap() + "\n").collect();
+    let lines: Vec<Value> = text.lines().filter_map(|line| line.parse().ok()).collect();
+    let entries = lines
+        .iter()
+        .filter_map(|line| line["outputs"].as_array())
+        .flatten()
+        .map(|one| &one["evidence"]);
+    let proof_up_to = |height: u32| {
+        let is_wanted = |entry: &&Value| {
+            entry["block"].as_str().is_some_and(|id| id.starts_with(&format!("{height:08x}")))
+        };
+        desk.write(
+            &format!("{height}.json"),
+            entries.clone().find(is_wanted).unwrap()["proof"].to_string(),
+        );
+    };
+    [4, 8].into_iter().for_each(proof_up_to);
+    let mut chain = lines[0]["network"].clone();
+    chain["version"] = 1.into();
+    desk.write("chain.json", chain.to_string());
+    let verify =
+        |more: &str| desk.run(&format!("verify finality 8.json --chain chain.json {more}"));
+    verify("--closing 4.json").exits(0).says("block 8 ").says("weight 5 of 7");
+    verify("").exits(2).says("follows block 4 ");
+}
+
+#[test]
+fn a_cluster_finalises_while_a_node_runs_the_old_rules() {
+    let desk = Desk::new();
+    desk.run("cluster two-chain --heights 3 --old-rules documented --set outdated=1 --dir nodes")
+        .exits(0);
+    let runs_old_rules = |node| {
+        let config = std::fs::read_to_string(desk.path(&format!("nodes/node-{node}/node.toml")));
+        config.unwrap().contains(r#"rules = "documented""#)
+    };
+    assert_eq!([0, 1].map(runs_old_rules), [true, false]);
+}

@@ -136,3 +136,10 @@ fn a_forged_snapshot_is_told_as_a_story() {
         .says("the forger's late block")
         .says("no block with the full bar");
 }
+
+#[test]
+fn a_joiner_whose_clock_is_a_day_behind_rightly_refuses_the_spine_for_a_while() {
+    Desk::new()
+        .run("simulate fast-sync --seed 120001247 --runs 1 --property refinement")
+        .says("no-violation");
+}

@@ -21,6 +21,7 @@ mod prove;
 mod real_proofs;
 mod reports;
 mod spine;
+mod stake;
 mod stored_files;
 mod stored_traces;
 mod tla;

@@ -83,7 +83,10 @@ impl<K: Keys> Application for Newcomer<K> {
             self.disk.live = None;
         }
         if let Some(fixture) = &cx.world.fixture {
-            cx.marks |= self.monitor.watch(fixture, (input, outputs), self.disk.live.as_ref());
+            let latest =
+                (cx.now / 1_000).cast_signed() + i64::from(cx.world.config.spine.params.tolerance);
+            cx.marks |=
+                self.monitor.watch(fixture, (input, outputs), self.disk.live.as_ref(), latest);
         }
         if let Some(uplink) = &mut self.uplink {
             uplink.judge(&self.monitor, cx);

@@ -2,6 +2,7 @@
 //! spec's step means. An input that is no action must be refused.
 
 use quorate_checker::{Checkable, Marks};
+use quorate_core::spine::Seconds;
 use quorate_core::{
     bytes::Hash,
     ed25519::PublicKey,
@@ -61,20 +62,22 @@ impl Monitor {
         }
     }
 
-    /// `live` is what the disk holds. Returns the witnesses that were reached.
+    /// `live` is what the disk holds, and `latest` the last timestamp that the joiner's clock allows.
+    /// Returns the witnesses that were reached.
     pub(super) fn watch<K: Keys>(
         &mut self,
         fixture: &Fixture<K>,
         (input, outputs): (&Input, &[Output]),
         live: Option<&Snapshot>,
+        latest: Seconds,
     ) -> Marks {
         let (system, from, mut marks) = (&fixture.system, self.view.clone(), 0);
         let is_refused = matches!(outputs, [Output::Refused { .. } | Output::BlocksRefused { .. }]);
         let (holds, rule, what) = match (input, self.action(fixture, input)) {
             (Input::Blocks { blocks }, _) if self.spine.is_none() => {
                 let forged = blocks[..] != [fixture.offer(false).block.clone()];
-                let is_valid =
-                    !forged || guards::publishes(system.rules, system.settings.stolen_keys);
+                let is_valid = blocks.iter().all(|one| one.candidate.header.timestamp <= latest)
+                    && (!forged || guards::publishes(system.rules, system.settings.stolen_keys));
                 self.spine = is_valid.then_some(forged);
                 (
                     if is_valid { outputs.is_empty() } else { is_refused },
