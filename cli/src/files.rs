@@ -5,7 +5,7 @@ use std::{
     fs::{self, File},
     io::Read,
     ops::Range,
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use miette::{LabeledSpan, NamedSource, Report, Result, bail, miette};
@@ -58,7 +58,7 @@ pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
 }
 
 pub struct TextFile {
-    name: String,
+    pub name: String,
     pub text: String,
 }
 
@@ -77,6 +77,10 @@ impl TextFile {
             return Err(file.error("the file is empty"));
         }
         Ok(file)
+    }
+
+    pub fn read_all(paths: &[PathBuf], limit_mib: u64) -> Result<Vec<Self>> {
+        paths.iter().map(|path| Self::read(path, limit_mib)).collect()
     }
 
     pub fn error(&self, cause: impl Display) -> Report {

@@ -21,8 +21,8 @@ use std::{
 use clap::{CommandFactory, Parser, Subcommand};
 
 use commands::{
-    check, cluster, completions, conform, explore, findings, keygen, list, node, prove, replay,
-    simulate, tla, vectors, verify,
+    check, cluster, completions, conform, explore, findings, keygen, list, margins, node, plan,
+    prove, replay, simulate, tla, vectors, verify,
 };
 use output::{Exit, Printer};
 
@@ -47,6 +47,10 @@ enum Command {
     Check(check::Arguments),
     /// Prove the safety properties for any number of validators and all rounds
     Prove(prove::Arguments),
+    /// Work out the fewest validators and the least stake that can fork a chain, or halt it
+    Margins(margins::Arguments),
+    /// Derive the minimal mends for each property that some rules violate, and an order to ship them in
+    Plan(plan::Arguments),
     /// List the protocols, or one protocol's settings, switches, properties and rules
     List(list::Arguments),
     /// Derive afresh what fails under which rules, and which mend cures it
@@ -94,6 +98,8 @@ fn main() -> ExitCode {
     let exit = match command {
         Command::Check(arguments) => check::run(arguments, printer),
         Command::Prove(arguments) => prove::run(arguments, printer),
+        Command::Margins(arguments) => margins::run(arguments, printer),
+        Command::Plan(arguments) => plan::run(arguments, printer),
         Command::List(arguments) => list::run(arguments, printer),
         Command::Findings(arguments) => findings::run(arguments, printer),
         Command::Simulate(arguments) => simulate::run(arguments, printer),

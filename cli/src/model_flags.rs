@@ -77,7 +77,7 @@ pub struct Chosen {
     pub choice: Choice,
     file: Option<TextFile>,
     /// The names that flags gave, which are never the file's fault.
-    from_flags: Vec<String>,
+    pub from_flags: Vec<String>,
 }
 
 impl ModelFlags {

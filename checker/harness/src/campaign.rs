@@ -91,9 +91,25 @@ impl Campaign {
         })
     }
 
+    /// [`Self::run_unshrunk`], and then shrinks the run that violates a property.
+    pub fn run(
+        &mut self,
+        seeds: impl Iterator<Item = u64> + Clone + Send,
+        limits: &Limits,
+        mut counted: impl FnMut(&Self),
+    ) {
+        self.run_unshrunk(seeds, limits, &mut counted);
+        if let Some((_, trace)) = &mut self.violation
+            && let Some(shorter) = self.protocol.shrink(trace, limits)
+        {
+            *trace = shorter;
+            counted(self);
+        }
+    }
+
     /// Runs the seeds on all threads, and counts them in their order, so the number of threads
     /// changes no result. `counted` sees the campaign after each run.
-    pub fn run(
+    pub fn run_unshrunk(
         &mut self,
         seeds: impl Iterator<Item = u64> + Clone + Send,
         limits: &Limits,
@@ -134,12 +150,6 @@ impl Campaign {
                 counted(self);
             }
         });
-        if let Some((_, trace)) = &mut self.violation
-            && let Some(shorter) = protocol.shrink(trace, limits)
-        {
-            *trace = shorter;
-            counted(self);
-        }
     }
 
     fn add(&mut self, seed: u64, run: Simulated) {

@@ -47,7 +47,7 @@ pub struct Arguments {
 const PROVED: &str = "signature-session, two-chain, height-sync and spine";
 
 /// The proof for the instance's protocol and switches, if the protocol has one.
-fn proof_of(instance: &Instance) -> Option<Proof> {
+pub fn proof_of(instance: &Instance) -> Option<Proof> {
     Some(match &*instance.protocol {
         "signature-session" => proofs::signature_session(instance.typed_rules().ok()?),
         "two-chain" => proofs::two_chain(instance.typed_rules().ok()?),

@@ -39,8 +39,7 @@ fn respell(key: &str, value: &mut Value) {
 }
 
 /// The answer, without its JSON-RPC envelope.
-pub fn answer(path: &Path) -> Result<(TextFile, Value)> {
-    let file = TextFile::read(path, LIMIT_MIB)?;
+pub fn answer(file: &TextFile) -> Result<Value> {
     let mut value: Value = file.json()?;
     // The REST API's errors have a `code` and a `message`, and no envelope.
     let rest_error = value.get("code").and(value.get("message"));
@@ -50,8 +49,7 @@ pub fn answer(path: &Path) -> Result<(TextFile, Value)> {
         );
     }
     respell("", &mut value);
-    let answer = value.get_mut("result").map(Value::take).unwrap_or(value);
-    Ok((file, answer))
+    Ok(value.get_mut("result").map(Value::take).unwrap_or(value))
 }
 
 /// The library's errors go on with a place in its own source.
@@ -69,7 +67,8 @@ pub fn typed<T: DeserializeOwned>(file: &TextFile, key: &str, value: &Value) -> 
 
 /// The block, and the height that its validators are listed for.
 pub fn light_block(commit: &Path, pages: &[PathBuf]) -> Result<(LightBlock, Option<u64>)> {
-    let (file, answer) = answer(commit)?;
+    let file = TextFile::read(commit, LIMIT_MIB)?;
+    let answer = answer(&file)?;
     let signed = answer.get("signed_header").unwrap_or(&answer);
     let (Some(header), Some(commit)) = (signed.get("header"), signed.get("commit")) else {
         return Err(file.error("not an answer to /commit: it needs a `header` and a `commit`"));
@@ -87,7 +86,7 @@ pub fn light_block(commit: &Path, pages: &[PathBuf]) -> Result<(LightBlock, Opti
     }
     let signed: SignedHeader = typed(&file, "signed_header", signed)?;
     // The set comes first: keys that are not supported explain signatures of another length.
-    let (validators, listed_at) = comet_set::read(pages)?;
+    let (validators, listed_at) = comet_set::parse(&TextFile::read_all(pages, LIMIT_MIB)?)?;
     let block = LightBlock::new(signed, validators)
         .map_err(|cause| file.error(format!("signed_header: {:.300}", first_line(cause))))?;
     Ok((block, listed_at))

@@ -1,6 +1,6 @@
 //! A CometBFT validator set, from the pages of a node's RPC or of the Cosmos SDK's REST API.
 
-use std::{collections::BTreeSet, path::PathBuf};
+use std::collections::BTreeSet;
 
 use miette::{Result, bail};
 use quorate_core::decimal;
@@ -16,9 +16,10 @@ use super::{
     comet_files::{answer, typed},
     encoded::Key,
 };
+use crate::files::TextFile;
 
 /// CometBFT's own limit.
-const MOST_VALIDATORS: usize = 10_000;
+pub const MOST_VALIDATORS: usize = 10_000;
 const RPC_PAGES: &str = "/validators?height=H&per_page=100&page=N";
 const REST_PAGES: &str =
     "/cosmos/base/tendermint/v1beta1/validatorsets/H?pagination.limit=100&pagination.offset=N";
@@ -125,15 +126,15 @@ impl Paging {
 }
 
 /// The set that these pages make up, and the height that they say it is for.
-pub fn read(paths: &[PathBuf]) -> Result<(Set, Option<u64>)> {
+pub fn parse(pages: &[TextFile]) -> Result<(Set, Option<u64>)> {
     let (mut members, mut addresses) = (Vec::<Info>::new(), BTreeSet::new());
     let mut paging = Paging::default();
-    for path in paths {
-        let (file, answer) = answer(path)?;
+    for file in pages {
+        let answer = answer(file)?;
         let Some(list) = answer.get("validators").or(answer.is_array().then_some(&answer)) else {
             return Err(file.error("not an answer to /validators: it has no `validators`"));
         };
-        let page: Vec<Member> = typed(&file, "validators", list)?;
+        let page: Vec<Member> = typed(file, "validators", list)?;
         if let Some(Member(again)) = page.iter().find(|one| addresses.contains(&one.0.address)) {
             return Err(
                 file.error(format!("pages overlap: an earlier one has {} too", again.address))
@@ -143,7 +144,7 @@ pub fn read(paths: &[PathBuf]) -> Result<(Set, Option<u64>)> {
         members.extend(page.into_iter().map(|one| one.0));
         paging.note(&answer);
     }
-    let names = paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ");
+    let names = pages.iter().map(|file| &*file.name).collect::<Vec<_>>().join(", ");
     let (count, power) =
         (members.len(), members.iter().map(|one| u128::from(one.power())).sum::<u128>());
     // A page that lists a validator twice makes the set invalid, whatever else was left out.

@@ -2,7 +2,7 @@ mod anchor;
 mod block_proof;
 mod chain_file;
 mod comet_files;
-mod comet_set;
+pub mod comet_set;
 mod encoded;
 mod extra_fields;
 mod finality;
@@ -10,7 +10,7 @@ mod light_block;
 mod proof_cells;
 mod snapshot;
 mod spine_block;
-mod tycho_set;
+pub mod tycho_set;
 
 use miette::Result;
 use quorate_core::RuleSet;

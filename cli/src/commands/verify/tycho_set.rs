@@ -67,8 +67,11 @@ impl TryFrom<Fields> for Member {
 
 impl ValidatorSet {
     pub fn read(path: &Path) -> Result<Self> {
-        let file = TextFile::read(path, LIMIT_MIB)?;
-        let set = if is_bare_list(&file) {
+        Self::parse(&TextFile::read(path, LIMIT_MIB)?)
+    }
+
+    pub fn parse(file: &TextFile) -> Result<Self> {
+        let set = if is_bare_list(file) {
             Self { validators: file.json()?, ..Self::default() }
         } else {
             file.json()?
@@ -79,12 +82,17 @@ impl ValidatorSet {
         Ok(set)
     }
 
+    /// Those that sign master blocks.
+    pub fn signers(&self) -> Vec<Validator> {
+        let main = self.main.map_or(usize::MAX, |main| main.get().into());
+        self.validators.iter().take(main).map(|member| member.0).collect()
+    }
+
     /// Shuffling changes the subset's hash but not its members, so where the file does not say,
     /// either order will do.
     pub fn subset(&self, signed: &Signed) -> Subset {
-        let list: Vec<_> = self.validators.iter().map(|member| member.0).collect();
-        let main = self.main.map_or(usize::MAX, |main| main.get().into());
-        let select = |shuffle| Subset::select(&list, main, shuffle, signed.nonce);
+        let list = self.signers();
+        let select = |shuffle| Subset::select(&list, list.len(), shuffle, signed.nonce);
         let shuffled = || select(true).short_hash() == signed.signatures.set_hash;
         select(self.shuffle.unwrap_or_else(shuffled))
     }
