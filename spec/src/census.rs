@@ -20,7 +20,7 @@ pub struct Roles {
 }
 
 /// How many of the first `nodes` have each of the [`Roles`]. The fields are the settings of those names.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[allow(missing_docs)]
 pub struct Census {
     pub nodes: u8,

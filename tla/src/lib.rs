@@ -9,6 +9,7 @@
 mod beats;
 mod commit_reveal;
 mod engine;
+mod epochs;
 mod error;
 mod export;
 mod fast_sync;

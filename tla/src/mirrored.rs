@@ -12,7 +12,7 @@ use crate::{Error, Value};
 pub trait Mirrored: Narrated {
     /// The protocol's name on the command line.
     const PROTOCOL: &'static str;
-    /// For a protocol's further model: the flag among the settings that selects it.
+    /// For a protocol's further model: the setting that selects it, by being true or above 0.
     const SETTING: Option<&'static str> = None;
     /// The twin.
     const MODULE: Module;

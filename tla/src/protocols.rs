@@ -11,6 +11,7 @@ use crate::{Comparison, Engine, Error, Files, Mirror, Mirrored, export_model, mi
 const PROTOCOLS: &[Protocol] = &[
     Protocol::of::<signature_session::System>(),
     Protocol::of::<two_chain::System>(),
+    Protocol::of::<two_chain::epochs::Epochs>(),
     Protocol::of::<timeouts::System>(),
     Protocol::of::<timeouts::Beats>(),
     Protocol::of::<height_sync::System>(),
@@ -72,7 +73,8 @@ pub fn export(
     property: Option<&str>,
 ) -> Result<Files, Error> {
     let (first, mut further) = Protocol::named(protocol)?;
-    let selected = further.find(|one| one.setting.is_some_and(|flag| settings[flag] == true));
+    let is_set = |name| settings[name] == true || settings[name].as_u64() > Some(0);
+    let selected = further.find(|one| one.setting.is_some_and(is_set));
     (selected.unwrap_or(first).export)(switches, settings, property)
 }
 

@@ -17,7 +17,10 @@ impl Mirrored for System {
     type Rules = Rules;
 
     fn configure(rules: Rules, given: &Json) -> Result<Self, Error> {
-        Ok(Self::new(settings::read(SETTINGS, given)?, rules, false)?)
+        let model = Self::new(settings::read(SETTINGS, given)?, rules, false)?;
+        let weakened = model.settings.weaker.flags().find(|(_, is_on)| *is_on);
+        weakened
+            .map_or(Ok(model), |(flag, _)| Err(Error::Settings(format!("`{flag}` needs `epochs`"))))
     }
 
     fn bounds(rules: Rules) -> Result<Vec<Bound<Self>>, Error> {
@@ -103,11 +106,11 @@ impl Mirrored for System {
     }
 }
 
-fn nodes(set: NodeSet) -> Value {
+pub(crate) fn nodes(set: NodeSet) -> Value {
     Value::set(set.iter().map(|node| (node + 1).into()))
 }
 
-fn name(Name { round, twin }: Name) -> Value {
+pub(crate) fn name(Name { round, twin }: Name) -> Value {
     Value::record([("round", round.into()), ("twin", twin.into())])
 }
 

@@ -88,6 +88,7 @@ impl Proof {
         let property = |fact| denial(Goal::Property, fact, given(fact), fact.formula.clone());
         obligations.extend(self.properties.iter().map(property));
         obligations.extend(self.witnesses());
+        obligations.extend(self.sequel.iter().flat_map(|sequel| sequel.obligations()));
         obligations
     }
 

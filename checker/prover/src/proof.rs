@@ -47,6 +47,8 @@ pub struct Proof {
     pub properties: Vec<Fact>,
     /// Steps from the start, and what they can bring about.
     pub(crate) witness: (&'static [&'static str], Fact),
+    /// A proof that takes this one's properties as given. Its obligations count as this one's.
+    pub(crate) sequel: Option<Box<Proof>>,
 }
 
 impl Fact {
@@ -61,7 +63,7 @@ impl Fact {
 }
 
 impl Relation {
-    fn becomes(self, value: impl FnOnce(&[Term]) -> Formula) -> Update {
+    pub(crate) fn becomes(self, value: impl FnOnce(&[Term]) -> Formula) -> Update {
         let terms: Vec<_> = self.1.iter().map(|sort| sort.fresh()).collect();
         Update {
             relation: self,

@@ -5,7 +5,7 @@
 
 use quorate_core::Number;
 
-use super::Rules;
+use super::{Rules, Weaker};
 
 /// TC-2, `Quorum`.
 pub fn quorum<N: Number<u128>>(nodes: N) -> N {
@@ -83,4 +83,39 @@ pub fn finalises<N: Number>(
     is_quiet: bool,
 ) -> bool {
     carries_parents_qc && (round == parent_round + 1 || is_quiet)
+}
+
+/// TC-28, `IsMarked`: whether a block that stays in its parent's epoch bears the closing mark.
+pub fn is_marked(parent_names_set: bool, parent_is_marked: bool) -> bool {
+    parent_names_set || parent_is_marked
+}
+
+/// TC-28: whether a block may name the next set.
+pub fn may_name_set(is_marked: bool) -> bool {
+    !is_marked
+}
+
+/// TC-29, `MayBeFinal`: whether a 2-chain at or above a block makes it final.
+pub fn may_be_final(weaker: Weaker, is_marked: bool) -> bool {
+    !is_marked || weaker.final_past_close || weaker.is_one_instance()
+}
+
+/// TC-30, `MayOpen`: whether the set that a block names may start.
+pub fn may_open(weaker: Weaker, is_certified: bool, is_final: bool) -> bool {
+    is_final || weaker.start_on_qc && is_certified || weaker.is_one_instance()
+}
+
+/// TC-31: whether a node whose record names that epoch may sign in this one.
+pub fn may_sign_in<N: Number>(recorded: N, epoch: N) -> bool {
+    recorded <= epoch
+}
+
+/// TC-31: what is left in this epoch of the lock of a record that names that one.
+pub fn lock_in<N: Number>(recorded: N, epoch: N, lock: N) -> Option<N> {
+    (recorded == epoch).then_some(lock)
+}
+
+/// TC-31, `CountsIn`: whether a timeout that was signed in that epoch counts in this one.
+pub fn counts_in<N: Number>(weaker: Weaker, signed_in: N, epoch: N) -> bool {
+    signed_in == epoch || weaker.untagged_timeouts || weaker.is_one_instance()
 }

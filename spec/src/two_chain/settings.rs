@@ -1,7 +1,11 @@
 use serde::{Deserialize, Serialize};
 
-use super::Stakes;
-use crate::{Census, Domain::Count, NodeSet, Setting, is_default};
+use super::{Stakes, Weaker};
+use crate::{
+    Census,
+    Domain::{Count, Flag},
+    NodeSet, Setting, is_default,
+};
 
 /// The bounds and parameters of both levels. [`SETTINGS`] says what each means.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,6 +28,10 @@ pub struct Settings {
     pub quorum: Option<u32>,
     pub unstick_gap: u8,
     pub restarts: u8,
+    #[serde(skip_serializing_if = "is_default")]
+    pub epochs: u8,
+    #[serde(flatten)]
+    pub weaker: Weaker,
 }
 
 impl Default for Settings {
@@ -40,6 +48,8 @@ impl Default for Settings {
             quorum: None,
             unstick_gap: 3,
             restarts: 0,
+            epochs: 0,
+            weaker: Weaker::default(),
         }
     }
 }
@@ -67,6 +77,12 @@ pub const SETTINGS: &[Setting] = &[
         "Rounds after which a block needs no QC. VIZ has 60.",
     ),
     Setting::core("restarts", Count(0, 200), "Restarts of honest nodes, in all."),
+    Setting::shared("epochs", Count(0, 100), "Changes of the validator set."),
+    Setting::shared("set_from_parent", Flag, "Weaker: a new set votes from the next block."),
+    Setting::shared("set_two_later", Flag, "Weaker: a new set votes from two blocks later."),
+    Setting::shared("start_on_qc", Flag, "Weaker: a QC of the closing block opens an epoch."),
+    Setting::shared("final_past_close", Flag, "Weaker: a set finalises past its closing block."),
+    Setting::shared("untagged_timeouts", Flag, "Weaker: timeouts do not sign their epoch."),
 ];
 
 impl Settings {

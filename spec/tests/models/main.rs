@@ -1,5 +1,6 @@
 //! The abstract models, searched.
 
+mod epochs;
 mod timeouts;
 mod two_chain;
 

@@ -22,6 +22,7 @@ macro_rules! on_both_engines {
 mod altered;
 mod commit_reveal;
 mod embedded;
+mod epochs;
 mod every_protocol;
 mod export;
 mod fast_sync;

@@ -13,7 +13,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Reader;
-use crate::{CheckOptions, Choice, Instance, Protocol, Stage, Values, instance::values};
+use crate::{CheckOptions, Choice, Instance, Protocol, Scenario, Stage, Values, instance::values};
 
 const STEPS: usize = 60;
 /// The walks in which an unread name must make no difference.
@@ -138,7 +138,10 @@ fn instances(protocol: &dyn Protocol, context: &Values) -> Vec<Instance> {
         _ => json!({"nodes": 4, "byzantine": 1, "chunks": 3, "slices": 2}),
     });
     let mut instances = Vec::new();
-    for scenario in about.scenarios.iter().filter(|one| !one.for_size) {
+    // The abstract model with epochs has no other scenario.
+    let is_walked =
+        |one: &&Scenario| !one.for_size || (one.stage, one.name) == (Stage::Spec, "epochs");
+    for scenario in about.scenarios.iter().filter(is_walked) {
         let mut settings = scenario.settings.clone();
         settings.extend(small.clone().into_iter().filter(|_| scenario.stage == Stage::Simulation));
         settings.extend(context.clone());

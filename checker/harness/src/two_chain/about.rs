@@ -4,7 +4,7 @@ use quorate_checker::Kind;
 use quorate_core::RuleSet;
 use quorate_spec::{
     Domain, Level, Setting, timeouts,
-    two_chain::{self, Rules, property::*},
+    two_chain::{self, Rules, Weaker, property::*},
 };
 use serde_json::json;
 
@@ -30,13 +30,12 @@ const FOOTPRINT: Property = Property {
 static SETTINGS: LazyLock<Vec<Setting>> = LazyLock::new(|| {
     let widened = |setting: &Setting| match setting.name {
         "rounds" => Setting { domain: Domain::Count(1, 1_000_000), ..*setting },
-        "restarts" => Setting { domain: Domain::Count(0, 100_000), ..*setting },
+        "restarts" | "epochs" => Setting { domain: Domain::Count(0, 100_000), ..*setting },
         _ => *setting,
     };
     let core = |name, domain, meaning| Setting { name, meaning, domain, core_only: true };
     let own = [
         core("backoff_cap", Domain::Count(1, 64), "The longest wait before a timeout, in rounds."),
-        core("epochs", Domain::Count(0, 100_000), "Changes of the validator set."),
         core(
             "whole_nodes",
             Domain::Flag,
@@ -73,7 +72,7 @@ pub(super) static TWO_CHAIN: LazyLock<About> = LazyLock::new(|| {
         summary: "A block is final once it and its child in the next round are both certified.",
         settings: [&SETTINGS, network::SETTINGS, &[network::SHORT_BATCHES]].concat(),
         search_only: &["whole_nodes"],
-        spec_only: &[],
+        spec_only: &Weaker::NAMES,
         unread: unread_by_two_chain,
         switches: About::switches_of::<Rules>(),
         rule_sets: About::rule_sets_of::<Rules>(),
@@ -90,6 +89,13 @@ pub(super) static TWO_CHAIN: LazyLock<About> = LazyLock::new(|| {
                 "mainnet",
                 "VIZ's 21 validators.",
                 json!({"nodes": 21, "byzantine": 6, "rounds": 6}),
+            )
+            .for_size(),
+            Scenario::new(
+                Spec,
+                "epochs",
+                "One change of the set, to one that keeps any of its members or none.",
+                json!({"epochs": 1}),
             )
             .for_size(),
             Scenario::new(
@@ -183,6 +189,8 @@ fn unread_by_two_chain(instance: &Instance) -> Vec<&'static str> {
     let is_whole = instance.stage == Simulation || instance.count("whole_nodes") > 0;
     among(&[
         (is_spec, &["producer_votes", "unbound_timeouts"]),
+        (is_spec && instance.count("epochs") == 0, &Weaker::NAMES),
+        (is_spec && instance.count("epochs") > 0, super::handover::UNREAD),
         (instance.count("outdated") == 0, &["old_rules"]),
         (!is_spec && !is_whole, &["outdated", "old_rules"]),
         (

@@ -3,7 +3,7 @@
 use quorate_core::two_chain::Rules;
 use quorate_spec::{
     Census, NodeSet, SettingError, is_default,
-    two_chain::{Settings, Stakes},
+    two_chain::{Settings, Stakes, Weaker},
 };
 use serde::{Deserialize, Serialize};
 
@@ -34,6 +34,9 @@ pub struct Bounds {
     pub silent_turns: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub late_votes: bool,
+    /// Only the abstract model reads these.
+    #[serde(flatten)]
+    pub weaker: Weaker,
 }
 
 impl Default for Bounds {
@@ -55,6 +58,7 @@ impl Default for Bounds {
             whole_nodes: false,
             silent_turns: false,
             late_votes: false,
+            weaker: Weaker::default(),
         }
     }
 }
@@ -89,6 +93,8 @@ impl Bounds {
             rounds: small(self.rounds),
             unstick_gap: small(self.unstick_gap),
             restarts: small(self.restarts),
+            epochs: small(self.epochs),
+            weaker: self.weaker,
         }
     }
 

@@ -8,6 +8,7 @@ mod epochs;
 mod findings;
 mod fixture;
 mod follower;
+mod handover;
 mod kernels;
 mod monitor;
 mod pacing;
@@ -66,7 +67,7 @@ fn search_bounds(instance: &Instance) -> Result<Bounds, SetupError> {
         let message =
             format!("`rounds` must be at most {MAX_ROUNDS} in a search; use `quorate simulate`");
         return Err(SetupError::new("rounds", message));
-    } else if bounds.epochs > 0 {
+    } else if bounds.epochs > 0 && instance.stage != Stage::Spec {
         let message = "no search of real machines changes the set; use `quorate simulate`";
         return Err(SetupError::new("epochs", message.into()));
     }
@@ -199,7 +200,9 @@ impl Descriptor for TwoChain {
     fn is_too_large(model: &Configured<Self>, options: &CheckOptions) -> bool {
         let Configured { instance, settings: ref bounds, rules, .. } = *model;
         let Bounds { nodes, byzantine, rounds, restarts, whole_nodes, .. } = *bounds;
-        if instance.stage == Stage::Spec {
+        if instance.stage == Stage::Spec && bounds.epochs > 0 {
+            return !handover::fits(bounds, options.symmetry);
+        } else if instance.stage == Stage::Spec {
             return !bounds.census().is_equal() && nodes > MOST_WEIGHTED;
         }
         let fits = if whole_nodes {
@@ -219,7 +222,10 @@ impl Descriptor for TwoChain {
         options: &CheckOptions,
     ) -> Result<Search, SetupError> {
         let bounds = search_bounds(instance)?;
-        if instance.stage == Stage::Spec {
+        if bounds.epochs > 0 {
+            let model = handover::model(&bounds, rules, options.symmetry)?;
+            return Ok(Search::new(model, instance, options, |_, _| ()));
+        } else if instance.stage == Stage::Spec {
             let system = system(&bounds, rules, options.symmetry)?;
             let roles = |system: &System, start: &_| {
                 (system.placements.len() > 1).then(|| *system.roles(start))
@@ -238,6 +244,7 @@ impl Descriptor for TwoChain {
     ) -> Result<Explorer, SetupError> {
         let bounds = search_bounds(instance)?;
         Ok(match instance.stage {
+            _ if bounds.epochs > 0 => explore(handover::for_stories(&bounds, rules)?),
             Stage::Spec => explore(system(&bounds, rules, bounds.nodes > MAX_UNREDUCED)?),
             _ if bounds.whole_nodes => explore(schedules(instance, Menu::Twins)?),
             _ => explore(Kernels {
@@ -264,6 +271,9 @@ impl Descriptor for TwoChain {
     fn retell(model: &Configured<Self>, trace: &Trace) -> Result<Story, ReplayError> {
         let Configured { settings: ref bounds, rules, .. } = *model;
         match trace.model.stage {
+            Stage::Spec if bounds.epochs > 0 => {
+                trace.tell_on(&handover::for_stories(bounds, rules)?)
+            }
             Stage::Spec => {
                 let mut system = system(bounds, rules, bounds.nodes > MAX_UNREDUCED)?;
                 if system.placements.len() > 1 {
@@ -290,6 +300,6 @@ impl Descriptor for TwoChain {
     }
 
     fn known_findings() -> Vec<Finding> {
-        findings::of_two_chain()
+        findings::of_two_chain().into_iter().chain(handover::findings()).collect()
     }
 }

@@ -97,6 +97,7 @@ pub fn height_sync(rules: Rules) -> Proof {
                     & counts_a_vote(false),
             ),
         ),
+        sequel: None,
     }
 }
 

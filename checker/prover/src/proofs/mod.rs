@@ -1,5 +1,6 @@
 //! The protocols' proofs, and what they share: quorums, a tree of blocks, and a disk.
 
+mod handover;
 mod height_sync;
 mod kernels;
 mod signature_session;
@@ -9,7 +10,7 @@ mod two_chain;
 pub use height_sync::height_sync;
 pub use signature_session::signature_session;
 pub use spine::spine;
-pub use two_chain::two_chain;
+pub use two_chain::{two_chain, weakened_two_chain};
 
 use crate::{
     logic::{Formula, Function, Relation, Sort, Term, all, some},

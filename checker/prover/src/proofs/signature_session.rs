@@ -93,6 +93,7 @@ pub fn signature_session(rules: Rules) -> Proof {
                 some([BLOCK], |row| CERTIFIED.of(row)),
             ),
         ),
+        sequel: None,
     }
 }
 

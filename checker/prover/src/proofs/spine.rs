@@ -99,6 +99,7 @@ pub fn spine(rules: Rules) -> Proof {
             &["advance", "cosign", "write", "store"],
             Fact::new(ALL, "a_block_is_final", "A block is stored.", is_stored),
         ),
+        sequel: None,
     }
 }
 

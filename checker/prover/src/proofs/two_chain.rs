@@ -1,13 +1,21 @@
-//! 2-chain finality: no two conflicting blocks are final.
+//! 2-chain finality within any one epoch: no two conflicting blocks have a 2-chain.
+//!
+//! The genesis is the epoch's anchor, and rounds count from it. [`handover`] joins the epochs.
 
-use quorate_spec::two_chain::{Rules, guards, property::*};
+use quorate_spec::two_chain::{Rules, Weaker, guards, property::*};
 
 use super::*;
-use crate::{Proof, logic::NUMBER, order::at_most, proof::Update, symbolic::ask};
+use crate::{
+    Proof,
+    logic::{NUMBER, TRUE},
+    order::at_most,
+    proof::Update,
+    symbolic::ask,
+};
 
 const BOTH: &[&str] = &[AGREEMENT, ONE_QC_PER_ROUND];
 
-const ROUND: Function = Function("round_of", BLOCK);
+pub(super) const ROUND: Function = Function("round_of", BLOCK);
 const QC_ROUND: Function = Function("qc_round_of", BLOCK);
 const TC_ROUND: Function = Function("tc_round_of", BLOCK);
 const HAS_QC: Relation = Relation("has_qc", &[BLOCK]);
@@ -16,11 +24,15 @@ const HAS_TC: Relation = Relation("has_tc", &[BLOCK]);
 const CARRIES: Relation = Relation("carries", &[BLOCK, BLOCK]);
 const QUIET: Relation = Relation("is_quiet", &[BLOCK]);
 
+/// The number of the epoch that the proof is about.
+const THIS_EPOCH: Term = NUMBER.named("this_epoch");
+
 const CERTIFIED: Relation = Relation("certified", &[BLOCK]);
 
-/// A node's record, with the votes and timeouts that it covers.
+/// A node's record, with the votes and timeouts of this epoch that it covers.
 #[derive(Clone, Copy)]
 struct Record {
+    epoch: Relation,
     last_round: Relation,
     /// The rounds before that of any of its votes and timeouts.
     left: Relation,
@@ -31,6 +43,7 @@ struct Record {
 }
 
 const MEMORY: Record = Record {
+    epoch: Relation("epoch", &[NODE, NUMBER]),
     last_round: Relation("last_round", &[NODE, NUMBER]),
     left: Relation("left", &[NODE, NUMBER]),
     lock: Relation("lock", &[NODE, NUMBER]),
@@ -38,6 +51,7 @@ const MEMORY: Record = Record {
     timed_out: Relation("timed_out", &[NODE, NUMBER, NUMBER]),
 };
 const DISK: Record = Record {
+    epoch: Relation("epoch_on_disk", &[NODE, NUMBER]),
     last_round: Relation("last_round_on_disk", &[NODE, NUMBER]),
     left: Relation("left_on_disk", &[NODE, NUMBER]),
     lock: Relation("lock_on_disk", &[NODE, NUMBER]),
@@ -46,7 +60,8 @@ const DISK: Record = Record {
 };
 
 const ASSUMPTIONS: &[&str] = &[
-    "The validators are fixed, and the Byzantine ones have less than a third of the weight.",
+    "In the first set, and in each that a final block names, the Byzantine validators have less than a third of the weight.",
+    "That stays so after a set has handed over: its honest validators' keys do not leak.",
     "All nodes start from one final block at or after the anchor, or from final blocks that follow it.",
     "A quorum is that of TC-2, or any larger one.",
     "Signatures cannot be forged, and no two blocks have one id.",
@@ -54,9 +69,16 @@ const ASSUMPTIONS: &[&str] = &[
 ];
 
 pub fn two_chain(rules: Rules) -> Proof {
-    let relations = |one: Record| [one.last_round, one.left, one.lock, one.voted, one.timed_out];
+    weakened_two_chain(rules, Weaker::default())
+}
+
+/// The same with weaker rules for a change of the set, under which the proof must fail.
+pub fn weakened_two_chain(rules: Rules, weaker: Weaker) -> Proof {
+    let relations =
+        |one: Record| [one.epoch, one.last_round, one.left, one.lock, one.voted, one.timed_out];
     let first = |one: Record| {
         [
+            one.epoch.only(ZERO),
             one.last_round.only(ZERO),
             one.left.empty(),
             one.lock.only(ZERO),
@@ -82,13 +104,26 @@ pub fn two_chain(rules: Rules) -> Proof {
             .flat_map(first)
             .chain([CERTIFIED.only(GENESIS)])
             .collect(),
-        steps: [vote(rules), time_out(), certify()].into_iter().chain(disk_steps).collect(),
+        steps: [vote(rules), time_out(), certify(), change_epoch(), sign_elsewhere(weaker)]
+            .into_iter()
+            .chain(disk_steps)
+            .collect(),
         invariant: [of_each_node(), of_certificates()].concat(),
         properties: properties(),
         witness: (
-            &["vote", "write", "certify", "vote", "write", "certify"],
+            &[
+                "sign_elsewhere",
+                "change_epoch",
+                "vote",
+                "write",
+                "certify",
+                "vote",
+                "write",
+                "certify",
+            ],
             Fact::new(BOTH, "a_block_is_final", "A block becomes final.", is_new_and_final),
         ),
+        sequel: Some(handover::handover(weaker).into()),
     }
 }
 
@@ -159,7 +194,7 @@ fn vote(rules: Rules) -> Step {
         name: "vote",
         sentence: "A node resolves to vote for a valid block.",
         parameters: vec![voter, block, parent, base, timeouts, last, lock, new_lock, claim],
-        guard: has_record(voter, last, lock) & is_safe & is_valid,
+        guard: has_record(voter, THIS_EPOCH, last, lock) & is_safe & is_valid,
         updates: [
             [MEMORY.voted.gains(&[voter, block]), MEMORY.lock.set(voter, new_lock)],
             signs_in(voter, ROUND.of(block)),
@@ -168,8 +203,11 @@ fn vote(rules: Rules) -> Step {
     }
 }
 
-fn has_record(node: Term, last: Term, lock: Term) -> Formula {
-    HONEST.of([node]) & MEMORY.last_round.of([node, last]) & MEMORY.lock.of([node, lock])
+fn has_record(node: Term, epoch: Term, last: Term, lock: Term) -> Formula {
+    HONEST.of([node])
+        & MEMORY.epoch.of([node, epoch])
+        & MEMORY.last_round.of([node, last])
+        & MEMORY.lock.of([node, lock])
 }
 
 fn signs_in(node: Term, round: Term) -> [Update; 2] {
@@ -185,18 +223,60 @@ fn time_out() -> Step {
         guards::may_time_out(last.value(), round.value(), claim.value())
             && guards::may_claim(lock.value(), claim.value())
     });
-    let rows = |row: &[Term]| {
-        MEMORY.timed_out.of([node, row[0], row[1]]) | row[0].is(round) & at_most(claim, row[1])
-    };
     Step {
         name: "time_out",
         sentence: "A node resolves to time a round out.",
         parameters: vec![node, round, claim, last, lock],
-        guard: has_record(node, last, lock) & is_safe,
-        updates: [MEMORY.timed_out.at(node, rows)]
+        guard: has_record(node, THIS_EPOCH, last, lock) & is_safe,
+        updates: [times_out(node, round, claim, TRUE)]
             .into_iter()
             .chain(signs_in(node, round))
             .collect(),
+    }
+}
+
+fn times_out(node: Term, round: Term, claim: Term, counts: Formula) -> Update {
+    MEMORY.timed_out.at(node, |row| {
+        MEMORY.timed_out.of([node, row[0], row[1]])
+            | counts & row[0].is(round) & at_most(claim, row[1])
+    })
+}
+
+fn change_epoch() -> Step {
+    let node = NODE.named("node");
+    let [from, to, last, lock, new_lock] =
+        ["from", "to", "last", "locked", "new_lock"].map(|name| NUMBER.named(name));
+    let is_safe = holds(|| {
+        let kept = guards::lock_in(from.value(), to.value(), lock.value());
+        guards::may_sign_in(from.value(), to.value())
+            && new_lock.value() == kept.unwrap_or(ZERO.value())
+    });
+    Step {
+        name: "change_epoch",
+        sentence: "A node's record comes to name an epoch in which it may sign.",
+        parameters: vec![node, from, to, last, lock, new_lock],
+        guard: has_record(node, from, last, lock) & is_safe,
+        updates: vec![MEMORY.epoch.set(node, to), MEMORY.lock.set(node, new_lock)],
+    }
+}
+
+/// It stands for a vote and for a timeout, so it may leave any lock and make any claim.
+fn sign_elsewhere(weaker: Weaker) -> Step {
+    let node = NODE.named("node");
+    let [epoch, round, claim, last, lock, new_lock] =
+        ["elsewhere", "round", "claim", "last", "locked", "new_lock"]
+            .map(|name| NUMBER.named(name));
+    let counts = holds(|| guards::counts_in(weaker, epoch.value(), THIS_EPOCH.value()));
+    Step {
+        name: "sign_elsewhere",
+        sentence: "A node resolves to sign in another epoch.",
+        parameters: vec![node, epoch, round, claim, last, lock, new_lock],
+        guard: has_record(node, epoch, last, lock) & !epoch.is(THIS_EPOCH) & at_most(last, round),
+        updates: [
+            [times_out(node, round, claim, counts), MEMORY.lock.set(node, new_lock)],
+            signs_in(node, round),
+        ]
+        .concat(),
     }
 }
 
@@ -311,12 +391,26 @@ fn of_each_node() -> Vec<Fact> {
         ),
         Fact::new(
             &[AGREEMENT],
+            "epoch_covers_votes",
+            "A node's record names one epoch, which is no earlier than that of any of its votes.",
+            in_both(|record| {
+                all([NODE, NUMBER], |[node, epoch]| {
+                    let is_only = record.epoch.of([node, THIS_EPOCH]).implies(epoch.is(THIS_EPOCH));
+                    let has_no_vote = all([BLOCK], |[block]| !record.voted.of([node, block]));
+                    let covers = at_most(THIS_EPOCH, epoch) | has_no_vote;
+                    record.epoch.of([node, epoch]).implies(is_only & covers)
+                })
+            }),
+        ),
+        Fact::new(
+            &[AGREEMENT],
             "lock_covers_votes",
-            "A node's lock is at least the QC of each block that it has voted for.",
+            "Until it leaves the epoch, a node's lock is at least the QC of each block that it has voted for.",
             in_both(|record| {
                 all([NODE, BLOCK, NUMBER], |[node, block, lock]| {
                     (record.voted.of([node, block])
                         & HAS_QC.of([block])
+                        & record.epoch.of([node, THIS_EPOCH])
                         & record.lock.of([node, lock]))
                     .implies(at_most(QC_ROUND.of(block), lock))
                 })
@@ -425,20 +519,25 @@ fn one_qc_per_round() -> Formula {
 }
 
 fn properties() -> Vec<Fact> {
-    let agreement = all([BLOCK; 4], |[one, child, other, its_child]| {
-        (is_final(one, child) & is_final(other, its_child)).implies(are_on_one_branch(one, other))
+    // The handover takes this as given, for a block with a 2-chain and all that others make final.
+    let agreement = all([BLOCK; 2], |[one, child]| {
+        is_final(one, child).implies(all([BLOCK; 2], |[other, its_child]| {
+            is_final(other, its_child).implies(all([BLOCK], |[ancestor]| {
+                LEADS_TO.of([ancestor, other]).implies(are_on_one_branch(one, ancestor))
+            }))
+        }))
     });
     vec![
         Fact::new(
             &[AGREEMENT],
             AGREEMENT,
-            "No two conflicting blocks both have a 2-chain.",
+            "No two conflicting blocks are both final, in one epoch or in two.",
             agreement,
         ),
         Fact::new(
             &[ONE_QC_PER_ROUND],
             ONE_QC_PER_ROUND,
-            "No two blocks of one round both have a QC.",
+            "No two blocks of one round both have a QC in one epoch.",
             one_qc_per_round(),
         ),
     ]

@@ -21,7 +21,10 @@ pub(super) fn violation(
         switches: rules.switches.clone(),
         ..Choice::default()
     };
-    let known = protocol.findings().into_iter().filter_map(|finding| match finding.method {
+    // The default rules are proved, so a finding that shows under them is outside the proof.
+    let (proved, mut findings) = (protocol.about().rule_sets[0].0, protocol.findings());
+    findings.retain(|finding| !finding.shows_under.contains(&proved));
+    let known = findings.into_iter().filter_map(|finding| match finding.method {
         Method::Searched { level, property, mut settings } if property == name => {
             settings.retain(|key, _| !rules.switches.contains_key(key));
             choice.instance(protocol, level.into(), finding.id, &settings).ok()
