@@ -11,14 +11,14 @@ use quorate_harness::{
     RealKeys, ReplayError, SetupError, Trace,
     fast_sync::{FastSync, Life, Machines, Rig, Snapshot, scripts::SCRIPTS, simulated_lives},
 };
-use quorate_spec::fast_sync::System;
+use quorate_spec::fast_sync::{Settings, System};
 
 use crate::{
     Basis::{OwnChoice, Source, UnconfirmedBytes},
     Case, File, Recipe, Retelling, Suite,
     authoring::{self, Call, group},
     parts::variants,
-    retelling::other_outcome,
+    retelling::{other_outcome, refusal},
 };
 
 type Test = crate::Test<Function, Answer, NodeConfig, Input, Output>;
@@ -122,6 +122,9 @@ fn part(rig: &Rig<RealKeys>, life: Life, covers: &[u8]) -> Case<Test> {
 /// A joiner keeps nothing across a crash, so each of its lives is a case.
 fn from_trace(retelling: &Retelling) -> Result<String, ReplayError> {
     let (trace, keys) = (retelling.trace, RealKeys(retelling.seed));
+    if trace.model.typed_settings::<Settings>()?.archive {
+        return Err(refusal("a trace with `archive` is not made into vectors"));
+    }
     retelling.file(|rules, is_own| {
         // Under other rules the joiner asks for other things.
         if !is_own {

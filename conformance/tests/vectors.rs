@@ -156,8 +156,8 @@ fn every_finding_has_its_vector_or_is_listed_here() {
                 "p17-eleven-colluders",
                 "block-hash-choice",
             ],
-            // A search refutes this, so it has no trace.
-            "signature-session" => &["one-session"],
+            // A search refutes the first, so it has no trace. The second takes several nodes.
+            "signature-session" => &["one-session", "two-sets"],
             "fast-sync" => &[],
             // These take several seats.
             "spine" => &[

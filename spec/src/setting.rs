@@ -67,6 +67,11 @@ impl Setting {
     }
 }
 
+/// A setting that a release lacked is left out while it is 0, so that release's models read as they did.
+pub(crate) fn is_zero(count: &u8) -> bool {
+    *count == 0
+}
+
 /// The values of a setting.
 #[derive(Clone, Copy, Debug)]
 pub enum Domain {

@@ -3,7 +3,7 @@
 (* A node builds a block candidate on its own, and may commit it only once *)
 (* validators with more than two thirds of the weight have signed that     *)
 (* same candidate. This module says how nodes collect those signatures,    *)
-(* across sessions, cancellations and restarts.                            *)
+(* across sessions, changes of the set, cancellations and restarts.        *)
 (*                                                                         *)
 (* SS-n is a rule in spec/src/signature_session/rules.md. The Rust model   *)
 (* beside that file has the same variables, actions and properties, and    *)
@@ -25,6 +25,9 @@ CONSTANTS
     CandidateCount,  \* competing blocks at each height
     HeightCount,     \* seqnos that are validated
     SessionCount,    \* sessions, all open from the start
+    Leavers,         \* validators that only the first session has
+    Joiners,         \* validators that only the later sessions have
+    Exclusive,       \* whether hosts validate a seqno in one session only
     MaxRestarts,     \* in all
     MaxCancels,      \* in all
     Keep,            \* blocks for which cancelled records and sessions are kept
@@ -63,6 +66,14 @@ Sessions   == 1..SessionCount   \* in the order of opening
 CancelHeights == 1..(HeightCount + Keep + 1)
 
 FirstHeight(session) == Min(session, HeightCount)
+
+Members(session) == Nodes \ (IF session = 1 THEN Joiners ELSE Leavers)
+
+\* SS-36: whether a host may validate the height in the session.
+Covers(session, height) ==
+    Exclusive =>
+        /\ FirstHeight(session) <= height
+        /\ \A later \in Sessions : later > session => FirstHeight(later) > height
 
 \* Where a record can be kept, and where one is.
 Places == [node : Nodes, session : Sessions, height : Heights]
@@ -110,11 +121,11 @@ WeightOf(nodes) ==
          IN  Weight[one] + WeightOf(nodes \ {one})
 
 \* SS-5
-Threshold ==
-    LET doubled == 2 * WeightOf(Nodes)
+Threshold(session) ==
+    LET doubled == 2 * WeightOf(Members(session))
     IN  ((IF exact_threshold THEN doubled ELSE Min(doubled, max_weight)) \div 3) + 1
 
-IsQuorum(nodes) == WeightOf(nodes) >= Threshold
+IsQuorum(session, nodes) == WeightOf(nodes \cap Members(session)) >= Threshold(session)
 
 \* SS-15, SS-21 and SS-28
 IsCancelled(height, boundary) == height <= boundary
@@ -132,7 +143,7 @@ Signers(height, candidate) == signed[height][candidate] \cup roles.byzantine
 
 \* SS-13
 MayAccept(at, peer) ==
-    /\ peer \notin records[at].signers
+    /\ peer \in Members(at.session) \ records[at].signers
     /\ peer \in Signers(at.height, records[at].candidate)
 
 \* SS-28 and SS-29: the sessions in which a cancellation takes effect.
@@ -163,7 +174,7 @@ Holders(at) ==
 \* SS-22: a request to this honest peer is open.
 IsAsking(at, peer) ==
     /\ IsCollecting(at)
-    /\ peer \in Honest \ (records[at].signers \cup records[at].waiting)
+    /\ peer \in (Honest \cap Members(at.session)) \ (records[at].signers \cup records[at].waiting)
 
 -----------------------------------------------------------------------------
 Init ==
@@ -185,7 +196,8 @@ Init ==
 
 (* The host validates a candidate: the node signs it and opens a record.   *)
 Sign(at, candidate) ==
-    /\ at.node \in Honest
+    /\ at.node \in Honest \cap Members(at.session)
+    /\ Covers(at.session, at.height)
     /\ ~ProgressAt(at).retired
     /\ MayStart(at)
     /\ MaySign(at, candidate)
@@ -236,7 +248,7 @@ Retry(at, peer) ==
 (* SS-25: the call returns its signatures.                                 *)
 Complete(at) ==
     /\ IsCollecting(at)
-    /\ IsQuorum(records[at].signers)
+    /\ IsQuorum(at.session, records[at].signers)
     /\ LET late == IsCancelled(at.height, ProgressAt(at).cancelled)
        IN  records' = [records EXCEPT
                           ![at].status = IF late THEN "late" ELSE "complete",
@@ -246,7 +258,7 @@ Complete(at) ==
 (* SS-28 to SS-31: the host cancels up to a height, naming a session.      *)
 Cancel(node, target, upTo) ==
     /\ cancels < MaxCancels
-    /\ node \in Honest
+    /\ node \in Honest \cap Members(target)
     /\ ~progress[node][target].retired
     /\ ~IsCancelled(upTo, progress[node][target].boundary)
     /\ LET reached == {one \in Sessions : Reaches(target, one)}
@@ -312,9 +324,13 @@ Spec == Init /\ [][Next \/ Idle]_vars /\ Fairness
 (* The properties.                                                         *)
 
 \* Anyone can assemble a proof of this candidate, whether or not a node has.
-IsCertified(height, candidate) == IsQuorum(Signers(height, candidate))
+\* A signature names no session (SS-7), so it counts in each that has its signer.
+IsCertified(height, candidate) ==
+    \E s \in Sessions : Covers(s, height) /\ IsQuorum(s, Signers(height, candidate))
 
-IsGenuine(at) == records[at].signers \subseteq Signers(at.height, records[at].candidate)
+IsGenuine(at) ==
+    records[at].signers \subseteq
+        (Signers(at.height, records[at].candidate) \cap Members(at.session))
 
 \* No two candidates for one height both have signatures of threshold weight.
 agreement ==
@@ -329,7 +345,7 @@ single_candidate ==
 valid_result ==
     \A at \in Held :
         records[at].status \in {"complete", "late"} =>
-            IsGenuine(at) /\ IsQuorum(records[at].signers)
+            IsGenuine(at) /\ IsQuorum(at.session, records[at].signers)
 
 \* An unverified signature never counts.
 verified_only == \A at \in Held : IsGenuine(at)
@@ -344,7 +360,7 @@ bounded_memory ==
 
 \* A call that has every reason to complete: faults have stopped, and honest
 \* nodes of threshold weight hold its candidate.
-IsDue(at) == healed /\ IsCollecting(at) /\ IsQuorum(Holders(at))
+IsDue(at) == healed /\ IsCollecting(at) /\ IsQuorum(at.session, Holders(at))
 
 (***************************************************************************)
 (* No call stays due. It completes, or the host cancels it, or its holders *)

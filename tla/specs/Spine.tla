@@ -1,8 +1,8 @@
 -------------------------------- MODULE Spine --------------------------------
 (***************************************************************************)
-(* The seats of a fixed signer list co-sign a chain of headers. This       *)
-(* module asks whether two conflicting blocks can both be stored, and with *)
-(* Heals, whether a block is stored once faults stop.                      *)
+(* The seats of a signer list co-sign a chain of headers, of which one may *)
+(* change that list. This module asks whether two conflicting blocks can   *)
+(* both be stored, and with Heals, whether one is stored once faults stop. *)
 (*                                                                         *)
 (* SP-n is a rule in spec/src/spine/rules.md. The Rust model beside that   *)
 (* file has the same variables, actions and properties, and `quorate tla   *)
@@ -22,6 +22,10 @@ CONSTANTS
     Rounds,             \* with faults, at each height
     Fallback,           \* three periods may pass without a block
     Heals,              \* faults stop, and only one height is explored
+    Removed,            \* honest seats that one block may remove
+    Added,              \* honest seats that the same block adds
+    LeakedKeys,         \* once their removal is final, removed keys sign anything
+    OwnList,            \* breaks SP-13
     ProvisionalParents  \* breaks SP-9
 
 \* The switches that bear on votes. With all FALSE, the rules are as documented.
@@ -40,7 +44,8 @@ VARIABLES
 
 vars == <<chain, round, late, seats, certificates, finals, healed, helping, proposal>>
 
-Honest == 1..(NodeCount - ByzantineCount)
+\* The honest keys of both lists. The Byzantine seats are on both.
+Honest == 1..(NodeCount - ByzantineCount + Added)
 Phases == {"prepare", "commit", "cosign", "provisional", "refuse"}
 
 Max(a, b) == IF a > b THEN a ELSE b
@@ -70,20 +75,35 @@ Init ==
 -----------------------------------------------------------------------------
 (* The rules.                                                              *)
 
+\* A producer chooses its reference, and with it whether the block records the change.
+ChangesList(h) == h.variant >= 2
+Changed        == \E i \in 1..Len(chain) : ChangesList(chain[i])
+Variants       == IF Removed + Added > 0 /\ ~Changed THEN 0..3 ELSE 0..1
+
+\* SP-13: the honest seats of the list that judges h, and that list's length.
+Listed(h) ==
+    IF Changed \/ (OwnList /\ ChangesList(h))
+    THEN {s \in Honest : s > Removed}
+    ELSE {s \in Honest : s <= NodeCount - ByzantineCount}
+Size(h) == Cardinality(Listed(h)) + ByzantineCount
+
+Leaked(s) == LeakedKeys /\ s <= Removed /\ \E c \in Certified("cosign") : ChangesList(c.header)
+
 \* SP-7
-FullBar ==
-    LET bar == Max(Floor, (67 * NodeCount + 99) \div 100)
-    IN  IF capped_bar THEN Min(bar, IF NodeCount >= 3 THEN NodeCount - 1 ELSE NodeCount) ELSE bar
+FullBar(h) ==
+    LET n   == Size(h)
+        bar == Max(Floor, (67 * n + 99) \div 100)
+    IN  IF capped_bar THEN Min(bar, IF n >= 3 THEN n - 1 ELSE n) ELSE bar
 
 \* SP-8
-FallbackBar == Min(Max(Floor, NodeCount \div 2 + 1), FullBar)
+FallbackBar(h) == Min(Max(Floor, Size(h) \div 2 + 1), FullBar(h))
 
 \* SP-8 and SP-9
-Bar(h) == IF h.late /\ ~provisional_fallback THEN FallbackBar ELSE FullBar
+Bar(h) == IF h.late /\ ~provisional_fallback THEN FallbackBar(h) ELSE FullBar(h)
 
 Needed(p, h) ==
-    CASE p = "provisional" -> FallbackBar
-      [] p = "refuse"      -> Max(NodeCount - Bar(h), 0) + 1
+    CASE p = "provisional" -> FallbackBar(h)
+      [] p = "refuse"      -> Max(Size(h) - Bar(h), 0) + 1
       [] OTHER             -> Bar(h)
 
 \* SP-17
@@ -132,11 +152,11 @@ Signing(seat, p, h) ==
       [] OTHER         -> [seat EXCEPT !.refused = seat.refused \cup {h}]
 
 Support(p, h) ==
-    Cardinality({s \in Honest : HasSigned(seats[s], p, h)})
+    Cardinality({s \in Listed(h) : Leaked(s) \/ HasSigned(seats[s], p, h)})
         + (IF ~healed \/ helping THEN ByzantineCount ELSE 0)
 
 \* SP-14
-Fresh == IF healed THEN {p.header : p \in proposal} ELSE {Header(round, v, late) : v \in 0..1}
+Fresh == IF healed THEN {p.header : p \in proposal} ELSE {Header(round, v, late) : v \in Variants}
 
 Ever(p) == {c.header : c \in Certified(p)}
 Now(p)  == {c.header : c \in {d \in Certified(p) : d.round = round}}
@@ -162,7 +182,8 @@ Running == Heals => finals = {}
 
 Vote ==
     /\ Running
-    /\ \E p \in Phases : \E h \in Open(p) : \E s \in Honest :
+    /\ \E p \in Phases : \E h \in Open(p) : \E s \in Listed(h) :
+        /\ ~Leaked(s)
         /\ MaySign(seats[s], p, h)
         /\ seats' = [t \in Honest |-> IF t = s THEN Signing(seats[t], p, h) ELSE seats[t]]
     /\ UNCHANGED <<chain, round, late, certificates, finals, healed, helping, proposal>>
@@ -251,7 +272,7 @@ Spec == Init /\ [][Next \/ Idle]_vars /\ WF_vars(Owed)
 
 agreement == \A a \in finals, b \in finals : \A i \in 1..Min(Len(a), Len(b)) : a[i] = b[i]
 
-full_bar == \A h \in Ever("cosign") : Support("cosign", h) >= FullBar
+full_bar == \A h \in Ever("cosign") : Support("cosign", h) >= FullBar(h)
 
 progress_premise == healed
 progress_goal    == finals # {}

@@ -16,7 +16,7 @@ use crate::{Bound, Error, Mirrored, Module, Value, settings};
 const SATURATION: &str = "saturation";
 
 /// One bound with everything would have millions of states, so each has a few features.
-fn bounds() -> [(&'static str, Json); 11] {
+fn bounds() -> [(&'static str, Json); 13] {
     // One or two validators of which none is Byzantine, and one candidate.
     let plain = |nodes: u8, more: Json| {
         let mut settings = json!({"nodes": nodes, "byzantine": 0, "candidates": 1});
@@ -34,6 +34,14 @@ fn bounds() -> [(&'static str, Json); 11] {
         ("cancels", plain(1, json!({"sessions": 2, "cancels": 2, "restarts": 1}))),
         ("retirement", plain(1, json!({"sessions": 2, "heights": 2, "cancels": 1, "keep": 0}))),
         ("three-sessions", plain(1, json!({"sessions": 3, "cancels": 2, "keep": 0}))),
+        ("two-sets", json!({"weights": [3, 1, 1], "sessions": 2, "replaced": 1})),
+        (
+            "handover",
+            plain(
+                2,
+                json!({"sessions": 2, "heights": 2, "cancels": 1, "replaced": 1, "exclusive": true}),
+            ),
+        ),
         ("weights", json!({"weights": [3, 2, 1], "byzantine": 0, "crashed": 1})),
         (SATURATION, json!({"nodes": 3, "byzantine": 1})),
         ("no-retries", plain(2, json!({"observers": 3, "cancels": 1, "retries": false}))),
@@ -78,6 +86,9 @@ impl Mirrored for System {
             ("CandidateCount", settings.candidates.into()),
             ("HeightCount", settings.heights.into()),
             ("SessionCount", settings.sessions.into()),
+            ("Leavers", nodes(settings.outsiders(2))),
+            ("Joiners", nodes(settings.outsiders(1))),
+            ("Exclusive", settings.exclusive.into()),
             ("MaxRestarts", settings.restarts.into()),
             ("MaxCancels", settings.cancels.into()),
             ("Keep", settings.keep.into()),

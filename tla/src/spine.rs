@@ -31,7 +31,8 @@ impl Mirrored for System {
         let overlap = json!({"nodes": 3, "byzantine": 1, "floor": 2, "heights": 1, "rounds": 1, "fallback": !rules.locking});
         let recovery =
             json!({"nodes": 4, "floor": 2, "rounds": 1, "heals": true, "fallback": false});
-        Bound::all(rules, [("overlap", overlap), ("recovery", recovery)])
+        let change = json!({"nodes": 1, "floor": 1, "rounds": 1, "fallback": false, "removed": 1, "added": 2, "leaked_keys": true});
+        Bound::all(rules, [("overlap", overlap), ("recovery", recovery), ("new-list", change)])
     }
 
     fn large_bounds(rules: Rules) -> Result<Vec<Bound<Self>>, Error> {
@@ -41,7 +42,9 @@ impl Mirrored for System {
         let rounds = ("rounds", json!({"nodes": 5, "byzantine": 2, "floor": 3, "rounds": 3}));
         // Byzantine seats alone make certificates here, so random runs soon meet rival locks.
         let locks = json!({"nodes": 3, "byzantine": 2, "floor": 2, "heights": 1, "rounds": 4, "fallback": false});
-        Bound::all(rules, [rounds].into_iter().chain(rules.locking.then_some(("locks", locks))))
+        let own_list = json!({"nodes": 4, "floor": 2, "rounds": 2, "removed": 2, "added": 1, "own_list": true});
+        let locks = rules.locking.then_some(("locks", locks));
+        Bound::all(rules, [rounds].into_iter().chain(locks).chain([("own-list", own_list)]))
     }
 
     fn rules_out(rules: Rules, action: &str) -> bool {
@@ -58,6 +61,10 @@ impl Mirrored for System {
             ("Rounds", settings.rounds.into()),
             ("Fallback", settings.fallback.into()),
             ("Heals", settings.heals.into()),
+            ("Removed", settings.removed.into()),
+            ("Added", settings.added.into()),
+            ("LeakedKeys", settings.leaked_keys.into()),
+            ("OwnList", settings.own_list.into()),
             ("ProvisionalParents", settings.provisional_parents.into()),
             ("provisional_fallback", rules.provisional_fallback.into()),
             ("locking", rules.locking.into()),

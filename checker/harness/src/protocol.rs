@@ -135,7 +135,7 @@ pub struct Scenario {
     pub meaning: &'static str,
     /// Those that differ from the protocol's defaults.
     pub settings: Values,
-    /// It only repeats an earlier scenario with more nodes.
+    /// It is there for its own number of nodes, so it is left out if the user chooses one.
     #[serde(skip)]
     pub for_size: bool,
 }

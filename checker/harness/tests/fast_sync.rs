@@ -14,7 +14,7 @@ use quorate_core::{
 };
 use quorate_harness::{
     Choice, Protocol, RealKeys, Simulated, Stage,
-    fast_sync::{FastSync, Machines, scripts, simulated_lives},
+    fast_sync::{Archive, FastSync, Machines, scripts, simulated_lives},
 };
 use quorate_spec::fast_sync::{Rules, System, property::*};
 use serde_json::{Value, json};
@@ -219,6 +219,23 @@ fn a_joiner_with_one_switch_wrong_does_not_refine_the_spec() {
         let outcome = check(&machines, |claim| claim.name == REFINEMENT, &Limits::default());
         assert_eq!(outcome.judgements[0].verdict, Verdict::Violated, "{switch}");
     }
+}
+
+fn archive(rules: Rules) -> Archive {
+    Archive::new(serde_json::from_value(json!({"nodes": 7, "chunks": 1})).unwrap(), rules)
+}
+
+#[test]
+fn only_a_required_pin_keeps_a_joiner_from_retired_keys() {
+    let unpinned = Rules { pin_required: false, ..Rules::HARDENED };
+    for rules in [unpinned, Rules::DOCUMENTED] {
+        assert_eq!(violated(&archive(rules)), ["true_history"]);
+    }
+    let mut straying = archive(Rules::HARDENED);
+    assert_eq!(check(&straying, |_| true, &Limits::default()).states, count_by_equality(&straying));
+    straying.joiner_rules = unpinned;
+    let judgements = check(&straying, |one| one.name == REFINEMENT, &Limits::default()).judgements;
+    assert_eq!(judgements[0].verdict, Verdict::Violated);
 }
 
 #[test]

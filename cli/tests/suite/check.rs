@@ -169,7 +169,7 @@ fn choosing_a_size_drops_only_the_scenarios_that_are_there_for_theirs() {
     };
     assert_eq!(
         searched("spine --set nodes=4 --set floor=3")[0],
-        "safety recovery turns rounds restart replaced-key fallback"
+        "safety recovery turns rounds restart replaced-key fallback forks pin"
     );
     assert_eq!(
         searched("timeouts --set nodes=4")[0],

@@ -14,7 +14,7 @@ use serde_json::Value;
 use crate::{Desk, QUORATE, items};
 
 /// A quick violation in each model that has nodes to make vectors of.
-const WITH_VECTORS: [&str; 13] = [
+const WITH_VECTORS: [&str; 14] = [
     "check signature-session --level spec --only restart --rules documented --property agreement --set restarts=2",
     "check signature-session --level core --only restart --rules documented --property single_candidate",
     "check timeouts --level core --only crashed --rules documented --property finality_in_time",
@@ -28,8 +28,11 @@ const WITH_VECTORS: [&str; 13] = [
     "check fast-sync --level spec --only forged --rules documented --property true_state",
     "check fast-sync --level core --only forged --rules documented --property true_state",
     "check signature-session --level core --only restart --rules documented --property agreement",
+    "check signature-session --level spec --only overlap --set nodes=5 --property agreement",
 ];
-const WITHOUT: [&str; 4] = [
+const WITHOUT: [&str; 6] = [
+    "check spine --only pin --rules documented --property keeps_pin",
+    "check fast-sync --only archive --rules documented --property true_history",
     "check two-chain --level spec --only small --rules documented --property agreement",
     "check two-chain --level core --only kernels --set byzantine=2 --set rounds=2 --property agreement",
     "check timeouts --level spec --only crashed --rules documented --property finality_advances",

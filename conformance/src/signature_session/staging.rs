@@ -52,10 +52,11 @@ fn from_outside(keys: RealKeys, committee: &Committee, node: Node, run: &[Step])
     };
     let boot = |script: Script| {
         let open = |script: Script, session| {
-            script.open(session, settings.first_height(session).into(), &settings.weights)
+            script.input(Input::Open(fixture::opening_of(&keys, settings, session)))
         };
         settings
             .session_range()
+            .filter(|&session| settings.members(session).contains(node))
             .fold(script, open)
             .storage(StorageMode::Hold)
             .verification(VerificationMode::Hold)

@@ -41,6 +41,9 @@ fn from_trace(retelling: &Retelling) -> Result<String, ReplayError> {
     if trace.model.stage != Stage::Core {
         return Err(refusal("only a trace of `check --level core` says what each node is sent"));
     }
+    if trace.model.typed_settings::<Settings>()?.storing {
+        return Err(refusal("a trace with `storing` is not made into vectors"));
+    }
     retelling.file(|rules, is_own| {
         // The rule sets have different messages.
         if !is_own {

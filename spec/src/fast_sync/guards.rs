@@ -1,5 +1,7 @@
 //! The rules as functions.
 
+use quorate_core::fast_sync::Reason;
+
 use super::{Answer, Rules, SEATS};
 use crate::spine;
 
@@ -20,6 +22,16 @@ pub fn is_full_bar(signatures: u8) -> bool {
 /// FS-6, `Publishes`: whether a late block with these signatures is stored.
 pub fn publishes(rules: Rules, signatures: u8) -> bool {
     usize::from(signatures) >= spine::guards::bar(rules.spine(), SEATS.into(), 5, true)
+}
+
+/// FS-6: why a joiner may use no manifest. `is_fresh` is `None` if its release has no pin.
+pub fn pin_refusal(rules: Rules, is_anchored: bool, is_fresh: Option<bool>) -> Option<Reason> {
+    match is_fresh {
+        _ if !is_anchored => Some(Reason::PinNotReached),
+        None if rules.pin_required => Some(Reason::NoPin),
+        Some(false) if rules.pin_required => Some(Reason::StalePin),
+        _ => None,
+    }
 }
 
 /// FS-12, `Counts`: whether an answer agrees, or `None` if it counts as silence.

@@ -23,6 +23,8 @@ pub struct Settings {
     pub atomic: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub forged_list: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub archive: bool,
 }
 
 impl Default for Settings {
@@ -37,6 +39,7 @@ impl Default for Settings {
             restarts: 1,
             atomic: true,
             forged_list: false,
+            archive: false,
         }
     }
 }
@@ -60,6 +63,11 @@ pub const SETTINGS: &[Setting] = &[
     Setting::shared("restarts", Count(0, 100), "Crashes of the joiner."),
     Setting::shared("atomic", Flag, "The host loads beside its live state, as FS-10 requires."),
     Setting::core("forged_list", Flag, "The forged block also seats a peer of the forger's."),
+    Setting::core(
+        "archive",
+        Flag,
+        "Check the pin and the restoring of snapshots, and not the poll.",
+    ),
 ];
 
 impl Settings {

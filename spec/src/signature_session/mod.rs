@@ -4,6 +4,7 @@ pub mod guards;
 mod model;
 mod properties;
 mod roles;
+mod sets;
 mod settings;
 mod story;
 mod turns;

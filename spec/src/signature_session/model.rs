@@ -3,7 +3,7 @@
 //! A signature that was ever released may arrive at any time, so the cache is only a delay here,
 //! and an invalid signature only a request that came to nothing.
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use quorate_checker::{Model, invariants, stateright::Property};
 use serde::{Deserialize, Serialize};
@@ -113,9 +113,28 @@ pub enum Action {
     Heal,
 }
 
+/// Placements that differ only by an exchange of interchangeable nodes count once.
+fn distinct_placements(committee: &Committee, observers: u8) -> Result<Vec<Roles>, SettingError> {
+    // Equal weights alone do not make two nodes alike once the set changes.
+    let mut placements = committee.placements(observers, !committee.settings.changes_set())?;
+    let class = |node| (0..node).find(|&other| committee.interchangeable(other, node));
+    let classes: Vec<_> =
+        committee.everyone().iter().map(|one| class(one).unwrap_or(one)).collect();
+    let mut seen = HashSet::new();
+    placements.retain(|roles| {
+        seen.insert([roles.byzantine, roles.crashed, roles.observers].map(|nodes| {
+            let mut own: Vec<_> = nodes.iter().map(|node| classes[usize::from(node)]).collect();
+            own.sort_unstable();
+            own
+        }))
+    });
+    Ok(placements)
+}
+
 impl System {
     /// The model with no reduction.
     pub fn new(committee: Committee) -> Result<Self, SettingError> {
+        committee.settings.check_sets()?;
         let placements = committee.placements(committee.settings.observers, false)?;
         Ok(Self::starting_from(committee, placements))
     }
@@ -125,13 +144,15 @@ impl System {
     /// record. Safety and liveness are both properties of one record, or of what is signed.
     pub fn focused(committee: Committee, observed: bool) -> Result<Self, SettingError> {
         let settings = &committee.settings;
+        settings.check_sets()?;
         let sessions = if observed { settings.session_range() } else { 1..=1 };
         let blocks: Vec<_> = sessions
             .flat_map(|session| {
                 settings.height_range().map(move |height| Focus { session, height })
             })
+            .filter(|block| !observed || settings.covers(block.session, block.height))
             .collect();
-        let placements = committee.placements(observed.into(), true)?;
+        let placements = distinct_placements(&committee, observed.into())?;
         let focused =
             |roles| blocks.iter().map(move |&focus| Roles { focus: Some(focus), ..roles });
         let placements = placements.into_iter().flat_map(focused).collect();
@@ -171,10 +192,10 @@ impl System {
         let Committee { settings, rules, .. } = &*self.committee;
         for session in settings.session_range() {
             let progress = state.progress(node, session);
-            if progress.retired {
+            if progress.retired || settings.outsiders(session).contains(node) {
                 continue;
             }
-            for height in settings.height_range() {
+            for height in settings.height_range().filter(|&one| settings.covers(session, one)) {
                 let at = Place { node, session, height };
                 let started = state.records.contains_key(&at);
                 if !guards::may_start(height.into(), progress.boundary.into(), started) {
@@ -203,11 +224,11 @@ impl System {
     pub(super) fn collecting_actions(&self, state: &State, actions: &mut Vec<Action>) {
         for (at, record) in state.collecting() {
             let signers = self.signers(state, at.height, record.candidate);
-            let acceptable = self.committee.everyone().iter().filter(|&peer| {
+            let acceptable = self.committee.settings.members(at.session).iter().filter(|&peer| {
                 guards::may_accept(!record.signers.contains(peer), signers.contains(peer))
             });
             actions.extend(acceptable.map(|peer| Action::Accept { at, peer }));
-            if self.committee.is_quorum(record.signers) {
+            if self.committee.is_quorum_in(at.session, record.signers) {
                 actions.push(Action::Complete { at });
             }
         }
@@ -218,7 +239,9 @@ impl System {
     fn polling_actions(&self, state: &State, actions: &mut Vec<Action>) {
         for (at, record) in state.collecting() {
             let holders = self.holders(state, at, record.candidate);
-            for peer in (self.committee.honest(&state.roles) - record.signers).iter() {
+            let peers =
+                self.committee.honest(&state.roles) - self.committee.settings.outsiders(at.session);
+            for peer in (peers - record.signers).iter() {
                 if record.waiting.contains(peer) {
                     actions.extend(
                         self.committee.settings.retries.then_some(Action::Retry { at, peer }),

@@ -47,6 +47,7 @@ const OVERTAKEN: Witness =
     Witness::new(8, "a later session is cancelled while an older one collects");
 const EXPIRED: Witness = Witness::new(9, "a record expires");
 const LOST: Witness = Witness::new(10, "a request that would have been answered is lost");
+const HANDED_OVER: Witness = Witness::new(11, "a validator that the first session lacks signs");
 
 impl Committee {
     /// Why these settings leave a property nothing to say, if they do.
@@ -58,15 +59,17 @@ impl Committee {
                 Some("there is only one candidate")
             }
             AGREEMENT | VALID_RESULT | PROMPT_COMPLETION | NO_LATE_COMPLETION
-                if !self.some_quorum_of(running) =>
+                if !self.can_certify(running) =>
             {
                 Some("the running nodes cannot reach the threshold")
             }
             AGREEMENT => None,
             _ if settings.honest() == 0 => Some("there is no honest node"),
-            VERIFIED_ONLY | ALWAYS_A_PLACE if running == 1 => Some("no peer is running"),
+            VERIFIED_ONLY | ALWAYS_A_PLACE if running == 1 || settings.members(1).len() == 1 => {
+                Some("no peer is running")
+            }
             NO_LATE_COMPLETION if settings.cancels == 0 => Some("nothing is cancelled"),
-            COMPLETION if !self.some_quorum_of(settings.honest()) => {
+            COMPLETION if !self.can_certify(settings.honest()) => {
                 Some("the honest nodes cannot reach the threshold")
             }
             _ => None,
@@ -86,7 +89,8 @@ impl System {
     /// `IsCertified`: anyone can assemble a proof of these candidates.
     fn certified(&self, state: &State, height: Height) -> impl Iterator<Item = Candidate> {
         let candidates = self.committee.settings.candidate_range();
-        candidates.filter(move |&one| self.committee.is_quorum(self.signers(state, height, one)))
+        let signers = move |one| self.signers(state, height, one);
+        candidates.filter(move |&one| self.committee.certifier(height, signers(one)).is_some())
     }
 
     /// An honest node that has signed two candidates for a height.
@@ -106,7 +110,10 @@ impl System {
     /// `IsDue`: a call that has every reason to complete.
     pub fn due(&self, state: &State) -> Option<(Place, Record)> {
         state.collecting().find(|(at, record)| {
-            state.healed && self.committee.is_quorum(self.holders(state, *at, record.candidate))
+            state.healed
+                && self
+                    .committee
+                    .is_quorum_in(at.session, self.holders(state, *at, record.candidate))
         })
     }
 
@@ -114,12 +121,14 @@ impl System {
     pub fn offender(&self, state: &State, property: &str) -> Option<(Place, Record)> {
         let Committee { settings, rules, .. } = &*self.committee;
         let genuine = |at: &Place, record: &Record| {
-            record.signers.is_subset(self.signers(state, at.height, record.candidate))
+            let signers = self.signers(state, at.height, record.candidate);
+            record.signers.is_subset(signers - settings.outsiders(at.session))
         };
         let sound = |at: &Place, record: &Record| match property {
             VALID_RESULT => {
                 !matches!(record.status, Status::Complete | Status::Late)
-                    || genuine(at, record) && self.committee.is_quorum(record.signers)
+                    || genuine(at, record)
+                        && self.committee.is_quorum_in(at.session, record.signers)
             }
             VERIFIED_ONLY => genuine(at, record),
             NO_LATE_COMPLETION => record.status != Status::Late,
@@ -143,7 +152,7 @@ where
 {
     let committee = &model.as_ref().committee;
     let settings = &committee.settings;
-    let repeats = settings.restarts > 0 || settings.sessions > 1;
+    let repeats = settings.restarts > 0 || settings.has_stayer() && !settings.exclusive;
     let claim = |name, test, owed: &[(Witness, bool)]| Claim {
         name,
         test,
@@ -160,9 +169,15 @@ where
         };
     }
     let (several, some) = (settings.honest() > 1, settings.honest() > 0);
-    let forgetting = [(RESTARTED, some && settings.restarts > 0), (SIGNED_AGAIN, some && repeats)];
+    let has_peers = several && settings.members(1).len() > 1;
+    let is_contested = has_peers || several && !settings.exclusive;
+    let signing = [
+        (RESTARTED, some && settings.restarts > 0),
+        (SIGNED_AGAIN, some && repeats),
+        (HANDED_OVER, some && settings.changes_set()),
+    ];
     let cancelling =
-        [(COMPLETED, true), (SKIPPED, settings.keep > 0), (OVERTAKEN, settings.sessions > 1)];
+        [(COMPLETED, true), (SKIPPED, settings.keep > 0), (OVERTAKEN, settings.has_stayer())];
     let completion = Test::LeadsTo {
         premise: |model: &M, state: &M::State| model.as_ref().due(state.as_ref()).is_some(),
         goal: |model: &M, state: &M::State| model.as_ref().due(state.as_ref()).is_none(),
@@ -171,18 +186,14 @@ where
         claim(
             AGREEMENT,
             never!(conflict),
-            &[&[(CERTIFIED, true), (CONTESTED, several)], &forgetting[..]].concat(),
+            &[&[(CERTIFIED, true), (CONTESTED, is_contested)], &signing[..]].concat(),
         ),
-        claim(
-            SINGLE_CANDIDATE,
-            never!(equivocator),
-            &[&[(SIGNED, true)], &forgetting[..]].concat(),
-        ),
+        claim(SINGLE_CANDIDATE, never!(equivocator), &[&[(SIGNED, true)], &signing[..]].concat()),
         claim(VALID_RESULT, never!(offender, VALID_RESULT), &[(COMPLETED, true)]),
         claim(VERIFIED_ONLY, never!(offender, VERIFIED_ONLY), &[(ACCEPTED, true)]),
         claim(NO_LATE_COMPLETION, never!(offender, NO_LATE_COMPLETION), &cancelling),
         claim(BOUNDED_MEMORY, never!(offender, BOUNDED_MEMORY), &[(EXPIRED, true)]),
-        claim(COMPLETION, completion, &[(COMPLETED, true), (LOST, several)]),
+        claim(COMPLETION, completion, &[(COMPLETED, true), (LOST, has_peers)]),
     ]
 }
 
@@ -205,6 +216,7 @@ impl Checkable for System {
                     | CERTIFIED.when(self.certified(to, at.height).next().is_some())
                     | CONTESTED.when(rivals.any(|rival| !before(rival).without(at.node).is_empty()))
                     | SIGNED_AGAIN.when(before(candidate).contains(at.node))
+                    | HANDED_OVER.when(settings.outsiders(1).contains(at.node))
             }
             Action::Accept { .. } | Action::Answer { .. } => ACCEPTED.mark,
             Action::Complete { .. } => COMPLETED.mark,

@@ -25,6 +25,10 @@ pub struct Settings {
     pub candidates: u8,
     pub heights: u8,
     pub sessions: u8,
+    #[serde(skip_serializing_if = "crate::setting::is_zero")]
+    pub replaced: u8,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub exclusive: bool,
     pub restarts: u8,
     pub cancels: u8,
     pub keep: u8,
@@ -47,6 +51,8 @@ impl Default for Settings {
             candidates: 2,
             heights: 1,
             sessions: 1,
+            replaced: 0,
+            exclusive: false,
             restarts: 0,
             cancels: 0,
             keep: 1,
@@ -76,6 +82,16 @@ pub const SETTINGS: &[Setting] = &[
     Setting::shared("candidates", Count(1, 4), "Competing blocks at each height."),
     Setting::shared("heights", Count(1, 100), "Seqnos that are validated, from 1."),
     Setting::shared("sessions", Count(1, 4), "Open sessions. Session s starts at min(s, heights)."),
+    Setting::shared(
+        "replaced",
+        Count(0, NODES / 2),
+        "So many of the first validators leave after session 1, and as many of the last join.",
+    ),
+    Setting::shared(
+        "exclusive",
+        Flag,
+        "Hosts validate a seqno only in the last session that starts at or below it.",
+    ),
     Setting::shared("restarts", Count(0, 200), "Restarts of honest nodes, in all."),
     Setting::shared("cancels", Count(0, 200), "Cancellations at honest nodes, in all."),
     Setting::shared(

@@ -24,7 +24,15 @@ impl Committee {
                 weights.iter().zip(0..).map(|(weight, one)| format!("{} ({weight})", node(one)));
             format!("Validators {}", weighed.collect::<Vec<_>>().join(", "))
         };
-        line += &format!("; the threshold is {}.", self.threshold());
+        line += &if self.settings.changes_set() {
+            let [first, next] = [1, 2].map(|session| {
+                let members = nodes(self.settings.members(session));
+                format!("{members}, with a threshold of {}", self.threshold_in(session))
+            });
+            format!(". Session 1 has {first}. The next set is {next}.")
+        } else {
+            format!("; the threshold is {}.", self.threshold())
+        };
         if !roles.byzantine.is_empty() {
             line += &format!(" Byzantine, and free to sign anything: {}.", nodes(roles.byzantine));
         }
@@ -76,7 +84,7 @@ impl Committee {
         });
         let block = |(height, one)| {
             let signers = signed(height, one);
-            let is_certified = self.is_quorum(signers | roles.byzantine);
+            let is_certified = self.certifier(height, signers | roles.byzantine).is_some();
             let standing = if is_certified { Standing::Final } else { Standing::Proposed };
             let block =
                 Block { name: self.label(height, one), parent: Some(place(height)), standing };
@@ -96,7 +104,11 @@ impl Committee {
     /// Says that two candidates are certified, each by its signers.
     pub fn conflict(&self, height: Height, certified: [(Candidate, NodeSet); 2]) -> String {
         let [one, other] = certified.map(|(signed, by)| {
-            format!("{}, signed by {} (weight {})", candidate(signed), nodes(by), self.weight(by))
+            let session = self.certifier(height, by).filter(|_| self.settings.changes_set());
+            let by = session.map_or(by, |session| by - self.settings.outsiders(session));
+            let place = session.map(|one| format!(" in session {one}")).unwrap_or_default();
+            let (signed, weight) = (candidate(signed), self.weight(by));
+            format!("{signed}, signed by {} (weight {weight}{place})", nodes(by))
         });
         format!("Height {height} has two certified candidates: {one}, and {other}.")
     }

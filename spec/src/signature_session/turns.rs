@@ -3,8 +3,9 @@
 //! What a node may sign depends on nothing that another does, and the signatures that exist only
 //! grow. So the steps of any run can be sorted by node, with the observer's last, and it ends in
 //! the same state. Once a node's turn is over, only its signatures at the height in focus can
-//! matter, and only those are kept. Nodes of equal weight are interchangeable, so their turns are
-//! taken only in order of what they end up signing. Every run here is a run of the full model.
+//! matter, and only those are kept. Nodes of equal weight in the same sessions are interchangeable,
+//! so their turns are taken only in order of what they end up signing. Every run here is a run of
+//! the full model.
 
 use quorate_checker::{
     Checkable, Claim, Kind, Marks, Model, Narrated, invariants, stateright::Property,
@@ -48,8 +49,9 @@ impl InTurns {
                     .candidate_range()
                     .map(move |one| system.signed(state, focus, one).contains(node))
             };
-            let alike =
-                |&other: &Node| signers.contains(other) && system.committee.alike(node, other);
+            let alike = |&other: &Node| {
+                signers.contains(other) && system.committee.interchangeable(node, other)
+            };
             if (0..node).rfind(alike).is_some_and(|earlier| signed(earlier).lt(signed(node))) {
                 return None;
             }

@@ -4,10 +4,10 @@
 use quorate_checker::{Model, invariants, stateright::Property};
 use serde::{Deserialize, Serialize};
 
-use super::{Certificate, Header, Phase, Rules, Seat, Settings, State, guards};
+use super::{Certificate, Header, Phase, Rules, Seat, Settings, State, guards, lists::List};
 use crate::{Node, NodeSet, SettingError};
 
-/// The seats of one signer list.
+/// The seats, and their votes.
 #[derive(Clone, Copy, Debug)]
 #[allow(missing_docs)]
 pub struct System {
@@ -42,17 +42,21 @@ pub enum Action {
 impl System {
     /// Refuses settings that make no model.
     pub fn new(settings: Settings, rules: Rules, reduce: bool) -> Result<Self, SettingError> {
-        settings.check().map(|()| Self { settings, rules, reduced: reduce && !settings.heals })
+        settings.check()?;
+        // Progress is judged at one height, and so under one list.
+        let settings =
+            if settings.heals { Settings { removed: 0, added: 0, ..settings } } else { settings };
+        Ok(Self { settings, rules, reduced: reduce && !settings.heals })
     }
 
     /// `FullBar`.
-    pub fn full_bar(&self) -> usize {
-        guards::full_bar(self.rules, self.settings.nodes.into(), self.settings.floor.into())
+    pub(super) fn full_bar(&self, list: &List) -> usize {
+        guards::full_bar(self.rules, list.size, self.settings.floor.into())
     }
 
     /// `Needed`.
-    pub fn needed(&self, phase: Phase, header: Header) -> usize {
-        let (seats, floor) = (self.settings.nodes.into(), self.settings.floor.into());
+    pub fn needed(&self, state: &State, phase: Phase, header: Header) -> usize {
+        let (seats, floor) = (self.list_of(state, header).size, self.settings.floor.into());
         let bar = guards::bar(self.rules, seats, floor, header.late);
         match phase {
             Phase::Provisional => guards::fallback_bar(self.rules, seats, floor),
@@ -64,11 +68,14 @@ impl System {
     /// `Support`: the signatures that exist. Until faults stop, those of Byzantine seats always do.
     pub fn support(&self, state: &State, phase: Phase, header: Header) -> usize {
         // A provisional signature binds nobody, so every seat may have given one.
-        let has_signed = |seat: &&Seat<_>| {
-            phase == Phase::Provisional || seat.has_signed(phase, state.round.into(), header)
+        let leaked = self.leaked(state);
+        let has_signed = |&seat: &usize| {
+            phase == Phase::Provisional
+                || seat < leaked
+                || state.seats[seat].has_signed(phase, state.round.into(), header)
         };
         let byzantine = if !state.healed || state.helping { self.settings.byzantine() } else { 0 };
-        state.seats.iter().filter(has_signed).count() + usize::from(byzantine)
+        self.list_of(state, header).honest.filter(has_signed).count() + usize::from(byzantine)
     }
 
     fn certificate(state: &State, phase: Phase, header: Header) -> Certificate {
@@ -81,9 +88,15 @@ impl System {
         if state.healed {
             return state.proposal.iter().map(|(header, _)| *header).collect();
         }
-        let first = Header { round: state.round, variant: 0, late: state.late };
-        let both = !self.reduced || state.certificates.iter().any(|one| one.header == first);
-        [first].into_iter().chain(both.then_some(Header { variant: 1, ..first })).collect()
+        // A producer chooses its reference, and with it whether the block records the change.
+        let variants = if self.settings.changes_list() && !state.has_changed() { 4 } else { 2 };
+        let header = |variant| Header { round: state.round, variant, late: state.late };
+        let is_needed = |variant: &u8| {
+            variant.is_multiple_of(2)
+                || !self.reduced
+                || state.certificates.iter().any(|one| one.header == header(variant - 1))
+        };
+        (0..variants).filter(is_needed).map(header).collect()
     }
 
     /// `Open`: the headers that a seat can be brought to sign in this way.
@@ -149,20 +162,25 @@ impl System {
 
     fn signing(&self, state: &State, actions: &mut Vec<Action>) {
         use Phase::*;
+        let (leaked, cuts) = (self.leaked(state), self.cuts(state));
         for phase in [Prepare, Commit, Cosign, Provisional, Refuse] {
             for header in self.open(state, phase) {
-                let seats = state.seats.iter().zip(0..);
-                let willing = seats.filter(|(seat, _)| self.may_sign(state, seat, phase, header));
-                let willing: NodeSet = willing.map(|(_, node)| node).collect();
-                let lacking =
-                    self.needed(phase, header).saturating_sub(self.support(state, phase, header));
+                let willing = self.list_of(state, header).honest.filter(|&seat| {
+                    seat >= leaked && self.may_sign(state, &state.seats[seat], phase, header)
+                });
+                let willing: NodeSet = willing.map(|seat| seat as Node).collect();
+                let lacking = self
+                    .needed(state, phase, header)
+                    .saturating_sub(self.support(state, phase, header));
                 let is_new = !state.certificates.contains(&Self::certificate(state, phase, header));
                 if !self.reduced {
                     actions.extend(willing.iter().map(|seat| Action::Vote(phase, header, seat)));
                 }
                 if is_new && (self.reduced || lacking == 0) {
                     let alike = |a: Node, b: Node| {
-                        state.seats[usize::from(a)] == state.seats[usize::from(b)]
+                        let [a, b] = [a, b].map(usize::from);
+                        state.seats[a] == state.seats[b]
+                            && cuts.iter().all(|&at| (a < at) == (b < at))
                     };
                     let quorums = willing.choose(lacking, alike);
                     actions.extend(quorums.map(|seats| Action::Certify(phase, header, seats)));
@@ -199,7 +217,7 @@ impl System {
     }
 
     fn start_of_height(&self) -> State {
-        let seats = vec![Seat::default(); self.settings.honest().into()];
+        let seats = vec![Seat::default(); self.list(true).honest.end];
         State { round: 1, seats, ..State::default() }
     }
 
@@ -270,7 +288,10 @@ impl Model for System {
     fn next_state(&self, state: &State, action: Action) -> Option<State> {
         let mut next = self.apply(state, action);
         if self.reduced {
-            next.seats.sort_unstable();
+            let [first, second] = self.cuts(&next);
+            for alike in [0..first, first..second, second..next.seats.len()] {
+                next.seats[alike].sort_unstable();
+            }
         }
         Some(next)
     }

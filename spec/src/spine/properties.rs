@@ -13,6 +13,8 @@ pub mod property {
     pub const CHECKPOINT_KEEPS_UP: &str = "checkpoint_keeps_up";
     pub const NO_CAPTURE: &str = "no_capture";
     pub const HONEST_TURN: &str = "honest_turn";
+    pub const FIRM_FLOOR: &str = "firm_floor";
+    pub const KEEPS_PIN: &str = "keeps_pin";
     pub const REFINEMENT: &str = "refinement";
 }
 use property::*;
@@ -28,6 +30,11 @@ pub const PROPERTIES: &[(&str, &str)] = &[
     ),
     (NO_CAPTURE, "No Byzantine seat produces a block that gives it the next round."),
     (HONEST_TURN, "Whatever the Byzantine seats produce, an honest seat gets a round."),
+    (FIRM_FLOOR, "A node's floor never falls, and its main chain never changes at or below it."),
+    (
+        KEEPS_PIN,
+        "A node that is sent the pinned block stores it for good, whatever it was sent before.",
+    ),
     (REFINEMENT, "Real nodes sign and store only what the spec's guards allow."),
 ];
 
@@ -35,19 +42,23 @@ const FINALISED: Witness = Witness::new(0, "a block is final at the last height"
 const LATE: Witness = Witness::new(1, "a late block gathers the fallback bar");
 const LOCK_HOLDS: Witness = Witness::new(2, "a round begins with a seat locked");
 const CARRIED_OVER: Witness = Witness::new(3, "a header of an earlier round becomes final");
+const CHANGE_FINAL: Witness = Witness::new(4, "a block that changes the list is final");
+const NEW_LIST_SIGNS: Witness = Witness::new(5, "the changed list makes a block final");
 
 impl System {
     /// A block of this height that nodes would store with fewer signatures than the full bar.
     pub(super) fn thin_block(&self, state: &State) -> Option<Header> {
         let mut stored = state.certified(Phase::Cosign).map(|(_, header)| header);
-        stored.find(|&header| self.support(state, Phase::Cosign, header) < self.full_bar())
+        let bar = |header| self.full_bar(&self.list_of(state, header));
+        stored.find(|&header| self.support(state, Phase::Cosign, header) < bar(header))
     }
 }
 
 impl System {
     /// Seats that are all honest owe it even if the bar is beyond them.
     pub fn owes_progress(&self) -> bool {
-        usize::from(self.settings.honest()) >= self.full_bar().min(self.settings.nodes.into())
+        usize::from(self.settings.honest())
+            >= self.full_bar(&self.list(false)).min(self.settings.nodes.into())
     }
 }
 
@@ -70,15 +81,18 @@ impl Checkable for System {
             return vec![Claim { name: PROGRESS, test, witnesses, excluded }];
         }
         let relocks = locking && settings.rounds > 1;
+        let (bar, next) = (self.full_bar(&self.list(false)), self.list(true));
+        let next_can_sign = settings.changes_list() && self.full_bar(&next) <= next.size;
         let owed = [
             (FINALISED, true),
             (LATE, settings.fallback),
-            (LOCK_HOLDS, relocks && usize::from(settings.byzantine()) < self.full_bar()),
+            (LOCK_HOLDS, relocks && usize::from(settings.byzantine()) < bar),
             (CARRIED_OVER, relocks),
+            (CHANGE_FINAL, next_can_sign),
+            (NEW_LIST_SIGNS, next_can_sign && settings.heights > 1),
         ];
         let witnesses = Witness::owed(owed);
-        let excluded =
-            (self.full_bar() > settings.nodes.into()).then_some("the bar exceeds the seats");
+        let excluded = (bar > settings.nodes.into()).then_some("the bar exceeds the seats");
         let claim = |name, holds| Claim {
             name,
             test: Test::Always(holds),
@@ -98,6 +112,8 @@ impl Checkable for System {
                 FINALISED.when(last || from.healed)
                     | LATE.when(header.late && !self.rules.provisional_fallback)
                     | CARRIED_OVER.when(header.round < from.round)
+                    | CHANGE_FINAL.when(header.changes_list())
+                    | NEW_LIST_SIGNS.when(from.has_changed())
             }
             Action::Certify(Phase::Provisional, ..) => LATE.mark,
             Action::NextRound => LOCK_HOLDS.when(from.seats.iter().any(|seat| seat.lock.is_some())),

@@ -10,7 +10,7 @@ pub type Round = u32;
 pub struct Header {
     /// The round in which it was proposed.
     pub round: u8,
-    /// Tells apart the two headers of a round.
+    /// Tells apart the headers of a round. 2 and 3 record the registry's change, and 0 and 1 do not.
     pub variant: u8,
     /// It is dated three periods or more after its parent.
     pub late: bool,
@@ -19,6 +19,11 @@ pub struct Header {
 impl Header {
     /// Stands for every header that died after the faults stopped.
     pub const DEAD: Self = Self { round: 0, variant: 0, late: false };
+
+    /// `ChangesList`.
+    pub fn changes_list(&self) -> bool {
+        self.variant >= 2
+    }
 }
 
 /// What a signature says of a header.
@@ -95,7 +100,7 @@ pub struct State {
     pub round: u8,
     /// Three periods have passed.
     pub late: bool,
-    /// The honest seats.
+    /// The honest keys, of both signer lists.
     pub seats: Vec<Seat<Header>>,
     /// Those of the current height.
     pub certificates: Set<Certificate>,

@@ -5,10 +5,10 @@ use std::fmt;
 use quorate_checker::{Block, Move, Narrated, Standing};
 use serde_json::{Value, json};
 
-use super::{Action, Header, Phase, Seat, State, System, property};
+use super::{Action, Header, Phase, Seat, Settings, State, System, property};
 use crate::{Set, names};
 
-/// `X2` and `Y2` are the headers of round 2.
+/// `X2` and `Y2` are the headers of round 2, and `Z2` and `W2` those that change the list.
 impl fmt::Display for Header {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let late = if self.late { "late " } else { "" };
@@ -31,13 +31,24 @@ impl Phase {
 
 impl Narrated for System {
     fn introduce(&self, _: &State) -> String {
-        format!(
+        let mut opening = format!(
             "There are {} seats, {} of them Byzantine, and the full bar is {}. X1 and Y1 are rival \
              headers of round 1.",
             self.settings.nodes,
             self.settings.byzantine(),
-            self.full_bar()
-        )
+            self.full_bar(&self.list(false))
+        );
+        let Settings { removed, added, leaked_keys, .. } = self.settings;
+        if self.settings.changes_list() {
+            opening += &format!(
+                " Z1 and W1 also remove {removed} honest seats and add {added}, which makes the full bar {}.",
+                self.full_bar(&self.list(true))
+            );
+        }
+        if leaked_keys && removed > 0 {
+            opening += " Once such a block is stored, the removed keys sign anything.";
+        }
+        opening
     }
 
     fn tell(&self, from: &State, action: &Action, _: &State) -> String {

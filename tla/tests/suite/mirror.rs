@@ -25,6 +25,7 @@ fn the_known_faults_show_on_both_sides(report: &Mirror) {
         let violated = all.filter(|(_, property)| property.tla == Verdict::Violated);
         let violated: BTreeSet<_> = violated.map(|(bound, p)| (bound, p.name)).collect();
         assert!(violated.contains(&("no-retries", COMPLETION)), "{rules}");
+        assert!(violated.contains(&("two-sets", AGREEMENT)), "{rules}");
         for fault in [
             ("saturation", AGREEMENT),
             ("restarts", SINGLE_CANDIDATE),

@@ -82,7 +82,7 @@ fn each_part_of_each_property_is_compared() {
         (
             "valid_result",
             "no-retries",
-            r"IsGenuine(at) /\ IsQuorum(records[at].signers)",
+            r"IsGenuine(at) /\ IsQuorum(at.session, records[at].signers)",
             "IsGenuine(at)",
         ),
         ("valid_result", "no-retries", r#"{"complete", "late"} =>"#, r#"{"complete"} =>"#),
@@ -123,6 +123,11 @@ fn the_bounds_reach_the_corners_of_the_rules() {
         ("sessions", "other.session = at.session", "TRUE"),
         ("heights", "other.height = at.height", "TRUE"),
         ("retirement", "Min(session, HeightCount)", "1"),
+        ("two-sets", "2 * WeightOf(Members(session))", "2 * WeightOf(Nodes)"),
+        ("two-sets", r"WeightOf(nodes \cap Members(session))", "WeightOf(nodes)"),
+        ("two-sets", r"peer \in Members(at.session)", r"peer \in Nodes"),
+        ("handover", r"Honest \cap Members(target)", "Honest"),
+        ("handover", "FirstHeight(later) > height", "TRUE"),
         ("saturation", "IF exact_threshold", "IF FALSE"),
     ] {
         let found = in_tla(&Embedded, at, old, new);

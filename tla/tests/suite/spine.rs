@@ -2,10 +2,13 @@
 
 use quorate_checker::count_by_equality;
 use quorate_spec::spine::{Rules, System, property::*};
-use quorate_tla::{Checked, Engine, Mirrored, compare_sample};
+use quorate_tla::{Checked, Engine, Mirrored, compare, compare_sample};
 use serde_json::json;
 
-use crate::support::{Edited, is_violated, mirrored, shipped};
+use crate::{
+    embedded::Embedded,
+    support::{Edited, is_violated, mirrored, shipped},
+};
 
 pub const PROTOCOL: &str = "spine";
 
@@ -15,6 +18,7 @@ pub fn spine_equals_its_module(engine: &dyn Engine) {
     let report = mirrored(PROTOCOL, engine);
     for (rules, is_documented) in [("hardened", false), ("documented", true)] {
         assert!(is_violated(&report, rules, "overlap", AGREEMENT), "{rules}");
+        assert!(is_violated(&report, rules, "new-list", AGREEMENT), "{rules}");
         assert_eq!(is_violated(&report, rules, "overlap", FULL_BAR), is_documented);
         assert_eq!(is_violated(&report, rules, "recovery", PROGRESS), is_documented);
     }
@@ -27,6 +31,20 @@ fn planted_faults_in_the_lock_show(engine: &dyn Engine) {
         let difference = compare_sample("hardened", &bound, &edited).unwrap().difference;
         assert!(difference.expect(new).summary.contains("`Vote`"));
     }
+}
+
+#[test]
+fn planted_faults_in_the_signer_list_show() {
+    let whole = System::bounds(Rules::DOCUMENTED).unwrap().pop().unwrap();
+    for (old, new) in
+        [("s > Removed}", "TRUE}"), ("LeakedKeys /\\", "FALSE /\\"), ("== Size(h)", "== NodeCount")]
+    {
+        let edited = Edited { engine: &Embedded, old, new };
+        assert!(compare("documented", &whole, &edited).unwrap().difference.is_some(), "{old}");
+    }
+    let sampled = System::large_bounds(Rules::DOCUMENTED).unwrap().pop().unwrap();
+    let edited = Edited { engine: &Embedded, old: "(OwnList /\\", new: "(FALSE /\\" };
+    assert!(compare_sample("documented", &sampled, &edited).unwrap().difference.is_some());
 }
 
 fn the_shipped_model_holds(engine: &dyn Engine) {

@@ -15,6 +15,15 @@ use crate::{
 };
 
 pub(super) const PINNED_PEERS: &str = "pinned_peers";
+pub(super) const TRUE_HISTORY: &str = "true_history";
+pub(super) const RESTORED_STATE: &str = "restored_state";
+
+/// The properties that only a search of the real joiner judges.
+const OF_THE_JOINER: [(&str, &str); 3] = [
+    (PINNED_PEERS, "A joiner polls no peer whose seat only a forged block gives."),
+    (TRUE_HISTORY, "A joiner fetches no snapshot that only retired keys have published."),
+    (RESTORED_STATE, "A restore stages the state that the spine names, and never adopts it."),
+];
 
 pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
     let (join, forged, wide) = (
@@ -42,6 +51,12 @@ pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
             json!({"stolen_keys": 8, "forged_list": true, "chunks": 1, "faults": 1}),
         ),
         Scenario::new(
+            Core,
+            "archive",
+            "Any pin or none, true and forged spines of two snapshots, and a restore of either.",
+            json!({"archive": true, "nodes": 7, "chunks": 3}),
+        ),
+        Scenario::new(
             Simulation,
             "download",
             "Four joiners on a faulty network, with eleven peers and sixteen slices.",
@@ -60,12 +75,12 @@ pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
         kind: Kind::Safety,
         levels: &[],
     };
-    let pinned = Property {
-        name: PINNED_PEERS,
-        meaning: "A joiner polls no peer whose seat only a forged block gives.",
+    let of_the_joiner = OF_THE_JOINER.map(|(name, meaning)| Property {
+        name,
+        meaning,
         kind: Kind::Safety,
         levels: &[Level::Core],
-    };
+    });
     About {
         name: "fast-sync",
         summary: "A new node downloads a snapshot that the spine names, and checks it with peers.",
@@ -74,14 +89,20 @@ pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
         switches: About::switches_of::<Rules>(),
         settings: [SETTINGS, network::SETTINGS].concat(),
         spec_only: &["atomic"],
-        search_only: &["forged_list"],
+        search_only: &["forged_list", "archive"],
         unread,
         scenarios,
-        properties: properties.chain([pinned, bounded]).collect(),
+        properties: properties.chain(of_the_joiner).chain([bounded]).collect(),
     }
 });
 
 fn unread(instance: &Instance) -> Vec<&'static str> {
-    // Every model's joiner has a fresh pin, and every model's poll has fixed voters.
-    among(&[(instance.count("forged_list") == 0, &["pin_required"]), (true, &["replace_silent"])])
+    let is_archive = instance.count("archive") > 0;
+    among(&[
+        (is_archive, &["byzantine", "stolen_keys", "faults", "restarts", "forged_list"]),
+        (is_archive, &["whole_file_poll", "silence_waits", "literal_table"]),
+        // Every other model's joiner has a fresh pin, and every model's poll has fixed voters.
+        (!is_archive && instance.count("forged_list") == 0, &["pin_required"]),
+        (true, &["replace_silent"]),
+    ])
 }

@@ -198,9 +198,10 @@ impl Adversary {
                 return Some(Message::Blocks(vec![block]).encode());
             }
             Some(Question::Tip) => messages::Answer::Tip(BEST_HEIGHT),
-            Some(Question::Chunk { index, .. }) => {
-                messages::Answer::Chunk { index, bytes: offer.chunk(index, policy.chunks)? }
-            }
+            Some(Question::Chunk { index, .. }) => messages::Answer::Chunk {
+                index,
+                bytes: offer.snapshot.served(index, policy.chunks)?,
+            },
             Some(Question::Rows { height, keys }) => {
                 let own = keys.into_iter().map(|(table, key)| offer.snapshot.row(table, key));
                 let (rows, file_hash) = if lies {

@@ -140,7 +140,7 @@ pub(super) fn lives<'a, K: Keys>(
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Disk {
     scratch: BTreeMap<u32, Bytes>,
-    staged: Option<Snapshot>,
+    pub(super) staged: Option<Snapshot>,
     /// `None` is the old state.
     pub(super) live: Option<Snapshot>,
     job: Option<Output>,

@@ -50,6 +50,24 @@ impl Snapshot {
         Bytes(self.0.chunks(CHUNK_SIZE).nth(index as usize).unwrap_or_default().into())
     }
 
+    /// The bytes of a peer that answers so when it is asked for a chunk.
+    pub(super) fn served(&self, index: u32, reply: Reply) -> Option<Bytes> {
+        let mut bytes = self.chunk(index);
+        bytes
+            .0
+            .iter_mut()
+            .skip(2)
+            .take(1)
+            .for_each(|byte| *byte ^= u8::from(reply == Reply::False));
+        (reply != Reply::Missing).then_some(bytes)
+    }
+
+    /// That answer as an input.
+    pub(super) fn reply(&self, from: PublicKey, index: u32, reply: Reply) -> Input {
+        let chunk = self.served(index, reply).map(|bytes| Input::Chunk { from, index, bytes });
+        chunk.unwrap_or(Input::ChunkMissing { from, index })
+    }
+
     pub fn sample(&self) -> Vec<Row> {
         sample(self, self.hash(), 1)
     }
@@ -193,17 +211,6 @@ impl<K: Keys> Fixture<K> {
 impl Offer {
     pub(super) fn asked(&self) -> Vec<(Table, Bytes)> {
         self.sample.iter().map(|row| (row.table, row.key.clone())).collect()
-    }
-
-    pub(super) fn chunk(&self, index: u32, reply: Reply) -> Option<Bytes> {
-        let mut bytes = self.snapshot.chunk(index);
-        bytes
-            .0
-            .iter_mut()
-            .skip(2)
-            .take(1)
-            .for_each(|byte| *byte ^= u8::from(reply == Reply::False));
-        (reply != Reply::Missing).then_some(bytes)
     }
 
     /// The rows and the file's hash of a peer that answers so about this snapshot.

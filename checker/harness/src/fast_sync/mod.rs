@@ -3,6 +3,7 @@
 mod about;
 mod adversary;
 mod application;
+mod archive;
 mod findings;
 mod fixture;
 mod monitor;
@@ -18,6 +19,7 @@ use quorate_checker::Checkable;
 use quorate_spec::fast_sync::{Rules, Settings, System, property::REFINEMENT};
 
 pub use application::Life;
+pub use archive::Archive;
 pub use fixture::{Rig, Snapshot};
 pub use search::Machines;
 pub use world::simulated_lives;
@@ -50,13 +52,16 @@ impl Descriptor for FastSync {
 
     fn is_too_large(model: &Configured<Self>, _: &CheckOptions) -> bool {
         let Settings { nodes, chunks, slices, .. } = model.settings;
-        model.instance.stage == Stage::Core && (nodes > 7 || chunks > 8 || chunks.min(slices) > 3)
+        let is_wide = nodes > 7 && !model.settings.archive;
+        model.instance.stage == Stage::Core && (is_wide || chunks > 8 || chunks.min(slices) > 3)
     }
 
     fn exhaustive(model: &Configured<Self>, options: &CheckOptions) -> Result<Search, SetupError> {
         let (system, instance) = (System::new(model.settings, model.rules)?, model.instance);
         Ok(if instance.stage == Stage::Spec {
             Search::new(system, instance, options, |_, _| ())
+        } else if model.settings.archive {
+            Search::new(Archive::new(model.settings, model.rules), instance, options, |_, _| ())
         } else {
             Search::new(Machines::new(system), instance, options, |_, _| ())
         })

@@ -113,10 +113,7 @@ impl<K: Keys> Machines<K> {
             }
             Action::Chunk { slice, reply } => {
                 let slice = view.slices[usize::from(slice)];
-                let (from, index) = (key(slice.peer), slice.next.into());
-                let chunk =
-                    offer.chunk(index, reply).map(|bytes| Input::Chunk { from, index, bytes });
-                vec![chunk.unwrap_or(Input::ChunkMissing { from, index })]
+                vec![offer.snapshot.reply(key(slice.peer), slice.next.into(), reply)]
             }
             Action::Attest(peer) => {
                 vec![fixture.offer(false).snapshot.answer(key(peer), &offer.asked())]

@@ -41,6 +41,7 @@ fn context(name: &str) -> Values {
     values(match name {
         "exact_threshold" => json!({"weights": vec![3_u64 << 60; 4]}),
         "fail_when_exhausted" => json!({"weights": [0, 0, 0, 0]}),
+        "replaced" => json!({"replaced": 1}),
         "durable_lock" => json!({"restarts": 8, "rounds": 6}),
         "outdated" | "old_rules" => json!({"outdated": 1, "old_rules": "documented"}),
         "byzantine_weight" => json!({"weights": [2, 1, 1, 1]}),

@@ -14,7 +14,7 @@ pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| About {
     summary: "Validators exchange signatures of a block until their weight passes two thirds.",
     settings: [spec::SETTINGS, network::SETTINGS].concat(),
     search_only: &["cancels", "observers", "cached", "polling"],
-    spec_only: &[],
+    spec_only: &["replaced", "exclusive"],
     unread,
     switches: About::switches_of::<Rules>(),
     rule_sets: About::rule_sets_of::<Rules>(),
@@ -49,6 +49,20 @@ fn scenarios() -> Vec<Scenario> {
             "Two sessions, and a cancellation.",
             json!({"sessions": 2, "cancels": 1}),
         ),
+        scenario(
+            Spec,
+            "handover",
+            "The next session keeps one of three validators, and each seqno has one session.",
+            json!({"nodes": 5, "sessions": 2, "heights": 2, "replaced": 2, "exclusive": true}),
+        )
+        .for_size(),
+        scenario(
+            Spec,
+            "overlap",
+            "Two sessions cover one seqno, and their sets share enough validators.",
+            json!({"nodes": 4, "sessions": 2, "replaced": 1}),
+        )
+        .for_size(),
         scenario(Core, "exchange", "One block, with every message and timer.", json!({})),
         scenario(
             Core,
@@ -90,6 +104,7 @@ fn unread(instance: &Instance) -> Vec<&'static str> {
     among(&[
         // Every model opens its sessions in the order of their ids.
         (true, &["retire_by_id"]),
+        (instance.count("sessions") == 1, &["replaced", "exclusive"]),
         (
             instance.stage == Stage::Spec,
             &[

@@ -5,12 +5,15 @@ use quorate_core::{
     bytes::Bytes,
     ed25519::{Dalek, PublicKey},
     signature_session::{
-        Certificate, OpenError, Opening, Refusal, Rules, SessionId, Validator,
+        Certificate, Config, OpenError, Opening, Refusal, Rules, SessionId, Validator,
         proof::{ProofSignatures, Subset},
         wire::{Request, Response},
     },
 };
-use quorate_spec::{Level, signature_session::property::*};
+use quorate_spec::{
+    Level,
+    signature_session::{Settings, property::*},
+};
 use serde_json::json;
 
 use super::{Event, Played, Script, fixture};
@@ -36,7 +39,34 @@ pub(super) fn all() -> Vec<Finding> {
             let method = Method::scripted(move |rules| shows(&script.play(rules), rules));
             Finding { id, fault, method, shows_under, mend, mend_is: MendIs::Both }
         });
-    searched().into_iter().chain(scripted).collect()
+    searched().into_iter().chain([two_sets()]).chain(scripted).collect()
+}
+
+/// Session 1 has A to D, and session 2 has B to E from seqno 2 on. B is Byzantine, and the hosts of
+/// A and C validate seqno 2 in session 1.
+fn two_sets() -> Finding {
+    let weights = vec![1; 5];
+    let settings =
+        Settings { nodes: 5, weights, sessions: 2, heights: 2, replaced: 1, ..Settings::default() };
+    // Each honest node, its partner, and the number of both their session and their candidate.
+    let parts = [(0, 2, 1), (2, 0, 1), (3, 4, 2), (4, 3, 2)];
+    let completes = move |(node, partner, side), rules| {
+        let own = settings.session_range().filter(|&one| settings.members(one).contains(node));
+        let openings =
+            own.map(|one| Input::Open(fixture::opening_of(&RealKeys(0), &settings, one)));
+        let opened =
+            openings.fold(Script::new(RealKeys(0), node, Config::default()), Script::input);
+        let script = opened.session(side).validate(2, side).push(1, 2, side).push(partner, 2, side);
+        script.play(rules).completed()
+    };
+    Finding {
+        id: "two-sets",
+        fault: "Hosts validate one seqno in two sessions whose sets differ in one validator of four. With one Byzantine validator, two candidates complete.",
+        method: Method::scripted(move |rules| parts.into_iter().all(|part| completes(part, rules))),
+        shows_under: EVERY,
+        mend: None,
+        mend_is: MendIs::Both,
+    }
 }
 
 fn searched() -> Vec<Finding> {

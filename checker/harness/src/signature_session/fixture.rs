@@ -62,6 +62,13 @@ pub fn opening(keys: &impl Keys, session: u8, first_seqno: u32, weights: &[u64])
     Opening { shard: Shard::MASTERCHAIN, session: session_id(session), first_seqno, validators }
 }
 
+/// With the first seqno and the members that the settings give the session.
+pub fn opening_of(keys: &impl Keys, settings: &Settings, session: u8) -> Opening {
+    let all = opening(keys, session, settings.first_height(session).into(), &settings.weights);
+    let members = settings.members(session).iter().map(|node| all.validators[usize::from(node)]);
+    Opening { validators: members.collect(), ..all }
+}
+
 pub fn cancellation(seqno: u32, session: Option<u8>) -> Cancellation {
     Cancellation { shard: Shard::MASTERCHAIN, seqno, session: session.map(session_id) }
 }
@@ -80,9 +87,7 @@ pub(super) fn setup(committee: &Committee, node: Node) -> Setup {
 
 /// What a host gives its node at every start.
 pub(super) fn openings(settings: &Settings) -> impl Iterator<Item = Input> {
-    let open =
-        |one| opening(&SymbolicKeys, one, settings.first_height(one).into(), &settings.weights);
-    settings.session_range().map(open).map(Input::Open)
+    settings.session_range().map(|one| Input::Open(opening_of(&SymbolicKeys, settings, one)))
 }
 
 pub fn signature(keys: &impl Keys, signer: Node, block: &BlockId, spelling: Spelling) -> Signature {

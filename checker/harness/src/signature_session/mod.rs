@@ -54,6 +54,7 @@ impl Descriptor for SignatureSession {
 
     fn checked(settings: Settings) -> Result<Settings, SetupError> {
         Committee::new(settings.clone(), Rules::default())?;
+        settings.check_sets()?;
         Ok(settings)
     }
 

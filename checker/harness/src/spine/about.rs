@@ -32,7 +32,7 @@ pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
             PROGRESS | HONEST_TURN => (Kind::Liveness, &[Level::Spec]),
             CHECKPOINT_KEEPS_UP | NO_CAPTURE => (Kind::Safety, &[Level::Spec]),
             TRUE_MANIFESTS | network::BOUNDED_MEMORY => (Kind::Safety, &[]),
-            REFINEMENT => (Kind::Safety, &[Level::Core]),
+            FIRM_FLOOR | KEEPS_PIN | REFINEMENT => (Kind::Safety, &[Level::Core]),
             _ => (Kind::Safety, &[Level::Spec, Level::Core]),
         };
         Property { name, kind, levels, meaning }
@@ -56,6 +56,12 @@ pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
             "turns",
             "Byzantine producers choose any reference that they may.",
             json!({"turns": true}),
+        ),
+        (
+            Spec,
+            "new-list",
+            "A block may replace two of eleven seats with three, and rivals may differ on that.",
+            json!({"removed": 2, "added": 3, "rounds": 2, "fallback": false}),
         ),
         (
             Core,
@@ -82,6 +88,18 @@ pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
             json!({"nodes": 5, "floor": 3, "heights": 1, "rounds": 1}),
         ),
         (
+            Core,
+            "forks",
+            "One node is sent rival branches, behind its main chain or ahead of it.",
+            json!({"storing": true, "nodes": 4, "floor": 3, "heights": 2}),
+        ),
+        (
+            Core,
+            "pin",
+            "The same, with the second of three blocks pinned.",
+            json!({"storing": true, "nodes": 4, "floor": 3, "heights": 3, "pin": 2}),
+        ),
+        (
             Simulation,
             "network",
             "Eleven seats on a faulty network, over a growing main chain, and then calm.",
@@ -92,15 +110,23 @@ pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
         name: "spine",
         summary: "Two thirds of the seats co-sign a chain of checkpoints, keys and snapshots.",
         settings: [SETTINGS, network::SETTINGS].concat(),
-        search_only: &[],
-        spec_only: &["heals", "provisional_parents", "turns"],
+        search_only: &["storing", "pin"],
+        spec_only: &[
+            "heals",
+            "provisional_parents",
+            "turns",
+            "removed",
+            "added",
+            "leaked_keys",
+            "own_list",
+        ],
         unread,
         switches: About::switches_of::<Rules>(),
         rule_sets: About::rule_sets_of::<Rules>(),
         properties: PROPERTIES.iter().chain(&SIMULATED).map(describe).collect(),
         scenarios: scenarios
             .map(|(stage, name, meaning, settings)| Scenario {
-                for_size: name == "few-seats",
+                for_size: ["few-seats", "new-list"].contains(&name),
                 ..Scenario::new(stage, name, meaning, settings)
             })
             .into(),
@@ -109,19 +135,30 @@ pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
 });
 
 fn unread(instance: &Instance) -> Vec<&'static str> {
-    if instance.count("turns") > 0 {
+    let all_but = |read: &[&str]| {
         let switches = Rules::SWITCHES.iter().map(|switch| switch.name);
-        let settings = ["floor", "heights", "rounds", "fallback", "heals", "provisional_parents"];
-        let read = ["take_turns", "recent_reference"];
-        return switches.filter(|name| !read.contains(name)).chain(settings).collect();
+        let names = switches.chain(SETTINGS.iter().map(|setting| setting.name));
+        names.filter(|name| !read.contains(name)).collect()
+    };
+    if instance.count("turns") > 0 {
+        return all_but(&["turns", "nodes", "byzantine", "take_turns", "recent_reference"]);
+    } else if instance.count("storing") > 0 {
+        let switches = ["header_identity", "final_checkpoints", "capped_bar"];
+        return all_but(
+            &[&["storing", "nodes", "floor", "heights", "pin"][..], &switches].concat(),
+        );
     }
+    let (heals, removed) = (instance.count("heals") > 0, instance.count("removed"));
     among(&[
+        (true, &["pin"]),
+        (heals || removed == 0, &["leaked_keys"]),
+        (heals || removed + instance.count("added") == 0, &["own_list"]),
         (
             instance.stage == Spec,
             &["header_identity", "final_checkpoints", "take_turns", "recent_reference"],
         ),
         // In a search all seats share one clock, and every manifest is in its place.
         (instance.stage != Simulation, &["doubt_clock", "checked_fields"]),
-        (instance.count("heals") > 0, &["heights", "provisional_parents"]),
+        (heals, &["heights", "provisional_parents", "removed", "added"]),
     ])
 }

@@ -9,6 +9,7 @@ mod main_chain;
 mod monitor;
 pub mod scripts;
 mod search;
+mod storing;
 mod story;
 mod v1;
 mod world;
@@ -22,6 +23,7 @@ use quorate_spec::spine::{Rules, Settings, System, Turns, property::*};
 pub use fixture::{Flaw, Forge, label, with_own_id};
 pub use monitor::Monitor;
 pub use search::Nodes;
+pub use storing::Storing;
 
 use self::{
     application::Environment,
@@ -60,6 +62,7 @@ impl Descriptor for Spine {
             Stage::Spec => {
                 nodes > 5 && heals && model.instance.scenario == "recovery" && !is_asked_for
             }
+            _ if model.settings.storing => nodes > 11 || heights > 3,
             _ => nodes > 5 || u32::from(rounds) * u32::from(heights) > most,
         }
     }
@@ -72,6 +75,8 @@ impl Descriptor for Spine {
             Search::new(Turns::new(*settings, *rules)?, instance, options, move |_, _| reduced)
         } else if instance.stage == Stage::Spec {
             Search::new(system, instance, options, move |_, _| reduced)
+        } else if settings.storing {
+            Search::new(Storing::new(*settings, *rules), instance, options, move |_, _| reduced)
         } else {
             Search::new(Nodes::new(*settings, *rules, reduced), instance, options, move |_, _| {
                 reduced

@@ -161,6 +161,10 @@ impl<V: Verifier> Monitor<V> {
         &self.links
     }
 
+    pub(super) fn has_halted(&self) -> bool {
+        self.has_halted
+    }
+
     pub(super) fn tip(&self) -> &Link {
         self.links.last().expect("the genesis stays")
     }
@@ -226,11 +230,20 @@ impl<V: Verifier> Monitor<V> {
             && !self.has_halted
         {
             let is_back = blocks.last().is_none_or(|one| one.hash(self.rules) == self.tip().hash);
+            // SP-24: a forgery whose check has waited for the pin is refused now.
+            let is_forgery = !self.is_anchored()
+                && blocks.get(self.tip().height as usize).is_some_and(|next| {
+                    !self.main.bears_out(self.judge(self.tip()), &next.candidate)
+                });
             let what = "does not take back its own blocks after a restart";
-            self.breaches.require(is_back, REFINEMENT, "SP-19", what);
+            self.breaches.require(is_back || is_forgery, REFINEMENT, "SP-19", what);
         }
         self.occasions.retain(|_| self.writing.is_some());
         marks
+    }
+
+    fn is_anchored(&self) -> bool {
+        self.network.pin.is_none_or(|pin| self.links.iter().any(|one| one.hash == pin.hash))
     }
 
     fn judge<'a>(&'a self, parent: &'a Link) -> Judge<'a> {
@@ -464,8 +477,7 @@ impl<V: Verifier> Monitor<V> {
         let parent = self.links.get((*height as usize).wrapping_sub(1)).cloned();
         let parent = parent.filter(|parent| parent.hash == header.previous);
         let parent = parent.ok_or(("SP-19", "stores a block without its parent"))?;
-        let is_anchored =
-            self.network.pin.is_none_or(|pin| self.links.iter().any(|one| one.hash == pin.hash));
+        let is_anchored = self.is_anchored();
         let undone = self.links.split_off(*height as usize);
         self.links.push(parent.after(rules, block));
 

@@ -1,7 +1,10 @@
 //! The searches themselves: that they count right, that their reductions lose nothing, and that
 //! they find what arithmetic says is there.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+};
 
 use quorate_checker::{Checkable, Kind, Limits, Verdict, check, count_by_equality};
 use quorate_harness::{
@@ -74,6 +77,8 @@ fn reductions_change_no_verdict() {
         json!({"nodes": 3, "byzantine": 0, "restarts": 3, "candidates": 2}),
         json!({"weights": [2, 1, 1], "byzantine": 0, "crashed": 1, "sessions": 2, "cancels": 1}),
         json!({"nodes": 2, "byzantine": 0, "heights": 2, "restarts": 1, "retries": false}),
+        json!({"nodes": 3, "byzantine": 1, "sessions": 2, "replaced": 1}),
+        json!({"nodes": 3, "byzantine": 0, "sessions": 2, "replaced": 1, "exclusive": true, "heights": 2, "candidates": 1}),
     ];
     let core = [
         json!({"weights": [2, 2, 1], "cached": 2}),
@@ -142,6 +147,43 @@ fn agreement_fails_exactly_when_the_weights_allow_a_fork() {
     assert!(forks.iter().all(|count| *count > 30), "{forks:?}");
 }
 
+/// Whether a quorum of each set, or two of one, can share nothing but `byzantine` nodes.
+fn sets_can_fork(weights: &[u64], sets: [Range<usize>; 2], byzantine: u32) -> bool {
+    let weight = |set: &Range<usize>, nodes: u32| -> u64 {
+        set.clone().filter(|node| nodes >> node & 1 == 1).map(|node| weights[node]).sum()
+    };
+    let is_quorum =
+        |nodes: &u32| sets.iter().any(|set| 3 * weight(set, *nodes) > 2 * weight(set, u32::MAX));
+    let quorums = || (0..1 << weights.len()).filter(is_quorum);
+    quorums().any(|one| quorums().any(|other| (one & other).count_ones() <= byzantine))
+}
+
+#[test]
+fn two_sets_agree_on_a_seqno_just_if_their_quorums_share_an_honest_node() {
+    let mut random = ChaCha8Rng::seed_from_u64(3);
+    let mut outcomes = BTreeSet::new();
+    for round in 0..60 {
+        let (nodes, heaviest) = (random.random_range(3..=6), [1, 4][round % 2]);
+        let weights: Vec<u64> = (0..nodes).map(|_| random.random_range(1..=heaviest)).collect();
+        let (replaced, byzantine) = (random.random_range(1..=nodes / 2), random.random_range(0..2));
+        let sets = [0..nodes - replaced, replaced..nodes];
+        let alone = sets.iter().any(|one| can_fork(&weights[one.clone()], byzantine as usize));
+        let together = sets_can_fork(&weights, sets, byzantine);
+        outcomes.insert((alone, together));
+        for (exclusive, heights, forks) in [(true, 2, alone), (false, 1, together)] {
+            let settings = json!({
+                "weights": weights, "byzantine": byzantine, "sessions": 2, "heights": heights,
+                "replaced": replaced, "exclusive": exclusive,
+            });
+            let checked =
+                search(&instance(Stage::Spec, "hardened", &settings), Some("agreement"), true);
+            let expected = if forks { Verdict::Violated } else { Verdict::Holds };
+            assert_eq!(checked.verdict(), expected, "{settings}");
+        }
+    }
+    assert_eq!(outcomes, [(false, false), (false, true), (true, true)].into());
+}
+
 #[test]
 fn no_search_owes_a_witness_that_its_settings_rule_out() {
     let mut random = ChaCha8Rng::seed_from_u64(2);
@@ -166,6 +208,10 @@ fn no_search_owes_a_witness_that_its_settings_rule_out() {
         });
         if round % 4 == 1 && nodes < 3 {
             settings[["sessions", "heights"][round / 4 % 2]] = 2.into();
+        }
+        if round % 8 == 1 {
+            settings["replaced"] = (nodes / 2).into();
+            settings["exclusive"] = (round % 16 == 1).into();
         }
         for stage in [Stage::Spec, Stage::Core] {
             let rules = RULE_SETS[round % 7 % 3];

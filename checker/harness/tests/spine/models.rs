@@ -10,15 +10,15 @@ use serde_json::{Value, json};
 const LAPSING: Rules = Rules { lapsing_promise: true, ..Rules::DOCUMENTED };
 const REFUSING: Rules = Rules { refusals_release: true, ..Rules::DOCUMENTED };
 
-fn settings(settings: Value) -> Settings {
+pub fn settings(settings: Value) -> Settings {
     serde_json::from_value(settings).unwrap()
 }
 
-fn verdict<M: Checkable>(model: &M, property: &str) -> Verdict {
+pub fn verdict<M: Checkable>(model: &M, property: &str) -> Verdict {
     check(model, |claim| claim.name == property, &Limits::default()).judgements[0].verdict
 }
 
-fn of_spec(given: Value, rules: Rules, property: &str) -> Verdict {
+pub fn of_spec(given: Value, rules: Rules, property: &str) -> Verdict {
     verdict(&System::new(settings(given), rules, true).unwrap(), property)
 }
 

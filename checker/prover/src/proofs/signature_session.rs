@@ -1,7 +1,8 @@
 //! Signature sessions: no two candidates of one seqno are certified.
 //!
 //! A node has one record for all sessions of a shard, so no step names a session. The rules that
-//! keep it from starting a block only take steps away.
+//! keep it from starting a block only take steps away. Each conjunct compares candidates of one
+//! seqno only, so the quorums are those of that seqno's set, and other seqnos may have other sets.
 
 use quorate_spec::signature_session::{Rules, guards, property::*};
 
@@ -35,8 +36,8 @@ const DISK: Record = Record {
 };
 
 const ASSUMPTIONS: &[&str] = &[
-    "All sessions that cover one seqno have the same validators and weights.",
-    "The Byzantine validators have less than a third of the weight.",
+    "For agreement, all sessions in which hosts validate one seqno have the same validators and weights. No session enforces that: see the finding `two-sets`.",
+    "The Byzantine validators have less than a third of each set's weight.",
     "A candidate's hashes determine its shard and its seqno, and hosts check that.",
     "Signatures cannot be forged, except those of a small-order key.",
     "A node signs only after the write of its record is confirmed, and such a write survives a crash.",
