@@ -38,16 +38,3 @@ fn epochs_select_the_module_in_an_export() {
         assert!(refusal.to_string().contains("`epochs`"), "{refusal}");
     }
 }
-fn scratch_fn(engine: &dyn Engine) {
-    let r =
-        quorate_tla::mirror_model::<Epochs>(engine, |c| println!("{c} {:?}", c.actions)).unwrap();
-    println!("{:?} {:?}", r.verdict(), r.gaps);
-}
-#[test]
-fn scratch_e() {
-    scratch_fn(&crate::embedded::Embedded)
-}
-#[test]
-fn scratch_t() {
-    scratch_fn(&crate::support::tlc())
-}
