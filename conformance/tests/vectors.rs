@@ -180,6 +180,11 @@ fn every_finding_has_its_vector_or_is_listed_here() {
                 "lost-lock-in-nodes",
                 "unbound-claim",
                 "second-block",
+                "set-from-parent",
+                "set-two-later",
+                "start-on-qc",
+                "final-past-close",
+                "untagged-timeouts",
             ],
             _ => &[
                 "private-qc",

@@ -34,7 +34,7 @@ fn bounds() -> [(&'static str, Json); 13] {
         ("cancels", plain(1, json!({"sessions": 2, "cancels": 2, "restarts": 1}))),
         ("retirement", plain(1, json!({"sessions": 2, "heights": 2, "cancels": 1, "keep": 0}))),
         ("three-sessions", plain(1, json!({"sessions": 3, "cancels": 2, "keep": 0}))),
-        ("two-sets", json!({"weights": [3, 1, 1], "sessions": 2, "replaced": 1})),
+        ("two-sets", json!({"weights": [2, 1, 1], "sessions": 2, "replaced": 1})),
         (
             "handover",
             plain(

@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::{Desk, items};
 
 const RESTARTING: &str =
-    "check signature-session --property agreement --set sessions=1 --set byzantine=0";
+    "check signature-session --property agreement --set nodes=4 --set sessions=1 --set byzantine=0";
 
 #[test]
 fn the_default_check_holds_every_property_at_its_levels() {
@@ -113,9 +113,11 @@ fn a_check_of_nothing_does_not_pass() {
     desk.run("check signature-session --level spec --property agreement --set candidates=1")
         .exits(3)
         .says("nothing was checked");
-    desk.run("check signature-session --level spec --property agreement --set crashed=2")
-        .exits(3)
-        .says("cannot reach the threshold");
+    desk.run(
+        "check signature-session --level spec --property agreement --set nodes=4 --set crashed=2",
+    )
+    .exits(3)
+    .says("cannot reach the threshold");
     desk.run("check signature-session --property refinement --set nodes=40")
         .exits(3)
         .says("too large");

@@ -24,6 +24,7 @@ fn the_lock_alone_restores_agreement_once_too_few_lack_it_for_two_quorums() {
     let from = &step["properties"][0]["holds_from"][0];
     assert_eq!([&from["nodes"], &from["honest"], &from["upgraded"]], [21, 15, 13]);
     assert_eq!(from["with_one_fewer"]["verdict"], "violated");
+    assert!(items(&report["not_shipped"]).contains(&json!("quiet_child")));
 }
 
 #[test]
@@ -39,7 +40,7 @@ fn no_proof_is_cited_for_a_chain_beyond_its_assumptions() {
 #[test]
 fn a_mend_that_only_searches_bear_out_says_what_the_proof_lacks() {
     let words = "signature-session --rules documented --property agreement --only restart";
-    let report = plan(&format!("{words} --set nodes=3 --set byzantine=0"), 0);
+    let report = plan(&format!("{words} --set nodes=1 --set byzantine=0"), 0);
     let mended = &report["properties"][0]["mended"][0];
     assert_eq!(mended["mends"], json!(["durable_record"]));
     assert_eq!(methods(mended), ["searched", "searched"]);
@@ -49,7 +50,7 @@ fn a_mend_that_only_searches_bear_out_says_what_the_proof_lacks() {
 
 #[test]
 fn local_mends_ship_before_those_that_need_a_fork() {
-    let chain = "--only mainnet --set nodes=4 --set rounds=60 --set restarts=10";
+    let chain = "--only mainnet --set nodes=4 --set rounds=60 --set restarts=30";
     let rules = "--switch one_proposal=off --switch fetch_blocks=off";
     let report = plan(&format!("two-chain {chain} {rules} --runs 4"), 0);
     let summary = |step: &Value| {
@@ -62,6 +63,15 @@ fn local_mends_ship_before_those_that_need_a_fork() {
         json!(["fork", ["fetch_blocks"], [["finality_in_time", "no-violation", ["simulated"]]]]),
     ];
     assert_eq!(Vec::from_iter(items(&report["steps"]).iter().map(summary)), expected);
+}
+
+#[test]
+fn a_simulation_never_vouches_for_a_partial_upgrade() {
+    let chain = "--only mainnet --set nodes=4 --set rounds=60 --set restarts=30";
+    let report =
+        plan(&format!("two-chain {chain} --rules documented --property no_equivocation"), 0);
+    let from = &report["steps"][0]["properties"][0]["holds_from"][0];
+    assert_eq!((&from["upgraded"], &from["with_one_fewer"]), (&json!(3), &Value::Null), "{report}");
 }
 
 #[test]

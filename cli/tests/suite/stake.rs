@@ -1,6 +1,6 @@
 //! Weights, coalitions, old rules and epochs, from the command line.
 
-use crate::{Desk, items};
+use crate::Desk;
 
 #[test]
 fn a_weight_covers_coalitions_of_every_size() {
@@ -40,6 +40,8 @@ fn a_simulation_draws_the_coalitions_that_matter() {
         );
         Desk::new().run(&format!("simulate signature-session {flags}")).exits(1);
     }
+    let flags = "--set weights=[27,27,20,10,4,4,4,4] --set byzantine_weight=54 --set rounds=60";
+    Desk::new().run(&format!("simulate two-chain {flags} --property agreement")).exits(1);
 }
 
 #[test]
@@ -56,9 +58,10 @@ fn old_rules_need_outdated_nodes_and_these_need_old_rules() {
 
 #[test]
 fn a_simulation_passes_through_its_epochs() {
-    let flags =
-        "--set weights=[3,3,3,2,2] --set byzantine_weight=3 --set epochs=8 --set rounds=80 --json";
-    let report = Desk::new().run(&format!("simulate two-chain {flags}")).exits(0).json();
-    let agreement = items(&report["properties"]).iter().find(|one| one["name"] == "agreement");
-    assert!(agreement.unwrap().to_string().contains("last epoch"), "{report:#}");
+    let simulate = |flags: &str| {
+        let chain = "--set weights=[3,3,3,2,2] --set byzantine_weight=3";
+        Desk::new().run(&format!("simulate two-chain {chain} {flags}"))
+    };
+    simulate("--set epochs=8 --set rounds=80").exits(0);
+    simulate("--set epochs=500 --set rounds=10 --property agreement").exits(3).says("last epoch");
 }

@@ -9,6 +9,7 @@
 
 mod action;
 mod application;
+mod coalitions;
 mod conditions;
 mod footprint;
 mod member;
@@ -29,13 +30,14 @@ pub use action::{Action, Deed, Fault, LinkTrouble, Service, ServiceTrouble, Spel
 pub use application::{
     Application, Capacity, Context, Entry, Event, Input, Output, Plain, Post, Record, Step,
 };
+pub use coalitions::{draw_half, draw_roles};
 pub use footprint::{footprint, outgrown};
 pub use member::{Member, Work};
 pub use run::{BOUNDED_MEMORY, Run, Start};
 pub use settings::{Conduct, SETTINGS, SHORT_BATCHES};
 pub(crate) use shrinking::shrink;
 pub use solo::{Aftermath, Solo};
-pub use world::{Outbox, Shape, World, draw_roles};
+pub use world::{Outbox, Shape, World};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Network<A: Application> {

@@ -72,7 +72,7 @@ impl<W: World> Run<W> {
         let (shape, mut random) = (world.shape(), ChaCha8Rng::seed_from_u64(seed));
         // The first stream has drawn the roles.
         random.set_stream(1);
-        let actions = weather::draw(shape, conduct, W::KINDS, &mut random);
+        let actions = weather::draw(&world, conduct, &mut random);
         let start = Start { roles: shape.roles, seed: Seed(seed), rounds: shape.rounds };
         Self { random: Some(random), ..Self::scripted(world, conduct, start, actions) }
     }

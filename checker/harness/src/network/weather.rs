@@ -6,7 +6,10 @@ use quorate_spec::NodeSet;
 use rand::{RngExt, seq::IndexedRandom};
 use rand_chacha::ChaCha8Rng;
 
-use super::{Action, Conduct, Deed, Fault, LinkTrouble, Service, ServiceTrouble, Shape, Spell};
+use super::{
+    Action, Conduct, Deed, Fault, LinkTrouble, Service, ServiceTrouble, Shape, Spell, World,
+    draw_half,
+};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
@@ -62,16 +65,16 @@ struct Weather<'a, M> {
     actions: Vec<Action<M>>,
 }
 
-pub(super) fn draw<M>(
-    shape: Shape,
+pub(super) fn draw<W: World>(
+    world: &W,
     conduct: Conduct,
-    message_kinds: &[&str],
     random: &mut ChaCha8Rng,
-) -> Vec<Action<M>> {
+) -> Vec<Action<W::Move>> {
+    let shape = world.shape();
     let mut weather = Weather {
         shape,
         conduct,
-        message_kinds,
+        message_kinds: W::KINDS,
         random,
         running: shape.honest(),
         actions: Vec::new(),
@@ -80,7 +83,7 @@ pub(super) fn draw<M>(
     if shape.rounds > 0 && !weather.running.is_empty() {
         let stretches = weather.draw_stretches();
         weather.draw_crashes(&stretches);
-        weather.split_twins();
+        weather.split_twins(world);
     }
     weather.actions
 }
@@ -257,12 +260,11 @@ impl<M> Weather<'_, M> {
 
     /// Half of the honest nodes go with one twin of each pair, and half with the other. A random
     /// partition seldom does that, and seldom for long enough.
-    fn split_twins(&mut self) {
+    fn split_twins(&mut self, world: &impl World) {
         let Shape { nodes, round, lap, .. } = self.shape;
-        let (twins, honest) =
-            (self.running - NodeSet::first(nodes), Vec::from(self.shape.honest()));
+        let twins = self.running - NodeSet::first(nodes);
         if !twins.is_empty() && self.random.random_bool(0.7) {
-            let half: NodeSet = honest.sample(self.random, honest.len() / 2).copied().collect();
+            let half = draw_half(world, self.shape.honest(), self.random);
             let rounds = self.random.random_range(1..=3) * (Millis::from(lap) + SHORT_STRETCH / 2);
             let at = self.random.random_range(0..=self.shape.rounds.min(TWIN_ROUNDS) / 2);
             self.add(Millis::from(at) * round, Some(rounds * round), half | twins, Fault::Apart);

@@ -2,15 +2,11 @@
 
 use quorate_checker::{Frame, Marks};
 use quorate_core::{Millis, Peer};
-use quorate_spec::{Census, Node, NodeSet, Roles};
-use rand::{RngExt, seq::SliceRandom};
+use quorate_spec::{Node, NodeSet, Roles};
 use rand_chacha::ChaCha8Rng;
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::{Application, Network};
-
-/// The most coalitions of which a run with `byzantine_weight` takes the heaviest.
-const TRIES: u32 = 16;
 
 /// All that a protocol's nodes share: its fixture, its adversary and its judge.
 ///
@@ -27,6 +23,11 @@ pub trait World: Sized {
     const KINDS: &[&str] = &[];
 
     fn shape(&self) -> Shape;
+
+    /// The validators' weight in a quorum.
+    fn weight(&self, nodes: NodeSet) -> u128 {
+        nodes.len() as u128
+    }
 
     /// How the machines know a node. Its `number` is the node's.
     fn peer(&self, node: Node) -> Peer;
@@ -121,22 +122,6 @@ impl Shape {
     pub(super) fn honest(&self) -> NodeSet {
         NodeSet::first(self.nodes) - self.roles.byzantine - self.roles.crashed
     }
-}
-
-/// The roles of one run. With unequal weights, faults matter most where they come near the limit.
-pub fn draw_roles(census: &Census, random: &mut ChaCha8Rng) -> Roles {
-    let is_capped = census.byzantine_weight.is_some();
-    if !is_capped && !census.is_equal() && random.random_ratio(1, 3) {
-        return census.deal(census.by_weight());
-    }
-    let tries = if is_capped { random.random_range(1..=TRIES) } else { 1 };
-    let draw = |_| {
-        let mut nodes: Vec<Node> = census.everyone().into();
-        nodes.shuffle(random);
-        census.deal(nodes)
-    };
-    let heaviest = (0..tries).map(draw).max_by_key(|roles| census.weight(roles.byzantine));
-    heaviest.expect("there is a try")
 }
 
 /// The messages of nodes that run no machine. No fault of a link stops or delays a Byzantine node's.

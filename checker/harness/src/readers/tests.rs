@@ -175,7 +175,9 @@ fn check(protocol: &str) {
             let Reader { label, mut unread, .. } = Reader::of(protocol, instance);
             if !unread.contains(&name) {
                 // One setting decides whether each of these is read, and the model is the same.
-                unread.retain(|one| !["silent_turns", "pin_required"].contains(one));
+                unread.retain(|one| {
+                    !["silent_turns", "pin_required", "replaced", "exclusive"].contains(one)
+                });
                 readers.entry((instance.stage.to_string(), unread)).or_default().push(index);
             } else if (0..WALKS).any(|seed| differs(index, seed)) {
                 faults.push(format!("{label} ({}) reads {name}", instance.rules));

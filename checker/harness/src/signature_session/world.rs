@@ -10,7 +10,7 @@ use quorate_core::{
     },
 };
 use quorate_spec::{
-    Node, names,
+    Node, NodeSet, names,
     signature_session::{self as spec, Candidate, Committee, Height, Session, property::*},
 };
 use rand_chacha::ChaCha8Rng;
@@ -114,6 +114,10 @@ impl World for Chain {
             frame: FRAME,
             slowest_fetch: None,
         }
+    }
+
+    fn weight(&self, nodes: NodeSet) -> u128 {
+        self.committee.weight(nodes)
     }
 
     fn peer(&self, node: Node) -> Peer {

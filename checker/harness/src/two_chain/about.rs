@@ -193,6 +193,7 @@ fn unread_by_two_chain(instance: &Instance) -> Vec<&'static str> {
         (is_spec && instance.count("epochs") > 0, super::handover::UNREAD),
         (instance.count("outdated") == 0, &["old_rules"]),
         (!is_spec && !is_whole, &["outdated", "old_rules"]),
+        (instance.stage == Core, &["epochs"]),
         (
             !is_whole,
             &[

@@ -61,15 +61,24 @@ const MOST_WEIGHTED: u8 = 7;
 /// The most rounds of a search. A simulation may have more.
 const MAX_ROUNDS: u32 = 60;
 
-fn search_bounds(instance: &Instance) -> Result<Bounds, SetupError> {
+/// The bounds of a search or a run, without what its model does not read.
+fn bounds_of(instance: &Instance) -> Result<Bounds, SetupError> {
     let bounds: Bounds = instance.typed_settings()?;
+    Ok(match instance.stage {
+        Stage::Core if bounds.whole_nodes || instance.protocol == "timeouts" => {
+            Bounds { epochs: 0, ..bounds }
+        }
+        Stage::Core => Bounds { epochs: 0, outdated: 0, ..bounds },
+        _ => bounds,
+    })
+}
+
+fn search_bounds(instance: &Instance) -> Result<Bounds, SetupError> {
+    let bounds = bounds_of(instance)?;
     if bounds.rounds > MAX_ROUNDS {
         let message =
             format!("`rounds` must be at most {MAX_ROUNDS} in a search; use `quorate simulate`");
         return Err(SetupError::new("rounds", message));
-    } else if bounds.epochs > 0 && instance.stage != Stage::Spec {
-        let message = "no search of real machines changes the set; use `quorate simulate`";
-        return Err(SetupError::new("epochs", message.into()));
     }
     Ok(bounds)
 }
@@ -171,7 +180,7 @@ fn roles_of(trace: &Trace, bounds: &Bounds) -> Result<Roles, ReplayError> {
 
 /// Any plan can be played in any round, so these traces need no model to vouch for their steps.
 fn replay_whole_nodes(trace: &Trace, twins: bool) -> Result<Story, ReplayError> {
-    let bounds: Bounds = trace.model.typed_settings()?;
+    let bounds = bounds_of(&trace.model)?;
     let roles = roles_of(trace, &bounds)?;
     if twins {
         placements(&bounds, false)?;
@@ -269,7 +278,7 @@ impl Descriptor for TwoChain {
     }
 
     fn retell(model: &Configured<Self>, trace: &Trace) -> Result<Story, ReplayError> {
-        let Configured { settings: ref bounds, rules, .. } = *model;
+        let (bounds, rules) = (&bounds_of(model.instance)?, model.rules);
         match trace.model.stage {
             Stage::Spec if bounds.epochs > 0 => {
                 trace.tell_on(&handover::for_stories(bounds, rules)?)

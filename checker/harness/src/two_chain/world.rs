@@ -107,6 +107,10 @@ impl<K: Keys> network::World for World<K> {
         }
     }
 
+    fn weight(&self, nodes: NodeSet) -> u128 {
+        self.testnet.weight(nodes)
+    }
+
     fn peer(&self, node: Node) -> Peer {
         Peer { number: node.into(), key: [node; 32] }
     }

@@ -65,7 +65,7 @@ fn a_switch_needs_a_fork_exactly_if_peers_without_it_cannot_take_what_a_node_sen
     let mut faults = Vec::new();
     for (switch, (name, on)) in Rules::SWITCHES.iter().zip(Rules::HARDENED.switches()) {
         let other = Rules::HARDENED.with_switch(name, !on).unwrap();
-        let (refusals, _) = all(other, &[0, 1]);
+        let refusals = &all(other, &[0]).0 | &all(other, &[0, 1]).0;
         // Every release takes VIZ's own types of message, which end at 5120.
         let is_new = |kind: &u32| *kind > 5120;
         let unsent = |kind: &&u32| (0..SEEDS).all(|seed| !play(other, &[], seed).1.contains(*kind));

@@ -94,6 +94,7 @@ fn plan(
     document["properties"] = documents.into();
     let steps = steps::steps(report.bench, &properties, &cures);
     document["steps"] = report.steps(&steps);
+    document["not_shipped"] = report.unshipped(&steps);
     verdicts.extend(steps.iter().flat_map(Step::doubts));
     verdicts.extend(
         steps.last().iter().flat_map(|last| &last.properties).map(|one| one.judged.verdict),

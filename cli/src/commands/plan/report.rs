@@ -123,6 +123,16 @@ impl Report<'_> {
         documents.into()
     }
 
+    /// The mends that no step ships.
+    pub fn unshipped(&self, steps: &[Step]) -> Value {
+        let rest = steps.iter().fold(self.bench.all_mends(), |rest, step| &rest - &step.mends);
+        if !rest.is_empty() {
+            let why = "the default rules have them for faults that these models did not show";
+            self.line(format!("\nnot shipped, though {why}: {}", self.list(&rest)));
+        }
+        json!(rest)
+    }
+
     fn outcome(&mut self, outcome: &Outcome, shipped: &Mends) -> Value {
         let Outcome { property, judged, is_restored, rollouts } = outcome;
         let lead = format!("  {}{}", property.name, if *is_restored { ", restored" } else { "" });
@@ -131,13 +141,17 @@ impl Report<'_> {
             self.line(format!(
                 "    from {upgraded} upgraded of {honest} honest among {nodes} validators: {judged}"
             ));
-            self.line(format!("      with {} upgraded: {short_of_it}", upgraded - 1));
+            self.line(match short_of_it {
+                Some(judged) => format!("      with {} upgraded: {judged}", upgraded - 1),
+                None => "      with fewer: not known, as no search shows the fault".into(),
+            });
+            let fewer = |one: &Judgement| json!({"verdict": one.word(), "evidence": one.evidence});
             json!({
                 "nodes": nodes,
                 "honest": honest,
                 "upgraded": upgraded,
                 "evidence": judged.evidence,
-                "with_one_fewer": {"verdict": short_of_it.word(), "evidence": short_of_it.evidence},
+                "with_one_fewer": short_of_it.as_ref().map(fewer),
             })
         };
         document["holds_from"] = rollouts.iter().map(rollout).collect();

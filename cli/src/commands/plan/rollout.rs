@@ -1,7 +1,7 @@
 //! From how many upgraded validators a property holds, while the others keep the old rules.
 
 use quorate_checker::Verdict;
-use quorate_harness::{Instance, Property, Reader};
+use quorate_harness::{Instance, Property, Reader, Stage};
 
 use super::{bench::Bench, evidence::Judgement, minimal::Mends};
 
@@ -11,8 +11,8 @@ pub struct Rollout {
     /// The property holds with so many honest validators upgraded, and with any more.
     pub upgraded: u64,
     pub judged: Judgement,
-    /// With one upgraded validator fewer.
-    pub short_of_it: Judgement,
+    /// With one upgraded validator fewer. `None` if no search can tell.
+    pub short_of_it: Option<Judgement>,
 }
 
 /// Outdated nodes run a named rule set, with no switch changed.
@@ -21,7 +21,7 @@ pub fn can_mix(bench: &Bench) -> bool {
 }
 
 /// One for each size of chain. Only a model that violates the property under the old rules can
-/// tell, and a search is preferred to a simulation.
+/// tell, and only a search tells of fewer than all: runs meet a fault less often as fewer nodes have it.
 pub fn rollouts(bench: &mut Bench, property: &Property, mends: &Mends) -> Vec<Rollout> {
     let mut found: Vec<Rollout> = Vec::new();
     for model in 0..bench.models.len() {
@@ -45,7 +45,9 @@ pub fn rollouts(bench: &mut Bench, property: &Property, mends: &Mends) -> Vec<Ro
             continue;
         };
         let (mut upgraded, mut judged) = (honest, bench.judge(mends, &[property]).remove(0));
-        while upgraded > 1
+        let is_searched = old.stage != Stage::Simulation;
+        while is_searched
+            && upgraded > 1
             && let Some(next) = bench.judge_in(&mixed(upgraded - 1), property)
         {
             if next.verdict != Verdict::Holds {
@@ -54,6 +56,7 @@ pub fn rollouts(bench: &mut Bench, property: &Property, mends: &Mends) -> Vec<Ro
             }
             (upgraded, judged) = (upgraded - 1, next);
         }
+        let short_of_it = is_searched.then_some(short_of_it);
         found.push(Rollout { nodes, honest, upgraded, judged, short_of_it });
     }
     found

@@ -32,7 +32,8 @@ impl Step {
     /// An `Incomplete` for each mixed network that got no verdict.
     pub fn doubts(&self) -> impl Iterator<Item = Verdict> {
         let rollouts = self.properties.iter().flat_map(|one| &one.rollouts);
-        rollouts.map(|one| one.short_of_it.verdict).filter(|one| *one == Verdict::Incomplete)
+        let verdicts = rollouts.flat_map(|one| &one.short_of_it).map(|judged| judged.verdict);
+        verdicts.filter(|one| *one == Verdict::Incomplete)
     }
 }
 

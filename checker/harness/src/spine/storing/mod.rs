@@ -199,7 +199,9 @@ impl Storing {
         }
 
         let is_firm = seat.floor >= old_floor && fork.is_none_or(|at| is_refused || at > old_floor);
-        let keeps_pin = !to.was_sent_pin || seat.blocks.iter().any(|one| self.is_pinned(one));
+        // A node that has halted would not take the pinned block any more.
+        let is_due = to.was_sent_pin || seat.monitor.has_halted();
+        let keeps_pin = !is_due || seat.blocks.iter().any(|one| self.is_pinned(one));
         let breaches = &mut seat.monitor.breaches;
         breaches.require(
             is_firm,
@@ -207,7 +209,7 @@ impl Storing {
             "SP-25",
             "lets the main chain change below its floor",
         );
-        breaches.require(keeps_pin, KEEPS_PIN, "SP-24", "lacks the pinned block that it was sent");
+        breaches.require(keeps_pin, KEEPS_PIN, "SP-24", "lacks the pinned block for good");
     }
 
     fn marks(&self, from: &World, action: &Action) -> Marks {
