@@ -112,7 +112,11 @@ impl Choice {
             self.only.as_ref().map_or(!(sized && one.for_size), |only| only == one.name)
         };
         for scenario in scenarios.iter().filter(|one| one.stage == stage && wanted(one)) {
-            let instance = self.instance(protocol, stage, scenario.name, &scenario.settings)?;
+            let instance = match self.instance(protocol, stage, scenario.name, &scenario.settings) {
+                // Settings that fit an earlier scenario need not fit this one's size.
+                Err(_) if scenario.for_size && !instances.is_empty() => continue,
+                instance => instance?,
+            };
             // A search has one number of Byzantine nodes, and light coalitions have more members.
             let counts = self
                 .byzantine_counts(&instance.plain_settings())

@@ -44,3 +44,10 @@ pub fn draw_half(world: &impl World, nodes: NodeSet, random: &mut ChaCha8Rng) ->
     };
     (0..TRIES).map(draw).max_by_key(|&half| weight(half)).expect("there is a try")
 }
+
+/// Whether the Byzantine nodes may weigh enough for a quorum with each half of the honest ones.
+pub fn may_fork(world: &impl World) -> bool {
+    let shape = world.shape();
+    let [honest, byzantine] = [shape.honest(), shape.roles.byzantine].map(|one| world.weight(one));
+    world.threshold().is_some_and(|needed| honest + 2 * byzantine >= 2 * needed)
+}

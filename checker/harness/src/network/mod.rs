@@ -30,7 +30,7 @@ pub use action::{Action, Deed, Fault, LinkTrouble, Service, ServiceTrouble, Spel
 pub use application::{
     Application, Capacity, Context, Entry, Event, Input, Output, Plain, Post, Record, Step,
 };
-pub use coalitions::{draw_half, draw_roles};
+pub use coalitions::{draw_half, draw_roles, may_fork};
 pub use footprint::{footprint, outgrown};
 pub use member::{Member, Work};
 pub use run::{BOUNDED_MEMORY, Run, Start};

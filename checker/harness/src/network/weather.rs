@@ -8,7 +8,7 @@ use rand_chacha::ChaCha8Rng;
 
 use super::{
     Action, Conduct, Deed, Fault, LinkTrouble, Service, ServiceTrouble, Shape, Spell, World,
-    draw_half,
+    draw_half, may_fork,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -62,6 +62,8 @@ struct Weather<'a, M> {
     random: &'a mut ChaCha8Rng,
     /// The addresses of honest nodes, and of twins if they run.
     running: NodeSet,
+    /// A coalition that is heavy enough to fork always tries, with its twins.
+    may_fork: bool,
     actions: Vec<Action<M>>,
 }
 
@@ -77,6 +79,7 @@ pub(super) fn draw<W: World>(
         message_kinds: W::KINDS,
         random,
         running: shape.honest(),
+        may_fork: may_fork(world),
         actions: Vec::new(),
     };
     weather.draw_traits();
@@ -130,7 +133,7 @@ impl<M> Weather<'_, M> {
     /// What lasts for the whole run, and what happens only once.
     fn draw_traits(&mut self) {
         let Shape { roles, round, skew, frame, slowest_fetch, .. } = self.shape;
-        if self.random.random_bool(0.4) {
+        if self.random.random_bool(0.4) || self.may_fork {
             let for_ms =
                 (self.shape.rounds > TWIN_ROUNDS).then(|| Millis::from(TWIN_ROUNDS) * round);
             self.add(0, for_ms, roles.byzantine, Fault::Twins);
@@ -263,7 +266,7 @@ impl<M> Weather<'_, M> {
     fn split_twins(&mut self, world: &impl World) {
         let Shape { nodes, round, lap, .. } = self.shape;
         let twins = self.running - NodeSet::first(nodes);
-        if !twins.is_empty() && self.random.random_bool(0.7) {
+        if !twins.is_empty() && (self.random.random_bool(0.7) || self.may_fork) {
             let half = draw_half(world, self.shape.honest(), self.random);
             let rounds = self.random.random_range(1..=3) * (Millis::from(lap) + SHORT_STRETCH / 2);
             let at = self.random.random_range(0..=self.shape.rounds.min(TWIN_ROUNDS) / 2);

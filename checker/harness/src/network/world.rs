@@ -29,6 +29,11 @@ pub trait World: Sized {
         nodes.len() as u128
     }
 
+    /// The weight of a quorum, if forks are a matter of weight.
+    fn threshold(&self) -> Option<u128> {
+        None
+    }
+
     /// How the machines know a node. Its `number` is the node's.
     fn peer(&self, node: Node) -> Peer;
 

@@ -120,6 +120,10 @@ impl World for Chain {
         self.committee.weight(nodes)
     }
 
+    fn threshold(&self) -> Option<u128> {
+        Some(self.committee.threshold())
+    }
+
     fn peer(&self, node: Node) -> Peer {
         Peer { number: node.into(), key: SymbolicKeys.public_key(node).0 }
     }

@@ -111,6 +111,10 @@ impl<K: Keys> network::World for World<K> {
         self.testnet.weight(nodes)
     }
 
+    fn threshold(&self) -> Option<u128> {
+        Some(self.testnet.threshold)
+    }
+
     fn peer(&self, node: Node) -> Peer {
         Peer { number: node.into(), key: [node; 32] }
     }

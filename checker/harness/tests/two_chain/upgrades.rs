@@ -8,10 +8,28 @@ use quorate_core::{
     two_chain::{Input, Message, Output, Refusal, Rules},
 };
 use quorate_harness::{
-    SymbolicKeys,
-    network::{Conduct, Event, Roles, Run},
-    two_chain::{Bounds, Testnet, World, scripts::set},
+    Seed, SymbolicKeys,
+    network::{Action, Conduct, Deed, Event, Fault, LinkTrouble, Roles, Run, Spell, Start},
+    two_chain::{Ago, Bounds, Move, Testnet, Trick, World, scripts::set},
 };
+
+const SEEDS: u64 = 24;
+
+/// Random runs seldom have this: a relay whose copy of each block comes before the leader's own.
+fn quick_relay(rounds: u32) -> Vec<Action<Move>> {
+    let honest = set(&[0, 1, 2]);
+    let trouble = LinkTrouble::DelayMs(100);
+    let fault = Fault::Link { from: honest, kinds: vec!["blocks".into()], trouble };
+    let slow = Action { at_ms: 0, deed: Deed::Spell(Spell { nodes: honest, fault, for_ms: None }) };
+    let tricks = [(20, Trick::Respelled(Ago(0, 0))), (30, Trick::Votes(Ago(0, 1)))];
+    let of_round = |round: u64| {
+        tricks.map(|(ms, send)| Action {
+            at_ms: 1_000 * round + ms,
+            deed: Deed::Move(Move { send, to: honest }),
+        })
+    };
+    (0..rounds.into()).flat_map(of_round).chain([slow]).collect()
+}
 
 /// What honest nodes do not take from each other, and the types of message that they send.
 fn play(rules: Rules, outdated: &[u8], seed: u64) -> (BTreeSet<String>, BTreeSet<u32>) {
@@ -22,7 +40,16 @@ fn play(rules: Rules, outdated: &[u8], seed: u64) -> (BTreeSet<String>, BTreeSet
     let conduct =
         Conduct { short_batches: false, ..Conduct::with_delay([50, 700][seed as usize % 2]) };
     let world = World::new(Testnet::new(SymbolicKeys, bounds, rules, roles), conduct);
-    let mut run = Run::seeded(world, conduct, seed).judging(&[], None).recording();
+    let run = match seed {
+        0 => Run::scripted(
+            world,
+            conduct,
+            Start { roles, seed: Seed(0), rounds: 80 },
+            quick_relay(80),
+        ),
+        _ => Run::seeded(world, conduct, seed),
+    };
+    let mut run = run.judging(&[], None).recording();
     run.finish(&Limits::default());
 
     let (mut refusals, mut types) = (BTreeSet::new(), BTreeSet::new());
@@ -53,7 +80,6 @@ fn play(rules: Rules, outdated: &[u8], seed: u64) -> (BTreeSet<String>, BTreeSet
 
 #[test]
 fn a_switch_needs_a_fork_exactly_if_peers_without_it_cannot_take_what_a_node_sends() {
-    const SEEDS: u64 = 24;
     let all = |rules, outdated: &[u8]| {
         let runs = (0..SEEDS).map(|seed| play(rules, outdated, seed));
         runs.fold((BTreeSet::new(), BTreeSet::new()), |(refusals, types), (more, others)| {

@@ -8,7 +8,7 @@ use rand_chacha::ChaCha8Rng;
 use super::{Flaw, Forgery, Habit, Manner, Move, Signer, USUAL};
 use crate::{
     Spelling,
-    network::{World, draw_half},
+    network::{World, draw_half, may_fork},
     signature_session::world::{Chain, ROUND},
 };
 
@@ -27,7 +27,7 @@ pub(in crate::signature_session) fn draw(
     if Chain::rounds(now) > chain.shape().rounds.into() {
         return moves;
     }
-    moves.push((0, drawing.build(now)));
+    moves.push((0, drawing.build()));
     if drawing.random.random_bool(0.15) {
         let (hosts, ahead) = (drawing.some(&[0.0, 0.0, 0.1]), drawing.ahead());
         moves.push((drawing.random.random_range(0..ROUND), Move::Cancel { hosts, ahead }));
@@ -65,14 +65,15 @@ impl Drawing<'_> {
         self.one_of(&[0, 0, 0, 0, -1, 1, any, any])
     }
 
-    /// A height at which no candidate has the weight ends the chain, so wide splits are rare before
-    /// the last height.
-    fn build(&mut self, now: Millis) -> Move {
-        let (chain, settings) = (self.chain, &self.chain.committee.settings);
-        if Chain::rounds(now) == u64::from(settings.heights) && self.random.random() {
+    /// A height at which no candidate has the weight ends the chain, so wide splits are rare. Only a
+    /// coalition that is heavy enough to fork has much to gain from one.
+    fn build(&mut self) -> Move {
+        let (chain, committee) = (self.chain, &self.chain.committee);
+        if may_fork(chain) && self.random.random() {
             let half = draw_half(chain, chain.roles.observers, self.random);
             let hosts = half.iter().chain(chain.shape().twins().map(|twin| twin.0)).collect();
-            return Move::Build { hosts, habit: Habit { builds: settings.candidates, ..USUAL } };
+            let habit = Habit { builds: committee.settings.candidates, ..USUAL };
+            return Move::Build { hosts, habit };
         }
         let splits = self.random.random_bool(0.3);
         let habit = Habit {
