@@ -107,14 +107,14 @@ impl Choice {
             return Err(SetupError::unknown("default scenario", only, names));
         }
         // A scenario that is there for its size has no point once the user has chosen one.
-        let sized = ["nodes", "weights"].iter().any(|key| self.settings.contains_key(*key));
-        let wanted = |one: &Scenario| {
-            self.only.as_ref().map_or(!(sized && one.for_size), |only| only == one.name)
+        let wanted = |one: &Scenario| match &self.only {
+            Some(only) => only == one.name,
+            None => one.sized_by.iter().all(|key| !self.settings.contains_key(*key)),
         };
         for scenario in scenarios.iter().filter(|one| one.stage == stage && wanted(one)) {
             let instance = match self.instance(protocol, stage, scenario.name, &scenario.settings) {
                 // Settings that fit an earlier scenario need not fit this one's size.
-                Err(_) if scenario.for_size && !instances.is_empty() => continue,
+                Err(_) if scenario.is_for_size() && !instances.is_empty() => continue,
                 instance => instance?,
             };
             // A search has one number of Byzantine nodes, and light coalitions have more members.

@@ -135,9 +135,9 @@ pub struct Scenario {
     pub meaning: &'static str,
     /// Those that differ from the protocol's defaults.
     pub settings: Values,
-    /// It is there for its own number of nodes, so it is left out if the user chooses one.
+    /// It is there for its own values of these settings, so it is left out if the user chooses one.
     #[serde(skip)]
-    pub for_size: bool,
+    pub sized_by: &'static [&'static str],
 }
 
 impl Scenario {
@@ -147,11 +147,15 @@ impl Scenario {
         meaning: &'static str,
         settings: Value,
     ) -> Self {
-        Self { name, stage, meaning, settings: values(settings), for_size: false }
+        Self { name, stage, meaning, settings: values(settings), sized_by: &[] }
     }
 
     pub(crate) fn for_size(self) -> Self {
-        Self { for_size: true, ..self }
+        Self { sized_by: &["nodes", "weights"], ..self }
+    }
+
+    pub fn is_for_size(&self) -> bool {
+        !self.sized_by.is_empty()
     }
 }
 

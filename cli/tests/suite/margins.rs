@@ -118,6 +118,8 @@ fn a_doubtful_sheet_is_refused_with_its_cause() {
         ("a,5\nb,1.2E+15\n", "may have been rounded"),
         ("a,5\nb,5\nTotal,11\n", "line 3: this row names no validator"),
         ("name,own stake,all stake\na,1,2\n", "could be the stake"),
+        ("Name,Voting Power,Balance\na,1,2\n", "could be the stake"),
+        ("name,stake,total stake\na,1,2\n", "could be the stake"),
         ("a,5\na,6\n", "`a` is listed twice"),
         ("a,0\n", "every stake is 0"),
         ("name,stake\n", "validators, not 0"),

@@ -38,6 +38,28 @@ fn no_proof_is_cited_for_a_chain_beyond_its_assumptions() {
 }
 
 #[test]
+fn a_weighted_chain_too_large_to_search_whole_still_shows_its_fork() {
+    let chain = "--set weights=[9,9,9,5,5,5,5,5] --set byzantine_weight=9";
+    let report = plan(&format!("two-chain --rules documented --property agreement {chain}"), 0);
+    let agreement = &report["properties"][0];
+    assert_eq!(agreement["mends"], json!([["durable_lock"]]));
+    assert_eq!(methods(&agreement["mended"][0]), ["proved"]);
+}
+
+#[test]
+fn a_light_coalition_of_many_members_is_within_the_proof() {
+    let chain = "--set weights=[4,3,2,1] --set byzantine_weight=3";
+    let report = plan(&format!("two-chain --property agreement {chain}"), 0);
+    assert_eq!(methods(&report["others"][0]), ["proved"]);
+}
+
+#[test]
+fn no_proof_is_cited_for_two_sets_that_cover_one_seqno() {
+    let report = plan("signature-session --only overlap --set nodes=5 --property agreement", 1);
+    assert_eq!(report["properties"][0]["mends"], json!([]));
+}
+
+#[test]
 fn a_mend_that_only_searches_bear_out_says_what_the_proof_lacks() {
     let words = "signature-session --rules documented --property agreement --only restart";
     let report = plan(&format!("{words} --set nodes=1 --set byzantine=0"), 0);

@@ -65,3 +65,19 @@ fn a_simulation_passes_through_its_epochs() {
     simulate("--set epochs=8 --set rounds=80").exits(0);
     simulate("--set epochs=500 --set rounds=10 --property agreement").exits(3).says("last epoch");
 }
+
+#[test]
+fn a_scenario_of_epochs_does_not_get_in_the_way_of_other_settings() {
+    Desk::new().run("check two-chain --level spec --set rounds=5").exits(0);
+    Desk::new().run("simulate two-chain --set byzantine=9 --property agreement").exits(1);
+}
+
+#[test]
+fn too_few_rounds_for_the_last_set_are_refused() {
+    for bounds in ["--set rounds=2", "--set rounds=3 --set epochs=2"] {
+        Desk::new()
+            .run(&format!("check two-chain --only epochs {bounds}"))
+            .exits(2)
+            .says("the last set finalises nothing");
+    }
+}

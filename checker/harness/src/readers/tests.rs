@@ -141,7 +141,7 @@ fn instances(protocol: &dyn Protocol, context: &Values) -> Vec<Instance> {
     let mut instances = Vec::new();
     // The abstract model with epochs has no other scenario.
     let is_walked =
-        |one: &&Scenario| !one.for_size || (one.stage, one.name) == (Stage::Spec, "epochs");
+        |one: &&Scenario| !one.is_for_size() || (one.stage, one.name) == (Stage::Spec, "epochs");
     for scenario in about.scenarios.iter().filter(is_walked) {
         let mut settings = scenario.settings.clone();
         settings.extend(small.clone().into_iter().filter(|_| scenario.stage == Stage::Simulation));

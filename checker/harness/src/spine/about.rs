@@ -125,9 +125,13 @@ pub(super) static ABOUT: LazyLock<About> = LazyLock::new(|| {
         rule_sets: About::rule_sets_of::<Rules>(),
         properties: PROPERTIES.iter().chain(&SIMULATED).map(describe).collect(),
         scenarios: scenarios
-            .map(|(stage, name, meaning, settings)| Scenario {
-                for_size: ["few-seats", "new-list"].contains(&name),
-                ..Scenario::new(stage, name, meaning, settings)
+            .map(|(stage, name, meaning, settings)| {
+                let scenario = Scenario::new(stage, name, meaning, settings);
+                if ["few-seats", "new-list"].contains(&name) {
+                    scenario.for_size()
+                } else {
+                    scenario
+                }
             })
             .into(),
         rules: spine::rules(),

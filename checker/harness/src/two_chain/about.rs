@@ -91,13 +91,15 @@ pub(super) static TWO_CHAIN: LazyLock<About> = LazyLock::new(|| {
                 json!({"nodes": 21, "byzantine": 6, "rounds": 6}),
             )
             .for_size(),
-            Scenario::new(
-                Spec,
-                "epochs",
-                "One change of the set, to one that keeps any of its members or none.",
-                json!({"epochs": 1}),
-            )
-            .for_size(),
+            Scenario {
+                sized_by: &["nodes", "weights", "rounds"],
+                ..Scenario::new(
+                    Spec,
+                    "epochs",
+                    "One change of the set, to one that keeps any of its members or none.",
+                    json!({"epochs": 1}),
+                )
+            },
             Scenario::new(
                 Core,
                 "kernels",
@@ -140,7 +142,8 @@ pub(super) static TIMEOUTS: LazyLock<About> = LazyLock::new(|| {
     };
     let of_the_spec = timeouts::SCENARIOS.iter().map(|&(name, meaning, settings)| {
         let settings = settings.parse().expect("the settings are JSON");
-        Scenario { for_size: name == "seven", ..Scenario::new(Spec, name, meaning, settings) }
+        let scenario = Scenario::new(Spec, name, meaning, settings);
+        if name == "seven" { scenario.for_size() } else { scenario }
     });
     let of_real_nodes = [
         Scenario::new(

@@ -28,6 +28,14 @@ fn has_too_many_subsets(bounds: &Bounds) -> bool {
 }
 
 pub(super) fn model(bounds: &Bounds, rules: Rules, reduced: bool) -> Result<Epochs, SetupError> {
+    // The first final block takes two rounds, and each change of the set one more.
+    let (epochs, needed) = (bounds.epochs, bounds.epochs.saturating_add(2));
+    if bounds.rounds < needed {
+        let message = format!(
+            "with `epochs` = {epochs}, the last set finalises nothing in under {needed} `rounds`"
+        );
+        return Err(SetupError::new("rounds", message));
+    }
     if !reduced && has_too_many_subsets(bounds) {
         let message = format!(
             "without the reductions every next set is tried, so `nodes` times `epochs` must be at most {MAX_UNREDUCED}"

@@ -40,12 +40,15 @@ pub struct Known {
     pub certified: bool,
 }
 
+/// The closing block that opened it. The first epoch has none.
+type Epoch = Option<BlockId>;
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Pool {
     blocks: BTreeMap<BlockId, Known>,
     labels: BTreeMap<Label, BlockId>,
     /// Honest nodes' claims, by the round that they timed out and their epoch.
-    claims: BTreeMap<(u32, Option<BlockId>), Vec<(Node, Claim)>>,
+    claims: BTreeMap<(u32, Epoch), Vec<(Node, Claim)>>,
     /// By height.
     final_at: Facts<u32, Label, ()>,
     /// The highest block that a 2-chain makes final.

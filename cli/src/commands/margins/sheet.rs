@@ -9,6 +9,8 @@ use crate::files::TextFile;
 
 /// Words in a column's heading, the likeliest first.
 const STAKE_WORDS: &[&str] = &["stake", "weight", "power", "tokens", "bonded", "amount", "balance"];
+/// A share is the stake again, rounded.
+const SHARE_WORDS: &[&str] = &["%", "percent", "share"];
 const NAME_WORDS: &[&str] = &["name", "moniker", "validator", "node", "address", "key"];
 const TOTAL_WORDS: &[&str] = &["total", "totals", "grand total", "sum", ""];
 
@@ -75,10 +77,9 @@ struct Columns {
 impl Columns {
     fn of_header(header: &Row) -> Result<Self, String> {
         let mut stakes = header.headed(STAKE_WORDS);
-        let is_plain =
-            |column: &usize| STAKE_WORDS.contains(&&*header.cell(*column).to_lowercase());
-        if stakes.iter().any(is_plain) {
-            stakes.retain(is_plain);
+        let shares = header.headed(SHARE_WORDS);
+        if stakes.iter().any(|column| !shares.contains(column)) {
+            stakes.retain(|column| !shares.contains(column));
         }
         let [stake] = stakes[..] else {
             let headings: Vec<_> = stakes.iter().map(|column| header.cell(*column)).collect();

@@ -1,6 +1,9 @@
 //! Judges properties of the user's chain under any set of mends, and does no work twice.
 
-use std::collections::{BTreeMap, HashMap};
+use std::{
+    collections::{BTreeMap, HashMap},
+    time::{Duration, Instant},
+};
 
 use indicatif::ProgressBar;
 use miette::{Result, bail};
@@ -16,11 +19,14 @@ use super::{
 };
 use crate::model_flags::Chosen;
 
+/// A spec model that is too large to search whole may still show a fault early.
+const LARGE_SEARCH: Duration = Duration::from_secs(20);
+
 pub struct Bench {
     pub protocol: &'static dyn Protocol,
     /// The default scenarios under the user's flags, with no mend.
     pub models: Vec<Instance>,
-    /// Those that are too large to search.
+    /// Those of real machines that are too large to search.
     pub left_out: Vec<Instance>,
     /// Why no proof is used, if none is.
     pub beyond_the_proofs: Option<String>,
@@ -44,20 +50,22 @@ impl Bench {
             bail!("a plan starts from --rules, and chooses `{name}` itself");
         }
         let (mut models, mut left_out) = (Vec::new(), Vec::new());
-        // Such a simulation repeats the default one on another chain, and runs only by its name.
+        // These are of another chain than the user's, and run only by their names.
         let is_unasked = |model: &Instance| {
             let mut scenarios = protocol.about().scenarios.iter();
             chosen.choice.only.is_none()
                 && scenarios.any(|one| {
-                    one.for_size && (one.stage, one.name) == (model.stage, &model.scenario)
+                    (one.stage, one.name) == (model.stage, &model.scenario)
+                        && one.is_for_size()
+                        && (one.stage == Stage::Simulation || one.settings.contains_key("replaced"))
                 })
         };
         for stage in [Stage::Spec, Stage::Core, Stage::Simulation] {
             for instance in chosen.instances(protocol, stage)? {
                 let accepted = match stage {
-                    Stage::Simulation if is_unasked(&instance) => continue,
+                    _ if is_unasked(&instance) => continue,
                     Stage::Simulation => Campaign::new(&instance, None).map(drop),
-                    _ if protocol.too_large(&instance, options) => {
+                    Stage::Core if protocol.too_large(&instance, options) => {
                         left_out.push(instance);
                         continue;
                     }
@@ -125,9 +133,14 @@ impl Bench {
         let rules = instance.rules_label(self.protocol.about());
         self.bar.inc_length(1);
         self.bar.set_message(format!("{} ({rules})", trial::label(instance)));
-        for (name, judged) in
-            trial::run(self.protocol, instance, property, (self.runs, &self.limits))
+        let mut limits = self.limits.clone();
+        if instance.stage == Stage::Spec
+            && self.protocol.too_large(instance, &CheckOptions::default())
         {
+            let soon = Instant::now() + LARGE_SEARCH;
+            limits.deadline = Some(limits.deadline.map_or(soon, |own| own.min(soon)));
+        }
+        for (name, judged) in trial::run(self.protocol, instance, property, (self.runs, &limits)) {
             self.known.insert((self.key(instance), name), Some(judged));
         }
         self.bar.inc(1);

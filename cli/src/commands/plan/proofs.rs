@@ -14,13 +14,16 @@ use crate::commands::prove::proof_of;
 const COVERED: &[&str] = &[
     "nodes", "weights", "byzantine", "byzantine_weight", "byzantine_courier", "crashed", "restarts",
     "rounds", "heights", "candidates", "sessions", "cancels", "keep", "unstick_gap", "backoff_cap",
-    "floor", "fallback", "band", "ticks", "freshness", "delay_ms",
+    "floor", "fallback", "band", "ticks", "freshness", "delay_ms", "epochs",
 ];
 
 /// Why the proofs do not speak of these models, if they do not.
 pub fn beyond_the_proofs(choice: &Choice, instances: &[Instance]) -> Option<String> {
     if let Some(name) = choice.settings.keys().find(|name| !COVERED.contains(&name.as_str())) {
         return Some(format!("`{name}` is set"));
+    }
+    if instances.iter().any(|one| one.settings.get("replaced").is_some_and(|count| *count != 0)) {
+        return Some("the sessions have different sets".into());
     }
     let reaches_a_third = |instance: &Instance| {
         let settings = instance.plain_settings();
@@ -32,7 +35,9 @@ pub fn beyond_the_proofs(choice: &Choice, instances: &[Instance]) -> Option<Stri
         };
         weights.sort_unstable();
         let heaviest: u128 = weights.iter().rev().take(count("byzantine") as usize).sum();
-        3 * heaviest.max(count("byzantine_weight").into()) >= weights.iter().sum()
+        let allowed =
+            settings.get("byzantine_weight").and_then(number).map_or(heaviest, u128::from);
+        3 * heaviest.min(allowed) >= weights.iter().sum()
     };
     instances.iter().any(reaches_a_third).then(|| "a third of the weight may be Byzantine".into())
 }
