@@ -1,8 +1,10 @@
 """The functions of docs/vectors.md, each from its `input` to its result."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from node import keys, proofs, wire
+from node.durable import Entries
 from node.model import Complete, RuleError
 
 from . import codec
@@ -110,3 +112,19 @@ def check_proof(args: Json) -> Json:
     except RuleError as error:
         return {"rejected": error.reason}
     return {"rejected": None}
+
+
+@_function
+def decide(args: Json) -> Json:
+    entries = Entries(args["record"]["floor"], {seqno: str(candidate) for seqno, candidate in args["record"]["signed"]})
+    signs = False
+    match args["request"]:
+        case {"sign": fields}:
+            with suppress(RuleError):
+                signs = entries.enter(fields["seqno"], str(fields["candidate"]))
+        case {"cancel": fields}:
+            entries.prune(fields["seqno"])
+        case other:
+            raise ValueError(f"unknown request {other!r}")
+    signed = [[seqno, int(candidate)] for seqno, candidate in sorted(entries.candidates.items())]
+    return {"signs": signs, "record": {"floor": entries.floor, "signed": signed}}

@@ -10,17 +10,33 @@ from .ports import Storage
 
 
 @dataclass
-class _Entries:
+class Entries:
+    """One shard's part of the record, which decides what may be signed there."""
+
     floor: int = 0
     candidates: dict[int, str] = field(default_factory=dict)
+
+    def enter(self, seqno: int, candidate: str) -> bool:
+        """Whether the candidate may be signed: not at or below the floor (SS-19). A rival raises an error (SS-17)."""
+        if seqno <= self.floor:
+            return False
+        if self.candidates.setdefault(seqno, candidate) != candidate:
+            raise RuleError("signed_another")
+        return True
+
+    def prune(self, up_to: int) -> None:
+        """SS-19."""
+        for seqno in [n for n in self.candidates if n <= up_to]:
+            del self.candidates[seqno]
+            self.floor = max(self.floor, seqno)
 
 
 class DurableRecord:
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
-        self._shards: defaultdict[Shard, _Entries] = defaultdict(_Entries)
+        self._shards: defaultdict[Shard, Entries] = defaultdict(Entries)
         for workchain, prefix, floor, candidates in json.loads(storage.load() or b"[]"):
-            self._shards[Shard(workchain, prefix)] = _Entries(floor, dict(candidates))
+            self._shards[Shard(workchain, prefix)] = Entries(floor, dict(candidates))
         # Counts of entries: made so far, held by the running write, and confirmed. Pruning is not counted,
         # because it starts no write (SS-19).
         self._made = self._writing = self._confirmed = 0
@@ -28,25 +44,18 @@ class DurableRecord:
         self._running: asyncio.Task[bool] | None = None
         self._next: asyncio.Task[bool] | None = None
 
-    def floor(self, shard: Shard) -> int:
-        return self._shards[shard].floor
-
-    def enter(self, block: Block) -> None:
-        """SS-17."""
-        candidates = self._shards[block.shard].candidates
-        candidate = (block.root_hash + block.file_hash).hex()
-        if block.seqno not in candidates:
-            candidates[block.seqno] = candidate
+    def enter(self, block: Block) -> bool:
+        """As `Entries.enter`, for the block's shard."""
+        entries = self._shards[block.shard]
+        is_new = block.seqno not in entries.candidates
+        if not entries.enter(block.seqno, (block.root_hash + block.file_hash).hex()):
+            return False
+        if is_new:
             self._made += 1
-        elif candidates[block.seqno] != candidate:
-            raise RuleError("signed_another")
+        return True
 
     def prune(self, shard: Shard, up_to: int) -> None:
-        """SS-19."""
-        entries = self._shards[shard]
-        for seqno in [n for n in entries.candidates if n <= up_to]:
-            del entries.candidates[seqno]
-            entries.floor = max(entries.floor, seqno)
+        self._shards[shard].prune(up_to)
 
     async def persist(self) -> None:
         """Return once every entry made before this call is in a confirmed write (SS-18)."""

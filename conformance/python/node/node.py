@@ -60,9 +60,8 @@ class Node:
             return Skipped()
         if seqno in session.records or seqno in session.starting:
             raise RuleError("already_started")
-        if seqno <= self._durable.floor(block.shard):
+        if not self._durable.enter(block):
             return Skipped()
-        self._durable.enter(block)
 
         session.move_window(seqno)
         slot = session.slots.setdefault(seqno, {})
