@@ -69,10 +69,12 @@ def attempt(program: Path, trial: Trial) -> tuple[bool, str]:
     """Returns whether the trial went as it must, and what to print."""
     choice = {VARIABLE: trial.bug.name if trial.bug else ""}
     command = [str(program), *trial.arguments]
+    # A failed proof goes on to search for a run, which the verdict on a bug does not need.
+    limit = "15s" if trial.bug and trial.arguments[0] == "prove" else "5m"
     start = time.monotonic()
     with tempfile.TemporaryDirectory() as traces:
         answer = subprocess.run(
-            [*command, "--json", "--timeout", "5m"],
+            [*command, "--json", "--timeout", limit],
             cwd=traces,
             env=os.environ | choice,
             capture_output=True,

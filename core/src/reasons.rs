@@ -8,9 +8,16 @@ macro_rules! reasons {
         #[serde(rename_all = "snake_case")]
         pub enum $name { $(#[doc = $text] $reason,)* }
 
+        impl $name {
+            /// The reason in words, as a clause.
+            pub const fn meaning(self) -> &'static str {
+                match self { $(Self::$reason => $text.trim_ascii(),)* }
+            }
+        }
+
         impl core::fmt::Display for $name {
             fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
-                f.write_str(match self { $(Self::$reason => $text.trim_ascii(),)* })
+                f.write_str(self.meaning())
             }
         }
 

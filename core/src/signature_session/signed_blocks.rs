@@ -54,7 +54,7 @@ impl SignedBlocks {
     }
 
     /// SS-17, `MaySign`. Records the candidate, and says whether it is new.
-    pub(super) fn promise(&mut self, block: &BlockId) -> Result<bool, Forbidden> {
+    pub(crate) fn promise(&mut self, block: &BlockId) -> Result<bool, Forbidden> {
         let &BlockId { shard, seqno, root_hash, file_hash } = block;
         let entry = Entry { seqno, root_hash, file_hash };
         let Some(record) = self.shard_mut(shard) else {
@@ -72,7 +72,7 @@ impl SignedBlocks {
 
     /// SS-19. The floor rises only to a seqno that was signed, so that a mistaken cancellation
     /// far ahead cannot stop the node from signing for good.
-    pub(super) fn forget_up_to(&mut self, shard: Shard, seqno: u32) {
+    pub(crate) fn forget_up_to(&mut self, shard: Shard, seqno: u32) {
         let Some(record) = self.shard_mut(shard) else { return };
         let forgotten = record.signed.extract_if(.., |signed| signed.seqno <= seqno);
         record.floor =

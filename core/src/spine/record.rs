@@ -15,14 +15,14 @@ const MAX_REFUSED: usize = 16;
 #[serde(deny_unknown_fields)]
 pub struct Record {
     version: Version,
-    height: u32,
+    pub(crate) height: u32,
     /// The last round in which it prepared or committed.
-    round: u32,
+    pub(crate) round: u32,
     /// What it prepared in that round.
-    prepared: Option<Hash>,
+    pub(crate) prepared: Option<Hash>,
     /// With its payload and certificate, so that it can be proposed again after a restart.
-    lock: Option<Certified>,
-    promise: Option<Header>,
+    pub(crate) lock: Option<Certified>,
+    pub(crate) promise: Option<Header>,
     refused: Vec<Hash>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) alarm: Option<Alarm>,
@@ -53,7 +53,7 @@ impl Record {
     }
 
     /// Casts a vote at a height, and says whether that changed the record.
-    pub(super) fn vote(
+    pub(crate) fn vote(
         &mut self,
         height: u32,
         vote: impl FnOnce(&mut Self) -> Result<(), Refusal>,
@@ -65,7 +65,7 @@ impl Record {
     }
 
     /// SP-16, `MayCosign`.
-    pub(super) fn cosign(&mut self, header: &Header, released: bool) -> Result<(), Refusal> {
+    pub(crate) fn cosign(&mut self, header: &Header, released: bool) -> Result<(), Refusal> {
         require(!self.refused.contains(&header.digest()), Refusal::AlreadyRefused)?;
         self.promise = decisions::cosign(self.promise, *header, released)?;
         Ok(())
@@ -82,7 +82,7 @@ impl Record {
     }
 
     /// SP-18, `MayPrepare`. `certified` is the round of a prepare certificate for the header.
-    pub(super) fn prepare(
+    pub(crate) fn prepare(
         &mut self,
         round: u32,
         header: &Header,
@@ -100,7 +100,7 @@ impl Record {
     }
 
     /// SP-18, `MayCommit`.
-    pub(super) fn commit(&mut self, prepared: Certified) -> Result<(), Refusal> {
+    pub(crate) fn commit(&mut self, prepared: Certified) -> Result<(), Refusal> {
         let round = prepared.certificate.round;
         require(round >= self.round, Refusal::AlreadyVoted)?;
         if let Some(lock) = self.lock.as_ref().filter(|lock| lock.certificate.round == round) {

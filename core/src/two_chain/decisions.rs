@@ -65,6 +65,11 @@ impl<R: Number, B: Copy + Eq> Promises<R, B> {
     }
 }
 
+/// TO-8: whether a leader whose last block was of round `proposed` may sign one of this round.
+pub fn may_propose<R: Ord>(proposed: Option<R>, round: R) -> Result<(), Unsafe> {
+    if proposed >= Some(round) { Err(Unsafe::RoundPassed) } else { Ok(()) }
+}
+
 impl<R: Number, B> Offer<R, B> {
     /// TC-15 and TC-16, `IsJustified`.
     fn is_justified(&self, rules: Rules) -> bool {

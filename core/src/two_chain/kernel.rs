@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Ballot, BlockId, Claim, Name, Qc, Rules, Signing, Statement,
-    decisions::{Offer, Promises},
+    decisions::{Offer, Promises, may_propose},
 };
 use crate::{
     Machine, Millis,
@@ -245,9 +245,7 @@ impl Kernel {
             return Ok(Some(Release::Sign(Signing::Header { round })));
         }
         self.signer.request(Signing::Header { round }, |record| {
-            if record.proposed >= Some(round) {
-                return Err(Unsafe::RoundPassed);
-            }
+            may_propose(record.proposed, round)?;
             record.proposed = Some(round);
             Ok(true)
         })

@@ -3,6 +3,7 @@ use alloc::{collections::BTreeMap, vec::Vec};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::{KernelRecord, KernelRequest};
 use crate::{
     bytes::{Bytes, Hash},
     ed25519::{Dalek, PublicKey, Signature, Verifier},
@@ -50,6 +51,8 @@ pub enum Function {
     BuildProof { block: BlockId, result: Certificate, set_hash: u32, catchain_seqno: u32 },
     /// SS-35. Gives `rejected`.
     CheckProof { block: BlockId, subset: Subset, proof: ProofSignatures },
+    /// SS-17 and SS-19. Gives `signs` and `record`.
+    Decide { record: KernelRecord, request: KernelRequest },
 }
 
 /// What a function gives.
@@ -84,6 +87,10 @@ pub enum Answer {
     /// `null` if the proof is accepted.
     Rejected {
         rejected: Option<ProofError>,
+    },
+    Decision {
+        signs: bool,
+        record: KernelRecord,
     },
 }
 
@@ -138,6 +145,10 @@ impl Function {
                     Ok(proof) => Answer::Proof { proof: proof.map(BuiltProof::from) },
                     Err(reason) => Answer::Rejected { rejected: Some(reason) },
                 }
+            }
+            Self::Decide { record, request } => {
+                let (signs, record) = record.decide(*request);
+                Answer::Decision { signs, record }
             }
             Self::CheckProof { block, subset, proof } => Answer::Rejected {
                 rejected: proof.check(block, subset, rules, &Dalek).err().map(|one| one.reason),

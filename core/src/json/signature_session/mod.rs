@@ -1,6 +1,7 @@
 //! Signature sessions from outside.
 
 mod functions;
+mod kernel;
 
 use alloc::{
     collections::{BTreeMap, VecDeque},
@@ -12,6 +13,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use functions::{Answer, Function, Weight};
+pub use kernel::{KernelRecord, KernelRequest};
 
 use super::{unsigned::is_signed_by, *};
 use crate::{

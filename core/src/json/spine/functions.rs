@@ -3,6 +3,7 @@ use alloc::vec::Vec;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::{KernelRecord, KernelRequest};
 use crate::{
     bytes::{Bytes, Hash},
     ed25519::{Dalek, PublicKey},
@@ -43,6 +44,8 @@ plain_data! {
         DecodeMessage { bytes: Bytes },
         /// SP-20. Gives `number`, of signers, or `rejected` and `entry`.
         CountSignatures { header: Header, field: Bytes, signers: Vec<PublicKey> },
+        /// SP-16 and SP-18. Gives `signs` and `record`.
+        Decide { record: KernelRecord, request: KernelRequest },
     }
 }
 
@@ -58,6 +61,7 @@ pub enum Answer {
     Number { number: Option<usize> },
     Message { message: Option<Message> },
     Rejected { rejected: Refusal, entry: Option<usize> },
+    Decision { signs: bool, record: KernelRecord },
 }
 
 impl Function {
@@ -95,6 +99,10 @@ impl Function {
             }
             Self::BallotMessage { ballot, main_genesis } => bytes(ballot.message(*main_genesis)),
             Self::DecodeMessage { bytes } => Answer::Message { message: Message::decode(&bytes.0) },
+            Self::Decide { record, request } => {
+                let after = record.decide(*request);
+                Answer::Decision { signs: after.is_ok(), record: after.unwrap_or(*record) }
+            }
             Self::CountSignatures { header, field, signers } => {
                 let mut seats = signers.clone();
                 seats.sort_unstable();

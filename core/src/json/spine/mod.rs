@@ -1,6 +1,7 @@
 //! The spine from outside.
 
 mod functions;
+mod kernel;
 
 use alloc::{format, string::String, vec, vec::Vec};
 
@@ -9,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use functions::{Answer, Function};
+pub use kernel::{KernelRecord, KernelRequest};
 
 use super::{signature_session::StorageMode, unsigned::is_signed_by, *};
 use crate::{

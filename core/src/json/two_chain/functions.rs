@@ -3,7 +3,7 @@ use alloc::{sync::Arc, vec, vec::Vec};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::SchemeName;
+use super::{KernelRecord, KernelRequest, SchemeName};
 use crate::{
     bytes::{Bytes, Hash},
     json::Error,
@@ -50,6 +50,8 @@ pub enum Function {
     CheckEquivocation { chain: Chain, scheme: SchemeName, proof: Equivocation },
     /// TC-26. Gives `final` and `rejected`.
     CheckFinality { chain: Chain, scheme: SchemeName, proof: ProofFile },
+    /// TC-14 to TC-18, TC-27 and TO-8. Gives `signs`, `record` and `claim`.
+    Decide { record: KernelRecord, request: KernelRequest },
 }
 
 /// Where the receiver of a vote or a timeout stands.
@@ -128,6 +130,13 @@ pub enum Answer {
     Final {
         r#final: Vec<BlockId>,
         rejected: Option<FinalityError>,
+    },
+    Decision {
+        signs: bool,
+        record: KernelRecord,
+        /// The round that a timeout claims.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        claim: Option<u32>,
     },
 }
 
@@ -253,6 +262,11 @@ impl Function {
             }
             Self::CheckEquivocation { chain, scheme, proof } => {
                 Answer::Valid { valid: proof.is_valid(&judge(chain, rules, scheme)?) }
+            }
+            Self::Decide { record, request } => {
+                let after = record.decide(rules, *request);
+                let (signs, (record, claim)) = (after.is_ok(), after.unwrap_or((*record, None)));
+                Answer::Decision { signs, record, claim }
             }
             Self::CheckFinality { chain, scheme, proof } => {
                 let proof = proof.decode(scheme).map_err(Error::new)?;

@@ -1,6 +1,7 @@
 //! 2-chain finality and its timeouts from outside. One node serves both protocols.
 
 mod functions;
+mod kernel;
 mod scheme;
 
 use alloc::{format, string::String, sync::Arc, vec::Vec};
@@ -10,6 +11,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 pub use functions::{Answer, Function, MessageView, Standing, signed_header};
+pub use kernel::{KernelRecord, KernelRequest};
 pub use scheme::SchemeName;
 
 use super::*;
