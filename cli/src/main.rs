@@ -21,8 +21,8 @@ use std::{
 use clap::{CommandFactory, Parser, Subcommand};
 
 use commands::{
-    check, cluster, completions, conform, explore, findings, keygen, list, margins, node, plan,
-    prove, replay, simulate, tla, vectors, verify,
+    check, cluster, completions, conform, explore, findings, fuzz, keygen, list, margins, node,
+    plan, prove, replay, simulate, tla, vectors, verify,
 };
 use output::{Exit, Printer};
 
@@ -69,6 +69,8 @@ enum Command {
     Vectors(vectors::Command),
     /// Test an implementation against the vectors, through its adapter
     Conform(conform::Arguments),
+    /// Put an implementation under an adversary, through its adapter, and judge what it signs
+    Fuzz(fuzz::Arguments),
     /// Be the reference adapter, on standard input and output
     Adapter {
         /// Answer through the shell's driver, store and timers, on a paused clock
@@ -111,6 +113,7 @@ fn main() -> ExitCode {
         Command::Tla(command) => tla::run(command, printer),
         Command::Vectors(command) => vectors::run(command, printer),
         Command::Conform(arguments) => conform::run(arguments, printer),
+        Command::Fuzz(arguments) => fuzz::run(arguments, printer),
         Command::Adapter { shell } => {
             let facades = if *shell { quorate_shell::FACADES } else { quorate_adapter::FACADES };
             let served =

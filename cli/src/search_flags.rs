@@ -53,6 +53,15 @@ pub fn parse_time(text: &str) -> Result<Duration, String> {
     }
 }
 
+pub fn parse_shard(text: &str) -> Result<(u64, u64), &'static str> {
+    let numbers =
+        text.split_once('/').and_then(|(index, of)| index.parse().ok().zip(of.parse().ok()));
+    let valid = numbers.filter(|&(index, of): &(u64, u64)| of > 0 && index <= of);
+    valid
+        .map(|(index, of)| (index % of, of))
+        .ok_or("expected I/N, with N at least 1 and I at most N")
+}
+
 /// Makes Ctrl-C stop the work. A second one ends the process.
 pub fn stop_on_interrupt(limits: &Limits) -> Result<()> {
     let interrupted = Arc::clone(&limits.interrupted);

@@ -75,6 +75,9 @@ fn hello() -> Hello {
         support.rule_sets.extend(file.rule_sets.into_keys().chain([CUSTOM_RULES.into()]));
         support.supports.extend(file.cases.into_iter().flat_map(|case| case.needs));
     }
+    for protocol in ["two-chain", "timeouts"] {
+        protocols.entry(protocol.into()).or_default().supports.insert("own_key".into());
+    }
     Hello {
         version: VERSION,
         name: concat!("quorate ", env!("CARGO_PKG_VERSION")).into(),

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{
-    Basis, Case, File, Recipe, SCHEMA_FILE, VectorFile, format::add_variants,
+    Basis, Case, File, Recipe, SCHEMA_FILE, SUITES, VectorFile, format::add_variants,
     messages::CUSTOM_RULES,
 };
 
@@ -20,7 +20,13 @@ pub(crate) fn instances(
     recipe: &Recipe,
     protocol: &dyn Protocol,
 ) -> Result<Vec<Instance>, SetupError> {
-    let instances = recipe.choice.instances(protocol, Stage::Core)?;
+    // A setting may be there for another protocol's vectors.
+    let (about, mut choice) = (protocol.about(), recipe.choice.clone());
+    let unread = SUITES.iter().filter(|suite| suite.protocol == about.name);
+    unread
+        .flat_map(|suite| suite.unread(about, recipe))
+        .for_each(|name| _ = choice.settings.remove(name));
+    let instances = choice.instances(protocol, Stage::Core)?;
     if instances.is_empty() {
         let message = "the core level has no default scenario of that name";
         return Err(SetupError::new("only", message.into()));
@@ -59,6 +65,8 @@ pub(crate) struct Call<F> {
     pub(crate) rules: &'static [u8],
     pub(crate) basis: Basis,
     pub(crate) function: F,
+    /// The switch without which there is no such call.
+    pub(crate) switch: Option<&'static str>,
 }
 
 impl<F> Call<F> {
@@ -68,7 +76,7 @@ impl<F> Call<F> {
         rules: &'static [u8],
         function: F,
     ) -> Self {
-        Self { name: name.into(), purpose, rules, basis: Basis::Source, function }
+        Self { name: name.into(), purpose, rules, basis: Basis::Source, function, switch: None }
     }
 }
 
@@ -79,9 +87,25 @@ pub(crate) fn group<N: ToString, F>(
     purpose: &'static str,
     calls: impl IntoIterator<Item = (N, F)>,
 ) -> Vec<Call<F>> {
-    let call =
-        |(name, function): (N, F)| Call { name: name.to_string(), purpose, rules, basis, function };
+    let call = |(name, function): (N, F)| Call {
+        basis,
+        ..Call::new(&name.to_string(), purpose, rules, function)
+    };
     calls.into_iter().map(call).collect()
+}
+
+/// The cases of a safety kernel, numbered from 1: each is a record and a request.
+pub(crate) fn decisions<R, Q, F>(
+    (name, purpose, rules, switch): (&str, &'static str, &'static [u8], Option<&'static str>),
+    pairs: impl IntoIterator<Item = (R, Q)>,
+    function: fn(R, Q) -> F,
+) -> Vec<Call<F>> {
+    let calls = pairs
+        .into_iter()
+        .zip(1..)
+        .map(|((record, request), number)| (format!("{name}-{number}"), function(record, request)));
+    let basis = if switch.is_some() { Basis::OwnChoice } else { Basis::Source };
+    group(basis, rules, purpose, calls).into_iter().map(|call| Call { switch, ..call }).collect()
 }
 
 /// Answers each call under each rule set. `prefix` is that of the protocol's rule numbers.
@@ -93,7 +117,7 @@ pub(crate) fn call_cases<F: Clone + Serialize, A: PartialEq, R: RuleSet, T: Part
     test: fn(F, A) -> T,
 ) -> Vec<Case<T>> {
     let mut cases = Vec::new();
-    for Call { name, purpose, rules: covers, basis, function } in calls {
+    for Call { name, purpose, rules: covers, basis, function, switch } in calls {
         let need = serde_json::json!(function)["function"].as_str().unwrap_or_default().to_owned();
         let under = |(rule_set, rules): &(String, R)| {
             let expect = answer(&function, *rules);
@@ -108,7 +132,10 @@ pub(crate) fn call_cases<F: Clone + Serialize, A: PartialEq, R: RuleSet, T: Part
                 test: test(function.clone(), expect),
             }
         };
-        add_variants(&mut cases, rule_sets.iter().map(under));
+        let has_it = |(_, rules): &&(String, R)| {
+            switch.is_none_or(|name| rules.switches().any(|one| one == (name, true)))
+        };
+        add_variants(&mut cases, rule_sets.iter().filter(has_it).map(under));
     }
     cases
 }

@@ -33,6 +33,8 @@ pub(crate) const SUITE: Suite = Suite {
         include_str!("../vectors/fast-sync/functions.json"),
         include_str!("../vectors/fast-sync/steps.json"),
     ],
+    referee: None,
+    fuzzed: None,
 };
 
 const PREFIX: &str = "FS";

@@ -6,6 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::referee_of;
+
 /// Conformance vectors of one protocol.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -59,6 +61,8 @@ pub enum Test<Call = Value, Answer = Value, Node = Value, Input = Value, Output 
     Verification { call: Call, expect: Answer },
     /// One node, from a fresh start.
     Steps { node: Node, steps: Vec<Step<Input, Output>> },
+    /// One node, from a fresh start. It may do anything that the safety rules allow.
+    Safety { node: Node, inputs: Vec<Input> },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -70,6 +74,19 @@ pub struct Step<Input = Value, Output = Value> {
     pub expect: Vec<Output>,
     /// The numbers of the rules that this step exercises.
     pub covers: Vec<String>,
+}
+
+impl<Call, Answer, Node, Input, Output> Test<Call, Answer, Node, Input, Output> {
+    /// `None` for a call.
+    pub(crate) fn node_and_inputs(&self) -> Option<(&Node, Vec<&Input>)> {
+        match self {
+            Self::Function { .. } | Self::Verification { .. } => None,
+            Self::Steps { node, steps } => {
+                Some((node, steps.iter().flat_map(|step| &step.inputs).collect()))
+            }
+            Self::Safety { node, inputs } => Some((node, inputs.iter().collect())),
+        }
+    }
 }
 
 impl VectorFile {
@@ -85,6 +102,7 @@ impl VectorFile {
             let expected: Vec<_> = match &case.test {
                 Test::Function { expect, .. } | Test::Verification { expect, .. } => vec![expect],
                 Test::Steps { steps, .. } => steps.iter().flat_map(|step| &step.expect).collect(),
+                Test::Safety { inputs, .. } => inputs.iter().collect(),
             };
             if expected.is_empty() || !expected.into_iter().all(says_something) {
                 return fault("expects nothing");
@@ -93,6 +111,9 @@ impl VectorFile {
                 || case.rule_sets.iter().any(|one| !self.rule_sets.contains_key(one))
             {
                 return fault("must name rule sets that the file's `rule_sets` lists");
+            }
+            if matches!(case.test, Test::Safety { .. }) && referee_of(&self.protocol).is_none() {
+                return fault("is of the kind `safety`, which its protocol does not have");
             }
         }
         Ok(())

@@ -5,9 +5,11 @@ mod authoring;
 mod commit_reveal;
 mod fast_sync;
 mod format;
+pub mod fuzz;
 mod height_sync;
 mod messages;
 mod parts;
+mod referee;
 mod retelling;
 pub mod runner;
 mod signature_session;
@@ -15,7 +17,7 @@ mod spine;
 mod timeouts;
 mod two_chain;
 
-use quorate_harness::{Choice, Reader, ReplayError, SetupError};
+use quorate_harness::{About, Choice, Reader, ReplayError, SetupError, Stage};
 
 pub use format::{Basis, Case, Step, Test, VectorFile};
 pub use retelling::Retelling;
@@ -37,6 +39,9 @@ impl Default for Recipe {
     }
 }
 
+/// A rule set's switches, by name.
+pub type Switches = std::collections::BTreeMap<String, bool>;
+
 /// A file's name within its protocol's folder, and its text.
 pub type File = (&'static str, String);
 
@@ -53,11 +58,31 @@ pub struct Suite {
     from_trace: fn(&Retelling) -> Result<String, ReplayError>,
     /// The vector files that the default recipe gives.
     standard: &'static [&'static str],
+    /// What judges a node's safety alone, if the protocol's nodes sign or confirm anything.
+    referee: Option<referee::Appoint>,
+    fuzzed: Option<fuzz::arena::Target>,
 }
 
 impl Suite {
     pub fn label(&self) -> String {
         format!("the vectors of {}", self.protocol)
+    }
+
+    pub fn can_be_fuzzed(&self) -> bool {
+        self.fuzzed.is_some()
+    }
+
+    /// The rule sets that a choice leaves open, with the default first.
+    pub fn rule_sets(&self, choice: &Choice) -> Result<Vec<(String, Switches)>, SetupError> {
+        let protocol = quorate_harness::protocol(self.protocol)?;
+        let presets =
+            protocol.about().rule_sets.iter().map(|(name, all)| (name.to_string(), all.clone()));
+        if choice.rules.is_none() && choice.switches.is_empty() {
+            return Ok(presets.collect());
+        }
+        let chosen = choice.instances(protocol, Stage::Simulation)?.swap_remove(0).switches;
+        let preset = presets.into_iter().find(|(_, switches)| *switches == chosen);
+        Ok(vec![preset.unwrap_or((messages::CUSTOM_RULES.into(), chosen))])
     }
 
     pub fn has_random_cases(&self) -> bool {
@@ -69,15 +94,18 @@ impl Suite {
     pub fn reader(&self, recipe: &Recipe) -> Result<Reader, SetupError> {
         let protocol = quorate_harness::protocol(self.protocol)?;
         authoring::instances(recipe, protocol)?;
-        let random = self.random_settings.filter(|_| recipe.random > 0).unwrap_or_default();
-        let read = [self.settings, random].concat();
-        if recipe.choice.only.is_some() && read.is_empty() {
+        let unread = self.unread(protocol.about(), recipe);
+        if recipe.choice.only.is_some() && unread.len() == protocol.about().settings.len() {
             let message = format!("{} read no setting, and so no scenario", self.label());
             return Err(SetupError::new("only", message));
         }
-        let names = protocol.about().settings.iter().map(|setting| setting.name);
-        let unread = names.filter(|name| !read.contains(name)).collect();
         Ok(Reader { protocol, label: self.label(), unread })
+    }
+
+    fn unread(&self, about: &About, recipe: &Recipe) -> Vec<&'static str> {
+        let random = self.random_settings.filter(|_| recipe.random > 0).unwrap_or_default();
+        let names = about.settings.iter().map(|setting| setting.name);
+        names.filter(|name| !self.settings.contains(name) && !random.contains(name)).collect()
     }
 }
 
@@ -91,6 +119,10 @@ pub const SUITES: &[Suite] = &[
     spine::SUITE,
     fast_sync::SUITE,
 ];
+
+fn referee_of(protocol: &str) -> Option<referee::Appoint> {
+    SUITES.iter().find(|suite| suite.protocol == protocol)?.referee
+}
 
 /// The name of the JSON Schema that lies beside a protocol's vector files.
 pub const SCHEMA_FILE: &str = "schema.json";

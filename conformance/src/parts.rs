@@ -14,7 +14,16 @@ impl<Call, Answer, Node, Input: Serialize, Output> Case<Test<Call, Answer, Node,
         let mut covers: Vec<_> = steps.iter().flat_map(|step| step.covers.clone()).collect();
         covers.sort_by_key(|id| (id.len(), id.clone()));
         covers.dedup();
-        let inputs = steps.iter().flat_map(|step| &step.inputs);
+        Self::unnamed(Test::Steps { node, steps }, covers)
+    }
+
+    /// The same for a node that is judged by what it signs.
+    pub(crate) fn of_safety(node: Node, inputs: Vec<Input>, covers: Vec<String>) -> Self {
+        Self::unnamed(Test::Safety { node, inputs }, covers)
+    }
+
+    fn unnamed(test: Test<Call, Answer, Node, Input, Output>, covers: Vec<String>) -> Self {
+        let inputs = test.node_and_inputs().into_iter().flat_map(|(_, inputs)| inputs);
         let kinds: Vec<_> = inputs.map(|input| json!(input)["type"].take()).collect();
         let controls = CONTROLS.into_iter().filter(|kind| kinds.contains(&json!(kind)));
         Self {
@@ -27,7 +36,7 @@ impl<Call, Answer, Node, Input: Serialize, Output> Case<Test<Call, Answer, Node,
                 .chain(controls.map(|kind| format!("control_{kind}")))
                 .collect(),
             basis: Basis::OwnChoice,
-            test: Test::Steps { node, steps },
+            test,
         }
     }
 

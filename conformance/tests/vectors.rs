@@ -64,7 +64,8 @@ fn the_schema_takes_the_vectors_and_refuses_a_damaged_one() {
         let damage = |text: String, field| text.replacen(field, &format!("{field}0"), 1);
         let damaged = [r#""root_hash":""#, r#""key":""#, r#""secret":""#, r#""validators_hash":""#]
             .into_iter()
-            .fold(json!(file).to_string(), damage);
+            .fold(json!(file).to_string(), damage)
+            .replacen(r#""signs":true"#, r#""signs":1"#, 1);
         assert!(!schema.is_valid(&serde_json::from_str::<Value>(&damaged).unwrap()));
     }
 }

@@ -39,6 +39,9 @@ pub struct Arguments {
     /// Run only the cases whose id, or protocol/rules/id, matches
     #[arg(long, value_name = "GLOB")]
     filter: Option<Pattern>,
+    /// Run the step cases and the kernel cases, and judge only what the node signs and finalises
+    #[arg(long)]
+    safety_only: bool,
     /// Read vectors from this folder [default: those built in]
     #[arg(long, value_name = "DIR")]
     vectors: Option<PathBuf>,
@@ -73,6 +76,7 @@ pub fn run(arguments: &Arguments, printer: Printer) -> Result<Exit> {
         command: &arguments.command,
         timeout: arguments.timeout,
         expected_failures: &expected_failures,
+        is_safety_only: arguments.safety_only,
         interrupted: &limits.interrupted,
         rerun: &|trial| rerun(arguments, trial),
     };
@@ -177,6 +181,7 @@ fn select<'a>(arguments: &Arguments, mut trials: Vec<Trial<'a>>) -> Result<Vec<T
     narrow("protocol", &arguments.protocol, |trial| &trial.file.protocol)?;
     narrow("rule set", &arguments.rules, |trial| trial.rules)?;
     trials.retain(|trial| arguments.filter.as_ref().is_none_or(|filter| filter.matches(trial)));
+    trials.retain(|trial| !arguments.safety_only || trial.bears_on_safety());
     Ok(trials)
 }
 
@@ -194,6 +199,7 @@ fn rerun(arguments: &Arguments, trial: &Trial) -> String {
     ];
     let mut words: Vec<OsString> = selection.map(OsString::from).into();
     words.extend(arguments.vectors.iter().flat_map(|folder| ["--vectors".into(), folder.into()]));
+    words.extend(arguments.safety_only.then(|| "--safety-only".into()));
     words.push("--".into());
     words.extend_from_slice(&arguments.command);
     crate::output::command_line(words)

@@ -4,6 +4,7 @@ pub mod completions;
 pub mod conform;
 pub mod explore;
 pub mod findings;
+pub mod fuzz;
 pub mod keygen;
 pub mod list;
 pub mod margins;

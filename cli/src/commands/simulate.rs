@@ -14,7 +14,7 @@ use crate::{
     model_flags::{Chosen, ModelFlags},
     output::{Exit, Printer, count},
     saving::Saving,
-    search_flags::{ThreadedLimits, progress_bar},
+    search_flags::{ThreadedLimits, parse_shard, progress_bar},
     traces,
     verdicts::{self, Judged},
 };
@@ -46,15 +46,6 @@ pub struct Arguments {
     model: ModelFlags,
     #[command(flatten)]
     limits: ThreadedLimits,
-}
-
-fn parse_shard(text: &str) -> Result<(u64, u64), &'static str> {
-    let numbers =
-        text.split_once('/').and_then(|(index, of)| index.parse().ok().zip(of.parse().ok()));
-    let valid = numbers.filter(|&(index, of): &(u64, u64)| of > 0 && index <= of);
-    valid
-        .map(|(index, of)| (index % of, of))
-        .ok_or("expected I/N, with N at least 1 and I at most N")
 }
 
 /// A simulation never shows that a property holds.

@@ -9,6 +9,8 @@ mod desk;
 mod engines;
 mod evidence;
 mod fast_sync;
+#[cfg(unix)]
+mod fuzz;
 mod height_sync;
 mod junit;
 mod known_answers;

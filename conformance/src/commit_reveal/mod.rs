@@ -1,8 +1,10 @@
 //! The vectors of commit-reveal draws and the validation rotation.
 
+mod adversary;
 mod cues;
 mod from_trace;
 mod functions;
+mod referee;
 mod scripts;
 
 use quorate_adapter::commit_reveal::{Answer, Function, Input, Output};
@@ -12,7 +14,7 @@ use quorate_spec::commit_reveal::Settings;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use crate::{File, Recipe, Suite, authoring, parts::variants};
+use crate::{File, Recipe, Suite, authoring, parts::variants, referee::Referee};
 
 type Test = crate::Test<Function, Answer, Setup, Input, Output>;
 
@@ -27,6 +29,8 @@ pub(crate) const SUITE: Suite = Suite {
         include_str!("../../vectors/commit-reveal/verification.json"),
         include_str!("../../vectors/commit-reveal/steps.json"),
     ],
+    referee: Some(Referee::of::<referee::Judge>),
+    fuzzed: Some(adversary::TARGET),
 };
 
 const PREFIX: &str = "CR";

@@ -1,6 +1,8 @@
 //! The vectors of height sync.
 
+mod adversary;
 mod functions;
+mod referee;
 mod steps;
 mod verification;
 
@@ -16,6 +18,7 @@ use crate::{
     Basis, Case, File, Recipe, Suite,
     authoring::{self, RuleSets},
     format::add_variants,
+    referee::Referee,
 };
 
 type Test = crate::Test<Function, Answer, NodeConfig, Input, Seen>;
@@ -40,6 +43,8 @@ pub(crate) const SUITE: Suite = Suite {
         include_str!("../../vectors/height-sync/verification.json"),
         include_str!("../../vectors/height-sync/steps.json"),
     ],
+    referee: Some(Referee::of::<referee::Judge>),
+    fuzzed: Some(adversary::TARGET),
 };
 
 const PREFIX: &str = "HS";

@@ -33,26 +33,31 @@ pub(super) fn type_label(value: &Value) -> String {
         .unwrap_or_default()
 }
 
-/// A diff, unless the two are the same apart from order.
-pub(super) fn difference(expected: &[Value], actual: &[Value]) -> Option<String> {
+/// What was expected and not given, and the reverse, unless the two are the same apart from order.
+pub(super) fn difference(expected: &[Value], actual: &[Value]) -> Option<[Vec<Value>; 2]> {
     let mut expected: Vec<_> = expected.iter().map(lower_case).collect();
     let mut unexpected: Vec<_> = actual.iter().map(lower_case).collect();
     // The fullest expectations choose first, so a freer one never takes what another needs.
     expected.sort_by_key(|one| std::cmp::Reverse(one.as_object().map(serde_json::Map::len)));
     expected
         .retain(|one| unexpected.extract_if(.., |actual| matches(one, actual)).next().is_none());
-    if expected.is_empty() && unexpected.is_empty() {
-        return None;
-    }
+    (!expected.is_empty() || !unexpected.is_empty()).then_some([expected, unexpected])
+}
+
+/// `decoded` shows an output's message in place of its bytes.
+pub(super) fn diff(sides: [Vec<Value>; 2], decoded: impl Fn(&Value) -> Value) -> String {
     let text = |mut values: Vec<Value>| -> String {
         values.sort_by_cached_key(Value::to_string);
         let lines: String =
             values.iter().map(|value| format!("{}{value:#}\n", type_label(value))).collect();
         lines.lines().take(200).map(|line| format!("{line:.400}\n")).collect()
     };
-    let (expected, unexpected) = (text(expected), text(unexpected));
+    let readable = sides.each_ref().map(|side| text(side.iter().map(&decoded).collect()));
+    // A reader may ignore some bytes, such as padding.
+    let [expected, unexpected] =
+        if readable[0] == readable[1] { sides.map(text) } else { readable };
     let diff = similar::TextDiff::from_lines(&expected, &unexpected);
-    Some(diff.iter_all_changes().map(|change| format!("{} {change}", change.tag())).collect())
+    diff.iter_all_changes().map(|change| format!("{} {change}", change.tag())).collect()
 }
 
 #[cfg(test)]

@@ -1,28 +1,30 @@
 //! Runs vectors against an adapter. The adapter is never sent an expected answer.
 
+mod cases;
 mod compare;
 mod process;
 mod report;
 mod selection;
+mod watched;
 
 use std::{
+    collections::BTreeMap,
     ffi::OsString,
     io,
-    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
     time::Duration,
 };
 
-use serde_json::Value;
-
-pub(crate) use process::read_line;
+pub(crate) use process::{Process, read_line};
 pub use report::{CaseReport, Failure, Report, Status};
 pub use selection::{Pattern, Trial};
+pub(crate) use watched::{Misdeed, Watched};
 
-use crate::{
-    Test,
-    messages::{Called, Hello, Request, Stepped, Under, VERSION},
-};
-use process::Process;
+use crate::messages::Hello;
+use cases::Fault;
 
 pub struct Runner<'a> {
     /// The adapter's program and its arguments.
@@ -30,24 +32,11 @@ pub struct Runner<'a> {
     /// How long one answer may take.
     pub timeout: Duration,
     pub expected_failures: &'a [Pattern],
-    pub interrupted: &'a AtomicBool,
+    /// Step cases are judged by what the node signs, and not held against their expected outputs.
+    pub is_safety_only: bool,
+    pub interrupted: &'a Arc<AtomicBool>,
     /// Gives the command that runs one case alone.
     pub rerun: &'a dyn Fn(&Trial) -> String,
-}
-
-/// Where a case went wrong.
-struct Fault<'a> {
-    step: Option<usize>,
-    given: &'a [Value],
-    covers: &'a [String],
-    cause: Cause,
-}
-
-enum Cause {
-    /// The adapter answered, wrongly.
-    Diff(String),
-    /// It did not answer properly, so its process cannot be trusted with another case.
-    Adapter(String),
 }
 
 impl Runner<'_> {
@@ -59,17 +48,22 @@ impl Runner<'_> {
             Err(problem) => return Ok(self.conclude(report, Some(problem))),
         };
         report.adapter = Some(hello.name.clone());
+        let mut judged = BTreeMap::new();
         for trial in trials {
-            let lacks = lacks(&hello, trial);
+            let lacks = trial.lacks(&hello, self.is_safety_only);
             let fault = match &mut process {
                 _ if lacks.is_some() => None,
-                Ok(process) => try_case(process, trial).err(),
+                Ok(process) if self.is_safety_only && trial.is_steps() => {
+                    let judged = judged.entry(&trial.file.protocol).or_default();
+                    trial.judge_safety(process, judged).err()
+                }
+                Ok(process) => trial.run(process).err(),
                 Err(_) => break,
             };
             if self.interrupted.load(Relaxed) {
                 break;
             }
-            if let Some(Fault { cause: Cause::Adapter(_), .. }) = fault {
+            if fault.as_ref().is_some_and(|fault| fault.is_adapters) {
                 drop(process);
                 let fresh =
                     self.greet().unwrap_or_else(|cause| Err(format!("cannot be started: {cause}")));
@@ -78,20 +72,19 @@ impl Runner<'_> {
             report.cases.push(self.judge(trial, lacks, fault));
             report.cases.last().into_iter().for_each(&mut done);
         }
-        let problem = process.map(Process::finish).err();
-        Ok(self.conclude(report, problem))
+        let problem = process.map(|mut process| process.finish()).err();
+        let mut report = self.conclude(report, problem);
+        if let Some((protocol, _)) = judged.iter().find(|(_, count)| **count == 0)
+            && !report.failed()
+            && !report.interrupted
+        {
+            report.problem = Some(format!("the node signed nothing in any case of {protocol}"));
+        }
+        Ok(report)
     }
 
-    fn greet(&self) -> io::Result<Result<(Process<'_>, Hello), String>> {
-        let mut process = Process::spawn(self.command, self.timeout, self.interrupted)?;
-        Ok(process.ask(Request::Hello { version: VERSION }).and_then(|hello: Hello| {
-            match hello.version {
-                VERSION => Ok((process, hello)),
-                other => {
-                    Err(format!("speaks version {other}, and this runner speaks version {VERSION}"))
-                }
-            }
-        }))
+    fn greet(&self) -> io::Result<Result<(Process, Hello), String>> {
+        Process::greet(self.command, self.timeout, self.interrupted)
     }
 
     fn conclude(&self, mut report: Report, greeting_problem: Option<String>) -> Report {
@@ -120,101 +113,16 @@ impl Runner<'_> {
             (true, false) => Status::Failed,
             (true, true) => Status::ExpectedFailure,
         };
-        let failure = fault.map(|Fault { step, given, covers, cause }| {
-            let (message, diff, covers) = match cause {
-                Cause::Diff(diff) => ("the answer differs".into(), diff, covers),
-                Cause::Adapter(did) => (format!("the adapter {did}"), String::new(), &[][..]),
-            };
-            let rules = rule_texts(&trial.file.protocol, covers);
-            let history = step.map(|step| history(&trial.case.test, step)).unwrap_or_default();
-            Failure {
-                step,
-                message,
-                history,
-                given: given.to_vec(),
-                diff,
-                rules,
-                rerun: (self.rerun)(trial),
-            }
-        });
+        let failure = fault.map(|fault| Failure { rerun: (self.rerun)(trial), ..*fault.failure });
         let (purpose, basis) = (trial.case.purpose.clone(), trial.case.basis);
         CaseReport { name: trial.name(), purpose, basis, status, lacks, failure }
     }
 }
 
 /// The last first, as later rules tend to be the more particular.
-fn rule_texts(protocol: &str, ids: &[String]) -> Vec<String> {
-    let rules =
-        quorate_harness::protocol(protocol).map(|one| &one.about().rules[..]).unwrap_or_default();
-    let covered = rules.iter().rev().filter(|rule| ids.iter().any(|id| id == rule.id));
+pub(crate) fn rule_texts(ids: &[String]) -> Vec<String> {
+    // Each protocol's numbers have a prefix of their own, and a 2-chain node keeps two protocols' rules.
+    let rules = quorate_harness::PROTOCOLS.iter().flat_map(|protocol| &protocol.about().rules);
+    let covered = rules.rev().filter(|rule| ids.iter().any(|id| id == rule.id));
     covered.map(|rule| format!("{} {}\n{}", rule.id, rule.title, rule.text)).collect()
-}
-
-fn history(test: &Test, step: usize) -> Vec<Value> {
-    let Test::Steps { node, steps } = test else { return Vec::new() };
-    [node]
-        .into_iter()
-        .chain(steps[..step - 1].iter().flat_map(|step| &step.inputs))
-        .cloned()
-        .collect()
-}
-
-fn lacks(hello: &Hello, trial: &Trial) -> Option<String> {
-    let Some(support) = hello.protocols.get(&trial.file.protocol) else {
-        return Some(format!("protocol {}", trial.file.protocol));
-    };
-    if !support.rule_sets.contains(trial.rules) {
-        return Some(format!("rule set {}", trial.rules));
-    }
-    trial.case.needs.iter().find(|need| !support.supports.contains(*need)).cloned()
-}
-
-fn try_case<'a>(process: &mut Process, trial: &Trial<'a>) -> Result<(), Fault<'a>> {
-    let Trial { file, case, rules } = *trial;
-    let under = Under {
-        protocol: file.protocol.clone(),
-        rules: rules.into(),
-        switches: file.rule_sets[rules].clone(),
-    };
-    let compare = |expected: &[Value], actual: Result<Vec<Value>, String>| {
-        compare::difference(expected, &actual.map_err(Cause::Adapter)?)
-            .map_or(Ok(()), |diff| Err(Cause::Diff(diff)))
-    };
-    match &case.test {
-        Test::Function { call, expect } | Test::Verification { call, expect } => {
-            let answer = process.ask(Request::Call { under, call: call.clone() });
-            compare(std::slice::from_ref(expect), answer.map(|called: Called| vec![called.result]))
-                .map_err(|cause| Fault {
-                    step: None,
-                    given: std::slice::from_ref(call),
-                    covers: &case.covers,
-                    cause,
-                })
-        }
-        Test::Steps { node, steps } => {
-            let mut outputs =
-                |request| process.ask(request).map(|stepped: Stepped| stepped.outputs);
-            compare(&[], outputs(Request::Start { under, node: node.clone() })).map_err(
-                |cause| Fault { step: None, given: std::slice::from_ref(node), covers: &[], cause },
-            )?;
-            steps.iter().zip(1..).try_for_each(|(step, number)| {
-                let answers = step
-                    .inputs
-                    .iter()
-                    .map(|input| outputs(Request::Input { input: input.clone() }));
-                // A step in which nothing should happen exercises no rule of its own.
-                let covers = if step.covers.is_empty() { &case.covers } else { &step.covers };
-                compare(
-                    &step.expect,
-                    answers.collect::<Result<Vec<_>, _>>().map(|all| all.concat()),
-                )
-                .map_err(|cause| Fault {
-                    step: Some(number),
-                    given: &step.inputs,
-                    covers,
-                    cause,
-                })
-            })
-        }
-    }
 }

@@ -5,6 +5,7 @@ use std::{
     io::{self, BufRead, BufReader, Read, Write},
     process::{Child, Command, Stdio},
     sync::{
+        Arc,
         atomic::{AtomicBool, Ordering::Relaxed},
         mpsc::{self, Receiver, RecvTimeoutError, Sender},
     },
@@ -15,7 +16,7 @@ use std::{
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::messages::{Numbered, Request};
+use crate::messages::{Hello, Numbered, Request, VERSION};
 
 const LINE_LIMIT_MIB: u64 = 4;
 const POLL: Duration = Duration::from_millis(20);
@@ -32,20 +33,37 @@ pub(crate) fn read_line(input: &mut impl BufRead) -> io::Result<Option<Vec<u8>>>
     Ok((!line.is_empty()).then_some(line))
 }
 
-pub(super) struct Process<'a> {
+pub(crate) struct Process {
     child: Child,
     requests: Option<Sender<String>>,
     lines: Receiver<io::Result<Vec<u8>>>,
     sent: u64,
     timeout: Duration,
-    interrupted: &'a AtomicBool,
+    interrupted: Arc<AtomicBool>,
 }
 
-impl<'a> Process<'a> {
-    pub(super) fn spawn(
+impl Process {
+    /// Starts the adapter, and asks for `hello`. The inner error says what it did instead of answering.
+    pub(crate) fn greet(
         command: &[OsString],
         timeout: Duration,
-        interrupted: &'a AtomicBool,
+        interrupted: &Arc<AtomicBool>,
+    ) -> io::Result<Result<(Self, Hello), String>> {
+        let mut process = Self::spawn(command, timeout, Arc::clone(interrupted))?;
+        Ok(process.ask(Request::Hello { version: VERSION }).and_then(|hello: Hello| {
+            match hello.version {
+                VERSION => Ok((process, hello)),
+                other => {
+                    Err(format!("speaks version {other}, and this runner speaks version {VERSION}"))
+                }
+            }
+        }))
+    }
+
+    fn spawn(
+        command: &[OsString],
+        timeout: Duration,
+        interrupted: Arc<AtomicBool>,
     ) -> io::Result<Self> {
         let (program, arguments) = command.split_first().ok_or(io::ErrorKind::InvalidInput)?;
         let mut command = Command::new(program);
@@ -141,13 +159,13 @@ impl<'a> Process<'a> {
     }
 
     /// Closes the adapter's input and lets it exit, so that it can write its coverage data or logs.
-    pub(super) fn finish(mut self) {
+    pub(crate) fn finish(&mut self) {
         self.requests = None;
         self.exit_status();
     }
 }
 
-impl Drop for Process<'_> {
+impl Drop for Process {
     fn drop(&mut self) {
         // These fail only if there is nothing left to stop.
         #[cfg(unix)]

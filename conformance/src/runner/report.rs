@@ -42,6 +42,9 @@ pub struct Failure {
     pub history: Vec<Value>,
     /// The call, or the step's inputs.
     pub given: Vec<Value>,
+    /// Where safety alone is judged: the node's last inputs and outputs, decoded.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub story: Vec<String>,
     /// `-` marks what was expected, and `+` what the adapter gave.
     pub diff: String,
     /// The number, title and text of each rule concerned.
@@ -60,6 +63,7 @@ impl std::fmt::Display for Failure {
         self.given
             .iter()
             .try_for_each(|given| writeln!(f, "given {}{given}", type_label(given)))?;
+        self.story.iter().try_for_each(|line| writeln!(f, "{line}"))?;
         if !self.diff.is_empty() {
             write!(f, "- expected, + actual\n{}", self.diff)?;
         }

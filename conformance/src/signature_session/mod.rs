@@ -1,10 +1,13 @@
 //! The vectors of signature sessions.
 
+mod adversary;
 mod boundaries;
 mod from_models;
 mod from_trace;
 mod functions;
+mod kernel;
 mod random;
+mod referee;
 mod sequence;
 mod staging;
 mod verification;
@@ -20,6 +23,7 @@ use quorate_spec::signature_session::Committee;
 use crate::{
     File, Recipe, Suite,
     authoring::{self, RuleSets, without_mends},
+    referee::Referee,
 };
 
 type Test = crate::Test<Function, Answer, NodeConfig, Input, Output>;
@@ -48,9 +52,12 @@ pub(crate) const SUITE: Suite = Suite {
     from_trace: from_trace::vectors,
     standard: &[
         include_str!("../../vectors/signature-session/functions.json"),
+        include_str!("../../vectors/signature-session/kernel.json"),
         include_str!("../../vectors/signature-session/verification.json"),
         include_str!("../../vectors/signature-session/steps.json"),
     ],
+    referee: Some(Referee::of::<referee::Judge>),
+    fuzzed: Some(adversary::TARGET),
 };
 
 /// What the cases are made for.
@@ -97,9 +104,14 @@ fn generate(recipe: &Recipe) -> Result<Vec<File>, SetupError> {
     let calls =
         |calls, test| authoring::call_cases(calls, &plan.rule_sets, "SS", Function::call, test);
     let functions = calls(functions::calls(&plan), |call, expect| Test::Function { call, expect });
+    let kernel = calls(kernel::calls(), |call, expect| Test::Function { call, expect });
     let verification =
         calls(verification::calls(&plan), |call, expect| Test::Verification { call, expect });
-    let cases =
-        [("functions.json", functions), ("verification.json", verification), ("steps.json", steps)];
+    let cases = [
+        ("functions.json", functions),
+        ("kernel.json", kernel),
+        ("verification.json", verification),
+        ("steps.json", steps),
+    ];
     Ok(authoring::files(SUITE.protocol, &plan.rule_sets, cases))
 }

@@ -1,6 +1,9 @@
 //! The vectors of the spine.
 
+mod adversary;
 mod functions;
+mod kernel;
+mod referee;
 
 use quorate_adapter::spine::{Answer, Function, Input, NodeConfig, Output};
 use quorate_harness::{
@@ -12,6 +15,7 @@ use quorate_spec::{names, spine::Settings};
 use crate::{
     Case, File, Recipe, Retelling, Suite, authoring,
     parts::variants,
+    referee::Referee,
     retelling::{other_outcome, refusal},
 };
 
@@ -25,8 +29,11 @@ pub(crate) const SUITE: Suite = Suite {
     from_trace,
     standard: &[
         include_str!("../../vectors/spine/functions.json"),
+        include_str!("../../vectors/spine/kernel.json"),
         include_str!("../../vectors/spine/steps.json"),
     ],
+    referee: Some(Referee::of::<referee::Judge>),
+    fuzzed: Some(adversary::TARGET),
 };
 
 const PREFIX: &str = "SP";
@@ -67,20 +74,12 @@ fn generate(recipe: &Recipe) -> Result<Vec<File>, SetupError> {
         let named = (script.id, script.purpose);
         steps.extend(variants(named, &rule_sets, |rules| Some(part(play(rules), script.covers))));
     }
-    let calls = functions::all(recipe.seed, settings);
-    let functions = authoring::call_cases(
-        calls,
-        &rule_sets,
-        PREFIX,
-        Function::call,
-        |call, expect| match call {
-            Function::CountSignatures { .. } => Test::Verification { call, expect },
-            _ => Test::Function { call, expect },
-        },
-    );
-    Ok(authoring::files(
-        SUITE.protocol,
-        &rule_sets,
-        [("functions.json", functions), ("steps.json", steps)],
-    ))
+    let test = |call, expect| match call {
+        Function::CountSignatures { .. } => Test::Verification { call, expect },
+        _ => Test::Function { call, expect },
+    };
+    let [functions, kernel] = [functions::all(recipe.seed, settings), kernel::calls()]
+        .map(|calls| authoring::call_cases(calls, &rule_sets, PREFIX, Function::call, test));
+    let cases = [("functions.json", functions), ("kernel.json", kernel), ("steps.json", steps)];
+    Ok(authoring::files(SUITE.protocol, &rule_sets, cases))
 }

@@ -64,6 +64,8 @@ fn early_blocks(stage: &mut Stage) {
     stage.show(&far).votes(&far, false).covers(&[12]);
     stage.show(&near).votes(&near, !held).covers(&[12]);
     stage.near_late_point(4, true).votes(&near, false).covers(&[12]);
+    // A host that approves at once would have the vote come before the timeout, and in its place.
+    stage.judge(&near, Verdict::Hold).at(5).judge(&near, Verdict::Approve);
     stage.at(6).votes(&near, held).votes(&far, false).covers(&[12]);
 }
 

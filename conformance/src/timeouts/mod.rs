@@ -29,6 +29,8 @@ pub(crate) const SUITE: Suite = Suite {
     ]),
     from_trace: |retelling| crate::two_chain::from_trace(retelling, PROFILE),
     standard: &[include_str!("../../vectors/timeouts/steps.json")],
+    referee: crate::two_chain::SUITE.referee,
+    fuzzed: None,
 };
 
 const PROFILE: Profile = Profile {

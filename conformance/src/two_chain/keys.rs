@@ -1,14 +1,14 @@
 //! Real keys for the test chain. They are public knowledge, and good only for tests.
 
 use k256::ecdsa::SigningKey;
-use quorate_adapter::two_chain::SchemeName;
+use quorate_adapter::two_chain::{SchemeName, sign_with_entropy};
 use quorate_core::{
     bytes::{Bytes, Hash},
     two_chain::{Scheme, Secp256k1},
 };
 use quorate_harness::{Keys as _, RealKeys, Spelling, two_chain::Keys};
 use quorate_spec::Node;
-use rand::SeedableRng;
+use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -31,9 +31,9 @@ impl TestKeys {
     pub(super) fn attempts(&self, node: Node, digest: Hash) -> impl Iterator<Item = Vec<u8>> {
         let (secret, mut nonces) = (self.secret(node), ChaCha8Rng::seed_from_u64(self.seed));
         std::iter::repeat_with(move || {
-            let Ok((signature, recovery)) =
-                secret.sign_prehash_recoverable_with_rng(&mut nonces, &digest.0);
-            [&[31 + recovery.to_byte()], &signature.to_bytes()[..]].concat()
+            let mut entropy = [0; 32];
+            nonces.fill_bytes(&mut entropy);
+            sign_with_entropy(&secret, &digest, &entropy)
         })
     }
 }

@@ -1,12 +1,19 @@
 //! The vectors of 2-chain finality, and the means of making those of its timeouts.
 
 mod acceptance;
+mod adversary;
 mod certifying;
 mod finality;
 mod forge;
+mod forgeries;
 mod functions;
 mod gossip;
+mod kernel;
+mod keyring;
 mod keys;
+mod records;
+mod referee;
+mod rivals;
 mod runs;
 mod sets;
 mod signing;
@@ -22,6 +29,7 @@ use serde_json::json;
 use crate::{
     Basis, File, Recipe, Suite,
     authoring::{self, RuleSets},
+    referee::Referee,
 };
 pub(crate) use forge::Forge;
 use keys::TestKeys;
@@ -48,9 +56,12 @@ pub(crate) const SUITE: Suite = Suite {
     from_trace: |retelling| from_trace(retelling, PROFILE),
     standard: &[
         include_str!("../../vectors/two-chain/functions.json"),
+        include_str!("../../vectors/two-chain/kernel.json"),
         include_str!("../../vectors/two-chain/verification.json"),
         include_str!("../../vectors/two-chain/steps.json"),
     ],
+    referee: Some(Referee::of::<referee::Judge>),
+    fuzzed: Some(adversary::TARGET),
 };
 
 const PROFILE: Profile = Profile {
@@ -127,14 +138,12 @@ impl Plan {
     ) -> Vec<File> {
         for case in files.iter_mut().flat_map(|(_, cases)| cases) {
             let test = json!(case.test);
-            if [&test["node"], &test["call"]["input"]]
-                .iter()
-                .any(|one| one["scheme"] == json!(SchemeName::Ed25519))
-            {
+            let setups = [&test["node"], &test["call"]["input"]];
+            if setups.iter().any(|one| one["scheme"] == json!(SchemeName::Ed25519)) {
                 case.needs.push("ed25519".into());
             }
-            let chain = &test["call"]["input"]["chain"];
-            case.needs.extend(chain.get("weights").map(|_| "weights".into()));
+            let weights = setups.iter().find_map(|one| one["chain"].get("weights"));
+            case.needs.extend(weights.map(|_| "weights".into()));
             case.needs.extend(
                 case.covers
                     .iter()
@@ -202,7 +211,20 @@ fn generate(recipe: &Recipe) -> Result<Vec<File>, SetupError> {
             "functions.json",
             cases(functions::calls(&plan, &forge), |call, expect| Test::Function { call, expect }),
         ),
+        ("kernel.json", cases(kernel::calls(), |call, expect| Test::Function { call, expect })),
         ("verification.json", checks),
-        ("steps.json", plan.steps(&[signing::SCENES, certifying::SCENES], recipe.random)),
+        (
+            "steps.json",
+            plan.steps(
+                &[
+                    signing::SCENES,
+                    records::SCENES,
+                    certifying::SCENES,
+                    forgeries::SCENES,
+                    rivals::SCENES,
+                ],
+                recipe.random,
+            ),
+        ),
     ]))
 }

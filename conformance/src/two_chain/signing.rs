@@ -106,7 +106,7 @@ fn one_vote(stage: &mut Stage) {
     stage.extend(&twin);
 }
 
-fn storage(stage: &mut Stage, mode: StorageMode) -> &mut Stage {
+pub(super) fn storage(stage: &mut Stage, mode: StorageMode) -> &mut Stage {
     stage.give(Input::Storage { mode })
 }
 

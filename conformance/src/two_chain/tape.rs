@@ -6,7 +6,7 @@ use quorate_adapter::two_chain::{Driver, Input, NodeConfig, Output};
 use quorate_core::{
     Millis,
     bytes::Bytes,
-    two_chain::{BlockId, Message, Name, Qc, Record, Scheme, Setup, Wire},
+    two_chain::{BlockId, Message, Name, Qc, Record, Scheme, Setup, Statement, Wire},
 };
 use quorate_harness::two_chain::{Follower, Keys, name};
 use quorate_spec::Node;
@@ -32,11 +32,15 @@ pub(crate) struct Tape {
     steps: Vec<Step<Input, Output>>,
     inputs: Vec<Input>,
     outputs: Vec<Output>,
-    /// Every vote's signature that the node has made or been shown, by block.
+    /// Every valid vote's signature that the node has made or been shown, by block.
     shown: BTreeMap<BlockId, BTreeSet<(Name, Bytes)>>,
     needs_full_certificates: bool,
     /// The first step whose outputs the rules do not fix.
     pub(crate) unfixed_from: Option<usize>,
+}
+
+fn signatures(qc: &Qc) -> impl Iterator<Item = (u32, BlockId, Name, &Bytes)> {
+    qc.signatures.iter().map(|(voter, signature)| (qc.round, qc.block, *voter, signature))
 }
 
 impl Tape {
@@ -51,6 +55,7 @@ impl Tape {
             last_final: Bytes(forge.common.encode()),
             now_ms: now,
             signatures: BTreeMap::new(),
+            secret: None,
         };
         let mut driver: Driver<Watched> =
             Driver::new(config.clone(), forge.rules).expect("the settings have been checked");
@@ -134,22 +139,23 @@ impl Tape {
     }
 
     fn note(&mut self, message: &Message) {
-        let qcs: Vec<&Qc> = match message {
-            Message::Vote(vote) => {
-                self.shown
-                    .entry(vote.block)
-                    .or_default()
-                    .insert((vote.voter, vote.signature.clone()));
-                return;
-            }
-            Message::Qc(qc) => vec![qc],
-            Message::Blocks(blocks) => {
-                blocks.iter().filter_map(|block| block.header().qc()).collect()
+        let votes: Vec<_> = match message {
+            Message::Vote(one) => vec![(one.round, one.block, one.voter, &one.signature)],
+            Message::Qc(qc) => signatures(qc).collect(),
+            Message::Blocks(all) => {
+                all.iter().filter_map(|one| one.header().qc()).flat_map(signatures).collect()
             }
             _ => return,
         };
-        for qc in qcs {
-            self.shown.entry(qc.block).or_default().extend(qc.signatures.iter().cloned());
+        for (round, block, voter, signature) in votes {
+            let (forge, shown) = (&self.forge, self.shown.entry(block).or_default());
+            let digest = Statement::Vote { round, block }.digest(&forge.chain);
+            let is_valid = |key: &Bytes| forge.keys.verify(&key.0, &digest, &signature.0);
+            if !shown.contains(&(voter, signature.clone()))
+                && forge.chain.key(voter).is_some_and(is_valid)
+            {
+                shown.insert((voter, signature.clone()));
+            }
         }
     }
 

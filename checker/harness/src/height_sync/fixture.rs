@@ -100,7 +100,7 @@ impl Fixture {
         Block { height: *height, fake: *hash != self.keys.hash(*height) }
     }
 
-    pub(super) fn oracle_block(&self, height: Height, proving: bool) -> real::Block {
+    pub fn oracle_block(&self, height: Height, proving: bool) -> real::Block {
         let light_block = proving.then(|| self.keys.light_block(height));
         real::Block { height, hash: self.keys.hash(height), light_block }
     }
@@ -144,7 +144,7 @@ impl Fixture {
     }
 
     /// A response with the signature that `signer` has given for another chain.
-    pub(super) fn imported(&self, section: Section, signer: Node) -> real::Section {
+    pub fn imported(&self, section: Section, signer: Node) -> real::Section {
         let response = self.response(section);
         let digest = real::Binding::under(self.session.rules, "another").digest(&response);
         real::Section { signature: self.keys.sign(signer, &digest), ..response }

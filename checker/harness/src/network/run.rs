@@ -131,6 +131,10 @@ impl<W: World> Run<W> {
         &self.timeline.network
     }
 
+    pub fn into_world(self) -> W {
+        self.timeline.network.world
+    }
+
     /// Plays to the end, unless a limit stops it.
     pub fn finish(&mut self, limits: &Limits) -> Option<Stop> {
         while self.play_round() {

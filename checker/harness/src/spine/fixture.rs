@@ -44,7 +44,7 @@ impl<K: Keys> Fixture<K> {
 }
 
 /// The spec's count of the signatures of this phase that a child with this timestamp needs.
-pub(super) fn bar(judge: Judge, phase: Phase, timestamp: Seconds) -> usize {
+pub fn bar(judge: Judge, phase: Phase, timestamp: Seconds) -> usize {
     let (seats, floor) = (judge.parent.seats.len(), judge.network.params.floor as usize);
     match phase {
         Phase::Provisional => guards::fallback_bar(judge.rules, seats, floor),
@@ -60,7 +60,7 @@ pub(super) fn fallback_bar(judge: Judge) -> usize {
     bar(judge, Phase::Provisional, judge.parent.timestamp)
 }
 
-pub(super) fn is_late(judge: Judge, timestamp: Seconds) -> bool {
+pub fn is_late(judge: Judge, timestamp: Seconds) -> bool {
     let Params { period, fallback_periods, .. } = judge.network.params;
     judge.parent.gap(timestamp) >= i64::from(period).saturating_mul(fallback_periods.into())
 }
@@ -349,7 +349,7 @@ impl<K: Keys> Forge<K> {
     }
 
     /// In the form that the rules use.
-    pub(super) fn proposal(
+    pub fn proposal(
         &self,
         round: u32,
         candidate: &Candidate,

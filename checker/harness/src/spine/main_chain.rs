@@ -7,7 +7,7 @@ use quorate_spec::spine::guards;
 
 /// A search clones this far more often than it changes it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(super) struct MainChain {
+pub struct MainChain {
     /// Of consecutive heights.
     pub(super) blocks: Arc<BTreeMap<u32, MainBlock>>,
     pub(super) snapshots: Arc<BTreeMap<u32, Manifest>>,
@@ -15,7 +15,7 @@ pub(super) struct MainChain {
 
 impl MainChain {
     /// Takes on what a step told the node, unless the node refused it.
-    pub(super) fn follow(&mut self, input: &Input, outputs: &[Output]) {
+    pub fn follow(&mut self, input: &Input, outputs: &[Output]) {
         match input {
             _ if matches!(outputs, [.., Output::Refused(_)]) => {}
             Input::MainBlock(block) if self.blocks.get(&block.checkpoint.height) != Some(block) => {
@@ -35,12 +35,12 @@ impl MainChain {
     }
 
     /// The height of the block that comes next.
-    pub(super) fn next(&self) -> u32 {
+    pub fn next(&self) -> u32 {
         self.blocks.last_key_value().map_or(0, |(height, _)| height.saturating_add(1))
     }
 
     /// SP-22: whether the candidate is true, as far as the node has the means to tell.
-    pub(super) fn bears_out(&self, judge: Judge, candidate: &Candidate) -> bool {
+    pub fn bears_out(&self, judge: Judge, candidate: &Candidate) -> bool {
         let (Candidate { height, header, payload, .. }, from) = (candidate, judge.parent.reference);
         let reference = payload.checkpoint.height;
         if payload.summary() != (header.payload_hash, header.payload_length) || reference < from {
@@ -66,7 +66,7 @@ impl MainChain {
     }
 
     /// SP-15: whether the candidate is true and deep enough, and the node can tell in full.
-    pub(super) fn vouches_for(&self, judge: Judge, candidate: &Candidate) -> bool {
+    pub fn vouches_for(&self, judge: Judge, candidate: &Candidate) -> bool {
         let (payload, depth) = (&candidate.payload, judge.network.params.depth);
         [judge.parent.reference, payload.checkpoint.height.saturating_add(depth)]
             .iter()

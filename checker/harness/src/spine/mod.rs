@@ -20,8 +20,9 @@ use std::any::Any;
 use quorate_core::ed25519::Dalek;
 use quorate_spec::spine::{Rules, Settings, System, Turns, property::*};
 
-pub use fixture::{Flaw, Forge, label, with_own_id};
-pub use monitor::Monitor;
+pub use fixture::{Flaw, Forge, bar, is_late, label, with_own_id};
+pub use main_chain::MainChain;
+pub use monitor::{Monitor, abstract_phase};
 pub use search::Nodes;
 pub use storing::Storing;
 

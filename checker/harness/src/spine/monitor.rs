@@ -34,7 +34,7 @@ pub(super) const LATE: Witness = Witness::new(5, "a node takes a late block with
 pub(super) const OUTSIDER: Witness = Witness::new(6, "a replaced key's signature is refused");
 pub(super) const RESTARTED: Witness = Witness::new(7, "a seat restarts after it has voted");
 
-pub(super) fn abstract_phase(phase: Phase) -> spec::Phase {
+pub fn abstract_phase(phase: Phase) -> spec::Phase {
     match phase {
         Phase::Prepare => spec::Phase::Prepare,
         Phase::Commit => spec::Phase::Commit,

@@ -240,7 +240,7 @@ impl<K: Keys> Testnet<K> {
 
     /// How many may pass without finality. A node may need that long to slow down. Then come a spell
     /// of short beats, most of a spell of long ones, a trial of full pace and a whole such spell.
-    pub(super) fn deadline(&self) -> u32 {
+    pub fn deadline(&self) -> u32 {
         let ([(short, _), (long, _)], spell) = (beats(self.lap()), self.lap() + 3);
         let slow_pace = self.full_pace_deadline() + spell * (short + 2 * long);
         self.full_pace_deadline() + if self.rules.quiet_child { slow_pace } else { 0 }

@@ -1,11 +1,15 @@
 //! A node of 2-chain finality under test, with the made-up host of the vectors.
 
+mod secret;
+
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
 };
 
-pub use quorate_core::json::two_chain::{Answer, Function, MessageView, SchemeName, Standing};
+pub use quorate_core::json::two_chain::{
+    Answer, Function, KernelRecord, KernelRequest, MessageView, SchemeName, Standing,
+};
 use quorate_core::{
     Millis,
     bytes::{Bytes, Hash},
@@ -20,6 +24,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::bench::{Bench, Engines, Fallible, Tested};
+pub use secret::{Secret, sign_with_entropy};
 
 /// A node under test.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -40,7 +45,11 @@ pub struct NodeConfig {
     #[schemars(schema_with = "quorate_core::decimal::schema")]
     pub now_ms: Millis,
     /// The signatures that it is to use, by digest. Libraries differ in their ECDSA nonces.
+    #[serde(default)]
     pub signatures: BTreeMap<Hash, Bytes>,
+    /// Its secret key, with which it signs whatever `signatures` lacks.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub secret: Option<Hash>,
 }
 
 /// Something that happens to a node.
@@ -147,8 +156,8 @@ pub struct Driver<E = Virtual<Machine>> {
 }
 
 pub(crate) fn start<K: Engines>(rules: Value, node: Value, record: Option<&str>) -> Started {
-    // Only a vector knows its signatures beforehand.
-    if node.get("signatures").is_none() {
+    // Any other node leaves the signing to its caller.
+    if node.get("signatures").is_none() && node.get("secret").is_none() {
         return two_chain::start::<K::For<_>>(rules, node, record);
     }
     let (rules, record) = (read_rules(rules)?, read_record(record)?);
@@ -182,6 +191,7 @@ pub struct MadeUp {
     setup: Setup,
     scheme: SchemeName,
     signatures: BTreeMap<Hash, Bytes>,
+    secret: Option<Secret>,
     /// The block that the node first started from, which is never served, and those after it.
     finals: Vec<Arc<Block>>,
     payload: Option<Payload>,
@@ -193,16 +203,28 @@ pub struct MadeUp {
 
 impl MadeUp {
     fn start<E: Engine<Machine>>(
-        NodeConfig { chain, scheme, name, backoff_cap, last_final, now_ms, signatures }: NodeConfig,
+        config: NodeConfig,
         rules: Rules,
         record: Record,
     ) -> Result<Wired<Self, E>, Error> {
+        let NodeConfig { chain, scheme, name, backoff_cap, last_final, now_ms, signatures, secret } =
+            config;
+        let secret = secret.map(|secret| Secret::new(scheme, &secret)).transpose()?;
         let roots = Roots::CheckedByHost;
         let setup = Setup { chain: Arc::new(chain), rules, name, backoff_cap, roots };
         let finals = vec![two_chain::signed_header(&last_final, scheme)?];
         let (payload, verdicts, unanswered, accused) = Default::default();
-        let host =
-            Self { setup, scheme, signatures, finals, payload, verdicts, unanswered, accused };
+        let host = Self {
+            setup,
+            scheme,
+            signatures,
+            secret,
+            finals,
+            payload,
+            verdicts,
+            unanswered,
+            accused,
+        };
         let engine = E::start(host.boot(record.clone())?, record, now_ms);
         let mut node = Wired::new(host, engine);
         node.cx.give(machine::Input::Tick);
@@ -213,6 +235,11 @@ impl MadeUp {
     fn boot(&self, record: Record) -> Result<Machine, Error> {
         let last_final = Arc::clone(&self.finals[self.finals.len() - 1]);
         Node::new(self.setup.clone(), self.scheme, record, last_final).map_err(Error::new)
+    }
+
+    fn signature(&self, digest: &Hash) -> Option<Bytes> {
+        let own = || self.secret.as_ref().map(|secret| secret.sign(digest));
+        self.signatures.get(digest).cloned().or_else(own)
     }
 
     fn approve(&mut self, block: BlockId, cx: &mut Context<Self>) {
@@ -299,7 +326,7 @@ impl Wiring for MadeUp {
                 let wanted = self.finals[1..].iter().filter(|block| block.id().height() > above);
                 self.send(Some(to), Message::Blocks(wanted.cloned().collect()), cx);
             }
-            Sign { signing, digest } => match self.signatures.get(&digest).cloned() {
+            Sign { signing, digest } => match self.signature(&digest) {
                 Some(signature) => cx.give(machine::Input::Signed { signing, signature }),
                 None => cx.seen.push(Output::UnknownDigest { digest }),
             },
