@@ -15,6 +15,10 @@ pub const NO_EQUIVOCATION: &str = "no_equivocation";
 pub const AGREEMENT: &str = "agreement";
 /// Each proof of finality is valid.
 pub const VALID_FINAL: &str = "valid_final";
+/// No 2-chain validator votes around its lock, or claims less than it.
+pub const KEEPS_LOCK: &str = "keeps_lock";
+/// No 2-chain validator signs in a round that it has passed, or votes for a quiet child after signing.
+pub const SIGNING_ORDER: &str = "signing_order";
 /// Each adopted snapshot is one that a final block names.
 pub const NAMED_STATE: &str = "named_state";
 

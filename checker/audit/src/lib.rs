@@ -11,7 +11,9 @@ use quorate_core::{RuleSet, fast_sync};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-pub use ledger::{AGREEMENT, Ledger, NAMED_STATE, NO_EQUIVOCATION, Tally, VALID_FINAL};
+pub use ledger::{
+    AGREEMENT, KEEPS_LOCK, Ledger, NAMED_STATE, NO_EQUIVOCATION, SIGNING_ORDER, Tally, VALID_FINAL,
+};
 
 /// One protocol's entries. An error says why an entry cannot be read.
 trait Reader {

@@ -5,6 +5,7 @@
 mod clusters;
 #[path = "../suite/desk.rs"]
 mod desk;
+mod locks;
 mod log_files;
 mod logs;
 mod observed;

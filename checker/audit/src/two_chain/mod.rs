@@ -1,3 +1,5 @@
+mod history;
+
 use std::collections::BTreeMap;
 
 use quorate_core::{
@@ -5,13 +7,14 @@ use quorate_core::{
     json::two_chain::SchemeName,
     two_chain::{
         Block, BlockId, Chain, FinalityError, Judge, Message, Name, ProofFile, Qc, Rules, Scheme,
-        Statement,
+        Statement, Timeout, Vote,
     },
 };
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::{Ledger, Reader, preset, read};
+use crate::{Ledger, Reader, ledger::UNVERIFIED, preset, read};
+use history::History;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -23,8 +26,17 @@ pub(crate) struct Network {
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case", deny_unknown_fields)]
 enum Entry {
-    Signed { message_type: u32, bytes: Bytes },
-    Final { block: BlockId, proof: Option<ProofFile> },
+    Signed {
+        message_type: u32,
+        bytes: Bytes,
+        /// The node has just signed it.
+        #[serde(default)]
+        own: bool,
+    },
+    Final {
+        block: BlockId,
+        proof: Option<ProofFile>,
+    },
 }
 
 pub(crate) struct Log {
@@ -32,6 +44,7 @@ pub(crate) struct Log {
     /// The first epoch, and each whose opening block has been proved final.
     epochs: BTreeMap<Option<BlockId>, Chain>,
     scheme: SchemeName,
+    history: History,
 }
 
 fn note_vote(verifies: bool, voter: Name, round: u32, block: BlockId, ledger: &mut Ledger) {
@@ -41,7 +54,9 @@ fn note_vote(verifies: bool, voter: Name, round: u32, block: BlockId, ledger: &m
 impl Log {
     pub(crate) fn new(rules: Rules, Network { chain, scheme }: Network) -> Result<Self, String> {
         chain.check().map_err(|cause| format!("network.chain: {cause}"))?;
-        Ok(Self { rules, epochs: [(chain.epoch, chain)].into(), scheme })
+        let mut history = History::default();
+        history.is_lock_optional = !rules.durable_lock;
+        Ok(Self { rules, epochs: [(chain.epoch, chain)].into(), scheme, history })
     }
 
     /// The block's epoch. If that is not known, no signature in the block will verify.
@@ -54,35 +69,55 @@ impl Log {
         chain.key(signer).is_some_and(|key| self.scheme.verify(&key.0, digest, &signature.0))
     }
 
+    /// Adds a vote or a timeout to its signer's history, and says whether it verifies.
+    fn statement(
+        &mut self,
+        signer: Name,
+        statement: Statement,
+        signature: &Bytes,
+        ledger: &Ledger,
+    ) -> bool {
+        // Neither names its epoch. The set before may still be finalising its closing block.
+        let mut epochs = self.epochs.values().rev().filter(|chain| match statement {
+            Statement::Vote { block, .. } => chain.epoch < Some(block),
+            Statement::Timeout { round, .. } => {
+                chain.anchor_round <= round || chain.epoch.is_none()
+            }
+        });
+        let own =
+            epochs.find(|chain| self.verifies(chain, signer, &statement.digest(chain), signature));
+        own.map(|chain| chain.epoch)
+            .map(|epoch| self.history.add(signer, statement, epoch, ledger))
+            .is_some()
+    }
+
     fn vote(
-        &self,
+        &mut self,
         voter: Name,
         round: u32,
         block: BlockId,
         signature: &Bytes,
         ledger: &mut Ledger,
-    ) {
-        // A vote does not name its epoch. The set before may still be finalising its closing block.
-        let mut begun = self.epochs.range(..Some(block)).rev().map(|(_, chain)| chain);
-        let verifies = begun.any(|chain| {
-            self.verifies(chain, voter, &Statement::Vote { round, block }.digest(chain), signature)
-        });
+    ) -> bool {
+        let verifies = self.statement(voter, Statement::Vote { round, block }, signature, ledger);
         note_vote(verifies, voter, round, block, ledger);
+        verifies
     }
 
-    fn qc(&self, qc: &Qc, ledger: &mut Ledger) {
+    fn qc(&mut self, qc: &Qc, ledger: &mut Ledger) {
         for (voter, signature) in &qc.signatures {
             self.vote(*voter, qc.round, qc.block, signature, ledger);
         }
     }
 
-    fn block(&self, block: &Block, ledger: &mut Ledger) {
+    fn block(&mut self, block: &Block, ledger: &mut Ledger) {
         self.header(block, ledger);
         block.header().qc().inspect(|qc| self.qc(qc, ledger));
     }
 
     /// Headers are compared without their signatures, which a relay may respell.
-    fn header(&self, block: &Block, ledger: &mut Ledger) {
+    fn header(&mut self, block: &Block, ledger: &mut Ledger) {
+        self.history.add_block(block);
         let (header, digest) = (block.header(), block.header().digest());
         let chain = self.epoch_of(block);
         let occasion = format!("block of round {}", chain.round_of(header.timestamp));
@@ -113,14 +148,21 @@ impl Log {
                     ledger.finalised(block.id().height().into(), block.id(), true);
                     ledger.finalised(parent.height().into(), parent, true);
                 }
+                let (epoch, next) = (chain.epoch, finals.last().and_then(|last| chain.after(last)));
+                finals.iter().for_each(|block| self.history.add_block(block));
                 self.header(last, ledger);
                 // The proof's check has verified every signature of these two.
                 for qc in last.header().qc().into_iter().chain([&proof.qc]) {
                     for (voter, _) in &qc.signatures {
                         note_vote(true, *voter, qc.round, qc.block, ledger);
+                        self.history.add(
+                            *voter,
+                            Statement::Vote { round: qc.round, block: qc.block },
+                            epoch,
+                            ledger,
+                        );
                     }
                 }
-                let next = finals.last().and_then(|last| chain.after(last));
                 self.epochs.extend(next.map(|next| (next.epoch, next)));
             }
         }
@@ -131,19 +173,41 @@ impl Log {
 impl Reader for Log {
     fn take(&mut self, entry: Value, ledger: &mut Ledger) -> Result<(), String> {
         match read("the entry", entry)? {
-            Entry::Signed { message_type, bytes } => {
+            Entry::Signed { message_type, bytes, own } => {
                 let message =
                     Message::decode(message_type, &bytes.0, self.scheme.signature_length());
-                match message.ok_or("bytes: they are not one message of that type")? {
-                    Message::Vote(vote) => {
-                        self.vote(vote.voter, vote.round, vote.block, &vote.signature, ledger)
+                let signed = match message.ok_or("bytes: they are not one message of that type")? {
+                    Message::Vote(Vote { voter, round, block, signature, .. }) => {
+                        let verifies = self.vote(voter, round, block, &signature, ledger);
+                        verifies.then_some((voter, Statement::Vote { round, block }))
                     }
-                    Message::Qc(qc) => self.qc(&qc, ledger),
+                    // TO-22: a beacon promises nothing.
+                    Message::Timeout(Timeout { round: 0, .. }) => None,
+                    Message::Timeout(Timeout { round, bound, claim, voter, signature }) => {
+                        let statement = Statement::Timeout { round, claim, bound };
+                        let verifies = self.statement(voter, statement, &signature, ledger);
+                        match (verifies, own) {
+                            (false, true) => ledger.miss(UNVERIFIED),
+                            (false, false) => ledger.skip("timeouts that do not verify"),
+                            (true, _) => {}
+                        }
+                        verifies.then_some((voter, statement))
+                    }
+                    Message::Qc(qc) => {
+                        self.qc(&qc, ledger);
+                        None
+                    }
                     Message::Blocks(blocks) => {
-                        blocks.iter().for_each(|block| self.block(block, ledger))
+                        blocks.iter().for_each(|block| self.block(block, ledger));
+                        None
                     }
-                    Message::Timeout(_) => ledger.skip("timeouts, of which no two conflict"),
-                    Message::Request { .. } => ledger.skip("requests, which are not signed"),
+                    Message::Request { .. } => {
+                        ledger.skip("requests, which are not signed");
+                        None
+                    }
+                };
+                if let Some((signer, statement)) = signed.filter(|_| own) {
+                    self.history.mark_own(signer, statement, self.rules, ledger);
                 }
             }
             Entry::Final { block, proof } => {
@@ -159,13 +223,17 @@ impl Reader for Log {
 
     fn finish(&mut self, ledger: &mut Ledger) {
         ledger.set_changes = self.epochs.len() - 1;
+        self.history.judge(ledger);
     }
 
     fn begin_log(&mut self, rules: &str) -> Result<(), String> {
-        preset(rules).map(|rules| self.rules = rules)
+        self.rules = preset(rules)?;
+        self.history.is_lock_optional |= !self.rules.durable_lock;
+        Ok(())
     }
 
     fn blind_spots(&self) -> &'static [&'static str] {
-        &["the lock, and voting after a timeout, which depend on the order of signing"]
+        let order = &["voting after a timeout, as no entry is marked as its node's `own`"];
+        if self.history.knows_order() { &[] } else { order }
     }
 }
