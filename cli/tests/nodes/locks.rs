@@ -88,11 +88,18 @@ impl Log {
 #[test]
 fn the_lock_is_judged_in_any_order() {
     type Deed = fn(&mut Log, &Block);
-    let cases: [(Deed, &str); 4] = [
+    let cases: [(Deed, &str); 5] = [
         (|log, common| _ = log.vote(5, common, true, Some(2)), "no-violation"),
         (|log, common| _ = log.vote(5, common, true, Some(1)), "violated"),
         (|log, common| _ = log.vote(5, common, false, None), "violated"),
         (|log, common| log.time_out(2, common), "violated"),
+        (
+            |log, common| {
+                log.time_out(2, &log.net.block(1, common.id(), Vec::new(), 0));
+                log.time_out(2, common);
+            },
+            "violated",
+        ),
     ];
     for (deed, verdict) in cases {
         let mut log = Log::locked("hardened");

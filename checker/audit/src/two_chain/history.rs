@@ -78,7 +78,15 @@ impl History {
     ) {
         let first =
             || Signature { statement, epoch, place: Rc::clone(&ledger.place), owes_lock: false };
-        self.signed.entry(signer).or_default().entry(turn(statement)).or_insert_with(first);
+        let kept =
+            self.signed.entry(signer).or_default().entry(turn(statement)).or_insert_with(first);
+        // TC-18 allows a second timeout after a restart. The lower claim is the one to judge.
+        if let (Statement::Timeout { claim, .. }, Statement::Timeout { claim: held, .. }) =
+            (statement, kept.statement)
+            && claim.round < held.round
+        {
+            *kept = first();
+        }
     }
 
     /// TC-14 and TC-18: the log's node says that it has just signed this, which has been added.
@@ -103,10 +111,6 @@ impl History {
             )
         });
         ledger.judge(SIGNING_ORDER, violation);
-    }
-
-    pub(super) fn knows_order(&self) -> bool {
-        !self.last_own.is_empty()
     }
 
     pub(super) fn judge(&self, ledger: &mut Ledger) {

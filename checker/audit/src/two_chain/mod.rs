@@ -7,7 +7,7 @@ use quorate_core::{
     json::two_chain::SchemeName,
     two_chain::{
         Block, BlockId, Chain, FinalityError, Judge, Message, Name, ProofFile, Qc, Rules, Scheme,
-        Statement, Timeout, Vote,
+        Statement, Tc, Timeout, Vote,
     },
 };
 use serde::Deserialize;
@@ -113,6 +113,16 @@ impl Log {
     fn block(&mut self, block: &Block, ledger: &mut Ledger) {
         self.header(block, ledger);
         block.header().qc().inspect(|qc| self.qc(qc, ledger));
+        for &Tc { round, bound, ref votes } in block.header().tcs() {
+            for &(voter, claim, ref signature) in votes {
+                self.statement(
+                    voter,
+                    Statement::Timeout { round, claim, bound },
+                    signature,
+                    ledger,
+                );
+            }
+        }
     }
 
     /// Headers are compared without their signatures, which a relay may respell.
@@ -233,7 +243,6 @@ impl Reader for Log {
     }
 
     fn blind_spots(&self) -> &'static [&'static str] {
-        let order = &["voting after a timeout, as no entry is marked as its node's `own`"];
-        if self.history.knows_order() { &[] } else { order }
+        &["voting after a timeout, except among the entries that one log marks as its node's `own`"]
     }
 }
