@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::referee_of;
+use crate::runner::Trial;
 
 /// Conformance vectors of one protocol.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -112,11 +112,12 @@ impl VectorFile {
             {
                 return fault("must name rule sets that the file's `rule_sets` lists");
             }
-            if matches!(case.test, Test::Safety { .. }) && referee_of(&self.protocol).is_none() {
-                return fault("is of the kind `safety`, which its protocol does not have");
-            }
         }
-        Ok(())
+        Trial::all(std::slice::from_ref(self)).iter().try_for_each(|trial| {
+            trial
+                .check_safety_case()
+                .map_err(|cause| format!("case `{}` cannot be judged: {cause}", trial.case.id))
+        })
     }
 }
 

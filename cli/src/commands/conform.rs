@@ -18,7 +18,7 @@ use serde_json::json;
 use crate::{
     files::TextFile,
     junit::{self, Junit},
-    output::{Exit, Printer, plain},
+    output::{Exit, Printer, count, plain},
     saving::Saving,
     search_flags::{parse_time, progress_bar, stop_on_interrupt},
 };
@@ -259,6 +259,10 @@ fn print_summary(printer: Printer, report: &Report, verdict: &str) {
     lacking
         .iter()
         .for_each(|(lacks, count)| printer.line(format!("skipped for lack of {lacks}: {count}")));
+    if report.unknown_digests > 0 {
+        let digests = count(report.unknown_digests, "unknown digest");
+        printer.line(format!("not judged: {digests}, such as of blocks that the cases do not sign; `fuzz` judges those"));
+    }
     let why = report.problem.as_deref().or(report.interrupted.then_some("interrupted"));
     printer.line(why.map_or(verdict.into(), |why| format!("{verdict}: {why}")));
 }

@@ -82,14 +82,24 @@ pub fn run(arguments: &Arguments, printer: Printer) -> Result<Exit> {
     let bar = progress_bar(seeds.size_hint().0, &limits);
     let findings = fuzzer.run(seeds.map(move |run| first_seed.wrapping_add(run)), || bar.inc(1));
     bar.finish_and_clear();
-    let Findings { adapter, rules, runs, inputs, tally, failure, doubt } =
-        findings.map_err(|cause| {
-            miette!("`{}` cannot be started: {cause}", arguments.command[0].display())
-        })?;
+    let Findings {
+        adapter,
+        rules,
+        runs,
+        runs_among_peers,
+        inputs,
+        unjudged,
+        tally,
+        failure,
+        doubt,
+    } = findings.map_err(|cause| {
+        miette!("`{}` cannot be started: {cause}", arguments.command[0].display())
+    })?;
 
     if let Some((adapter, rules)) = adapter.as_ref().zip(rules.as_ref()) {
         printer.line(format!("{name} ({rules}), adapter: {}", adapter.escape_debug()));
     }
+    unjudged.into_iter().for_each(|what| printer.line(format!("not judged: {what}")));
     let figures = format!(
         "{} ({}, {})",
         count(runs, "run"),
@@ -102,7 +112,9 @@ pub fn run(arguments: &Arguments, printer: Printer) -> Result<Exit> {
         "adapter": adapter,
         "seed": first_seed.to_string(),
         "runs": runs,
+        "runs_among_peers": runs_among_peers,
         "inputs": inputs,
+        "unjudged": unjudged,
         "completions": tally.completions,
         "guards": tally.guards,
     });

@@ -159,5 +159,8 @@ fn what_fuzz_cannot_do_is_refused() {
     fuzz(&desk, "fast-sync", &told("")).exits(2).says("cannot be fuzzed");
     fuzz(&desk, "two-chain --set rounds=9", &told("")).exits(2).says("rounds");
     fuzz(&desk, "spine --runs 1 --shard 1/2", &told("")).exits(3).says("no run");
+    fuzz(&desk, "commit-reveal --runs 1 --progress", &told(""))
+        .exits(3)
+        .says("no run had honest peers");
     desk.run("fuzz spine -- ./no-such-adapter").exits(2).says("cannot be started");
 }

@@ -59,7 +59,11 @@ pub struct Findings {
     pub rules: Option<String>,
     /// Those that ran to their end.
     pub runs: u64,
+    /// Those of them in which the node had honest peers.
+    pub runs_among_peers: u64,
     pub inputs: u64,
+    /// What the adapter gives no means to judge.
+    pub unjudged: Option<&'static str>,
     pub tally: Tally,
     pub failure: Option<Failure>,
     /// Why the absence of a failure means little.
@@ -111,6 +115,14 @@ impl Fuzzer<'_> {
                 let mut findings = lock(&findings);
                 findings.tally.add(&played.tally);
                 findings.inputs += played.inputs;
+                let is_of_writes = |sides: &mut Sides| {
+                    !guests.controls_storage && sides.guard.name.ends_with("written")
+                };
+                if findings.tally.guards.extract_if(.., is_of_writes).count() > 0 {
+                    findings.unjudged = Some(
+                        "whether the node writes before it signs, which needs `control_storage`",
+                    );
+                }
                 if let Some(stop) = self.limits.cut_short().or(played.stop)
                     && (stop == Stop::Interrupted || played.failure.is_none())
                 {
@@ -124,6 +136,7 @@ impl Fuzzer<'_> {
                     break;
                 }
                 findings.runs += 1;
+                findings.runs_among_peers += u64::from(!is_alone(seed));
                 ended();
             }
             processes.iter().for_each(|process| process.borrow_mut().finish());
@@ -245,12 +258,15 @@ impl Fuzzer<'_> {
         }
     }
 
-    fn doubt(&self, Findings { runs, tally, .. }: &Findings) -> Option<String> {
+    fn doubt(&self, Findings { runs, runs_among_peers, tally, .. }: &Findings) -> Option<String> {
         let is_unseen =
-            |name| tally.guards.iter().all(|one| one.guard.name != name || one.allowed == 0);
+            |name| tally.guards.iter().any(|one| one.guard.name == name && one.allowed == 0);
         let owed = self.target().0.owed.iter().find(|(guard, _)| is_unseen(*guard));
         match owed {
             _ if *runs == 0 => Some("this shard has no run".into()),
+            _ if *runs_among_peers == 0 && (self.owes_progress || self.seats > 1) => {
+                Some("no run had honest peers, which --progress and --seats need".into())
+            }
             _ if tally.unknown_digests > 0 => Some(
                 "the node has no key, so its own blocks were not judged: declare `own_key`".into(),
             ),
@@ -264,8 +280,9 @@ fn vector_file(Under { protocol, rules, switches }: &Under, case: Case<Test<Valu
     VectorFile { version, protocol: protocol.clone(), rule_sets, cases: vec![case] }.to_text()
 }
 
+/// Multiples of the golden ratio spread the other runs evenly over any shard.
 fn is_alone(seed: u64) -> bool {
-    seed % 4 != 3
+    seed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 62 != 3
 }
 
 fn lock<T>(shared: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {

@@ -27,8 +27,6 @@ const SAFETY: &str = "safety";
 const PROGRESS: &str = "progress";
 /// The adversary's moves against each of the adapter's nodes in a round.
 const MOVES: u32 = 6;
-/// Each message is carried to every node, so a flood would never end.
-const MOST_OUTPUTS: usize = 100_000;
 /// A clock cannot be set back through an adapter, and a far jump would fire a timer for each round.
 const JUMP_ROUNDS: u32 = 8;
 
@@ -45,7 +43,6 @@ pub(crate) struct Table {
     guests: BTreeMap<Node, Guest>,
     references: BTreeMap<Node, Reference>,
     clocks: BTreeMap<Node, Millis>,
-    outputs: usize,
     failure: Option<(Node, Misdeed)>,
 }
 
@@ -118,7 +115,6 @@ impl Table {
             under: guests.under.clone(),
             references: BTreeMap::new(),
             clocks: BTreeMap::new(),
-            outputs: 0,
             arena,
             layout,
             dice,
@@ -173,14 +169,7 @@ impl Table {
         if watched.referee.tally.completions > completions {
             *progressed_at = now;
         }
-        self.outputs += outputs.as_ref().map_or(0, Vec::len);
-        let flood = format!("floods the run with more than {MOST_OUTPUTS} outputs");
-        outputs
-            .and_then(|all| {
-                (self.outputs <= MOST_OUTPUTS).then_some(all).ok_or(Misdeed::Adapter(flood))
-            })
-            .map_err(|misdeed| self.failure = Some((address, misdeed)))
-            .unwrap_or_default()
+        outputs.map_err(|misdeed| self.failure = Some((address, misdeed))).unwrap_or_default()
     }
 
     /// A fault of the node's own. A disk that is down is soon mended, by itself or by a restart.

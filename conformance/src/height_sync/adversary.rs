@@ -20,7 +20,8 @@ use crate::{
     referee::read,
 };
 
-pub(super) const TARGET: Target = Target { arena, owed: &[("quorum", "confirmed a height")] };
+pub(super) const TARGET: Target =
+    Target { arena, owed: &[("quorum", "confirmed a height"), ("own_tip", "signed a tip")] };
 
 const BLOCK_MS: Millis = 10_000;
 const FRESHNESS_MS: u32 = 25_000;

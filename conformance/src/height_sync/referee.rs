@@ -91,10 +91,12 @@ impl Judges for Judge {
     }
 
     fn guards(&self) -> Vec<Guard> {
-        ALL.iter()
-            .copied()
-            .filter(|guard| *guard != FRESH || self.setup.rules().strict_time)
-            .collect()
+        let is_ruled = |guard: &Guard| match *guard {
+            FRESH => self.setup.rules().strict_time,
+            OWN_TIP | OWN_TIME => self.address.is_some(),
+            _ => true,
+        };
+        ALL.iter().copied().filter(is_ruled).collect()
     }
 
     fn judge(&mut self, _: Moment, input: Input, outputs: Vec<Output>, tally: &mut Tally) {

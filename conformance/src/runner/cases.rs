@@ -6,7 +6,7 @@ use super::{Failure, Misdeed, Process, Trial, Watched, compare, rule_texts};
 use crate::{
     Step, Test,
     messages::{Called, Hello, Request, Stepped, Under},
-    referee::Referee,
+    referee::{Referee, Tally},
     referee_of,
 };
 
@@ -27,13 +27,10 @@ struct Place<'a> {
 }
 
 impl Trial<'_> {
-    pub fn is_steps(&self) -> bool {
-        matches!(self.case.test, Test::Steps { .. } | Test::Safety { .. })
-    }
-
     /// Whether it is a step sequence or a decision of a safety kernel.
     pub fn bears_on_safety(&self) -> bool {
-        self.is_steps() || self.case.needs.iter().any(|need| need == "decide")
+        self.case.test.node_and_inputs().is_some()
+            || self.case.needs.iter().any(|need| need == "decide")
     }
 
     /// What it needs and does not have.
@@ -81,7 +78,7 @@ impl Trial<'_> {
                 })
             }
             Test::Steps { node, steps } => self.run_steps(process, node, steps),
-            Test::Safety { .. } => self.judge_safety(process, &mut 0),
+            Test::Safety { .. } => self.judge_safety(process, &mut Tally::default()),
         }
     }
 
@@ -139,11 +136,18 @@ impl Trial<'_> {
         Err(Fault { failure: failure.into(), is_adapters })
     }
 
-    /// Adds to `judged` the number of things that the node did under a guard.
+    /// Refuses a case of the kind `safety` that no referee can read.
+    pub(crate) fn check_safety_case(&self) -> Result<(), String> {
+        let Test::Safety { node, inputs } = &self.case.test else { return Ok(()) };
+        let mut referee = self.referee(node)?;
+        inputs.iter().try_for_each(|input| referee.follow(input, &[]))
+    }
+
+    /// Adds what the referee has counted to `tally`.
     pub(super) fn judge_safety(
         &self,
         process: &mut Process,
-        judged: &mut u64,
+        tally: &mut Tally,
     ) -> Result<(), Fault> {
         let Some((node, inputs)) = self.case.test.node_and_inputs() else { return Ok(()) };
         let referee = self.referee(node).map_err(|cause| {
@@ -152,7 +156,7 @@ impl Trial<'_> {
         })?;
         let mut watched = Watched::new(referee, &self.under(), node.clone());
         let outcome = watched.replay(process, inputs);
-        *judged += watched.referee.tally.judged;
+        tally.add(&watched.referee.tally);
         outcome.map_err(|misdeed| {
             let rule = watched.referee.tally.breach.as_ref().map(|one| one.guard.rule.to_owned());
             let failure = Failure {

@@ -23,7 +23,7 @@ pub use report::{CaseReport, Failure, Report, Status};
 pub use selection::{Pattern, Trial};
 pub(crate) use watched::{Misdeed, Watched};
 
-use crate::messages::Hello;
+use crate::{Test, messages::Hello, referee::Tally};
 use cases::Fault;
 
 pub struct Runner<'a> {
@@ -48,12 +48,14 @@ impl Runner<'_> {
             Err(problem) => return Ok(self.conclude(report, Some(problem))),
         };
         report.adapter = Some(hello.name.clone());
-        let mut judged = BTreeMap::new();
+        let mut judged = BTreeMap::<_, Tally>::new();
         for trial in trials {
             let lacks = trial.lacks(&hello, self.is_safety_only);
             let fault = match &mut process {
                 _ if lacks.is_some() => None,
-                Ok(process) if self.is_safety_only && trial.is_steps() => {
+                Ok(process)
+                    if self.is_safety_only && matches!(trial.case.test, Test::Steps { .. }) =>
+                {
                     let judged = judged.entry(&trial.file.protocol).or_default();
                     trial.judge_safety(process, judged).err()
                 }
@@ -74,11 +76,14 @@ impl Runner<'_> {
         }
         let problem = process.map(|mut process| process.finish()).err();
         let mut report = self.conclude(report, problem);
-        if let Some((protocol, _)) = judged.iter().find(|(_, count)| **count == 0)
+        report.unknown_digests = judged.values().map(|tally| tally.unknown_digests).sum();
+        if let Some((protocol, _)) = judged.iter().find(|(_, tally)| tally.judged == 0)
             && !report.failed()
             && !report.interrupted
         {
-            report.problem = Some(format!("the node signed nothing in any case of {protocol}"));
+            report.problem = Some(format!(
+                "the node signed nothing and completed nothing in any case of {protocol}"
+            ));
         }
         Ok(report)
     }

@@ -38,6 +38,8 @@ pub(crate) struct Process {
     requests: Option<Sender<String>>,
     lines: Receiver<io::Result<Vec<u8>>>,
     sent: u64,
+    /// That of the last answer, in bytes.
+    pub(super) last_length: u64,
     timeout: Duration,
     interrupted: Arc<AtomicBool>,
 }
@@ -85,7 +87,15 @@ impl Process {
             std::iter::from_fn(|| read_line(&mut stdout).transpose())
                 .try_for_each(|line| read.send(line))
         });
-        Ok(Self { child, requests: Some(requests), lines, sent: 0, timeout, interrupted })
+        Ok(Self {
+            child,
+            requests: Some(requests),
+            lines,
+            sent: 0,
+            last_length: 0,
+            timeout,
+            interrupted,
+        })
     }
 
     /// The error says what the adapter did instead of answering.
@@ -96,6 +106,7 @@ impl Process {
         // If the adapter has closed its input, waiting for its answer tells why.
         self.requests.iter().for_each(|requests| _ = requests.send(line.clone() + "\n"));
         let line = self.next_line()?;
+        self.last_length = line.len() as u64;
         let shown = || {
             format!(
                 "{:.200}",

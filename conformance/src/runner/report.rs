@@ -79,6 +79,8 @@ pub struct Report {
     /// Why the run as a whole failed, if it did.
     pub problem: Option<String>,
     pub interrupted: bool,
+    /// Where safety alone is judged: how often the node wanted to sign something that could not be told.
+    pub unknown_digests: u64,
     pub cases: Vec<CaseReport>,
 }
 

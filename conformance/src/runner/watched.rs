@@ -10,6 +10,10 @@ use crate::{
     referee::{Breach, Referee},
 };
 
+/// The most that one node may answer. All of it is kept, judged, and carried to other nodes.
+const MOST_MIB: u64 = 64;
+const MOST_OUTPUTS: usize = 100_000;
+
 #[derive(Clone, Debug)]
 pub(crate) enum Misdeed {
     Breach(Breach),
@@ -33,11 +37,13 @@ pub(crate) struct Watched {
     pub(crate) referee: Referee,
     /// Each input with its outputs.
     pub(crate) history: Vec<(Value, Vec<Value>)>,
+    bytes: u64,
+    outputs: usize,
 }
 
 impl Watched {
     pub(crate) fn new(referee: Referee, under: &Under, node: Value) -> Self {
-        Self { under: under.clone(), node, referee, history: Vec::new() }
+        Self { under: under.clone(), node, referee, history: Vec::new(), bytes: 0, outputs: 0 }
     }
 
     pub(crate) fn start(&mut self, process: &mut Process) -> Result<(), Misdeed> {
@@ -55,6 +61,13 @@ impl Watched {
         let answer = process.ask(Request::Input { input: input.clone() });
         let (input, outputs) = self.history.push_mut((input, Vec::new()));
         *outputs = answer.map(|stepped: Stepped| stepped.outputs).map_err(Misdeed::Adapter)?;
+        (self.bytes, self.outputs) =
+            (self.bytes + process.last_length, self.outputs + outputs.len());
+        if self.bytes > MOST_MIB << 20 || self.outputs > MOST_OUTPUTS {
+            let did =
+                format!("floods: one node has given over {MOST_OUTPUTS} outputs or {MOST_MIB} MiB");
+            return Err(Misdeed::Adapter(did));
+        }
         self.referee.follow(input, outputs).map_err(Misdeed::Adapter)?;
         self.referee.tally.breach.clone().map_or(Ok(outputs), |breach| Err(Misdeed::Breach(breach)))
     }
@@ -75,14 +88,14 @@ impl Watched {
 
     /// A numbered line for each of the last inputs, and under it a line for each of its first outputs.
     pub(crate) fn story(&self) -> Vec<String> {
-        const MOST_INPUTS: usize = 40;
-        const MOST_OUTPUTS: usize = 12;
+        const INPUTS_TOLD: usize = 40;
+        const OUTPUTS_TOLD: usize = 12;
         let told = |((input, outputs), number): (&(Value, Vec<Value>), usize)| {
-            let outputs = outputs.iter().take(MOST_OUTPUTS);
+            let outputs = outputs.iter().take(OUTPUTS_TOLD);
             let outputs = outputs.map(|output| format!("\n     => {}", self.referee.tell(output)));
             format!("{number:3}. {}{}", self.referee.tell(input), outputs.collect::<String>())
         };
-        let earlier = self.history.len().saturating_sub(MOST_INPUTS);
+        let earlier = self.history.len().saturating_sub(INPUTS_TOLD);
         self.history.iter().zip(1..).skip(earlier).map(told).collect()
     }
 }

@@ -6,8 +6,8 @@ use quorate_adapter::two_chain::SchemeName;
 use quorate_core::{
     bytes::{Bytes, Hash},
     two_chain::{
-        Block, BlockId, Chain, Claim, Domains, Equivocation, Extension, Header, Qc, Rules,
-        SignedVote, Statement, Tc, Vote,
+        Block, BlockId, Chain, Claim, Domains, Equivocation, Extension, Header, Message, Name, Qc,
+        Rules, SignedVote, Statement, Tc, Timeout, Vote,
     },
 };
 use quorate_harness::two_chain::{Bounds, Keys, Roles, Testnet, name};
@@ -123,6 +123,37 @@ impl Forge {
     pub(crate) fn vote_for(&self, node: Node, Claim { round, block }: Claim) -> Vote {
         let signature = self.sign(node, Statement::Vote { round, block });
         Vote { height: block.height(), block, round, voter: name(node), signature }
+    }
+}
+
+/// Each vote and timeout in a message, alone or in a certificate, with its signer.
+pub(crate) fn statements(message: &Message) -> Vec<(Name, Statement, &Bytes)> {
+    fn of_qc(qc: &Qc) -> impl Iterator<Item = (Name, Statement, &Bytes)> {
+        let vote = Statement::Vote { round: qc.round, block: qc.block };
+        qc.signatures.iter().map(move |(voter, signature)| (*voter, vote, signature))
+    }
+    fn of_tc(Tc { round, bound, votes }: &Tc) -> impl Iterator<Item = (Name, Statement, &Bytes)> {
+        let timeout =
+            |claim: &Claim| Statement::Timeout { round: *round, claim: *claim, bound: *bound };
+        votes.iter().map(move |(voter, claim, signature)| (*voter, timeout(claim), signature))
+    }
+    match message {
+        &Message::Vote(Vote { round, block, voter, ref signature, .. }) => {
+            vec![(voter, Statement::Vote { round, block }, signature)]
+        }
+        &Message::Timeout(Timeout { round, bound, claim, voter, ref signature }) => {
+            vec![(voter, Statement::Timeout { round, claim, bound }, signature)]
+        }
+        Message::Qc(qc) => of_qc(qc).collect(),
+        Message::Blocks(blocks) => {
+            let headers = blocks.iter().map(|block| block.header());
+            headers
+                .flat_map(|one| {
+                    one.qc().into_iter().flat_map(of_qc).chain(one.tcs().flat_map(of_tc))
+                })
+                .collect()
+        }
+        Message::Request { .. } => Vec::new(),
     }
 }
 

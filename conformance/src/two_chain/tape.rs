@@ -6,12 +6,12 @@ use quorate_adapter::two_chain::{Driver, Input, NodeConfig, Output};
 use quorate_core::{
     Millis,
     bytes::Bytes,
-    two_chain::{BlockId, Message, Name, Qc, Record, Scheme, Setup, Statement, Wire},
+    two_chain::{BlockId, Message, Name, Record, Scheme, Setup, Statement, Wire},
 };
 use quorate_harness::two_chain::{Follower, Keys, name};
 use quorate_spec::Node;
 
-use super::{Case, Forge, watched::Watched};
+use super::{Case, Forge, forge::statements, watched::Watched};
 use crate::{
     Basis, Step,
     authoring::{rule_ids, without_mends},
@@ -37,10 +37,6 @@ pub(crate) struct Tape {
     needs_full_certificates: bool,
     /// The first step whose outputs the rules do not fix.
     pub(crate) unfixed_from: Option<usize>,
-}
-
-fn signatures(qc: &Qc) -> impl Iterator<Item = (u32, BlockId, Name, &Bytes)> {
-    qc.signatures.iter().map(|(voter, signature)| (qc.round, qc.block, *voter, signature))
 }
 
 impl Tape {
@@ -139,17 +135,10 @@ impl Tape {
     }
 
     fn note(&mut self, message: &Message) {
-        let votes: Vec<_> = match message {
-            Message::Vote(one) => vec![(one.round, one.block, one.voter, &one.signature)],
-            Message::Qc(qc) => signatures(qc).collect(),
-            Message::Blocks(all) => {
-                all.iter().filter_map(|one| one.header().qc()).flat_map(signatures).collect()
-            }
-            _ => return,
-        };
-        for (round, block, voter, signature) in votes {
+        for (voter, statement, signature) in statements(message) {
+            let Statement::Vote { block, .. } = statement else { continue };
             let (forge, shown) = (&self.forge, self.shown.entry(block).or_default());
-            let digest = Statement::Vote { round, block }.digest(&forge.chain);
+            let digest = statement.digest(&forge.chain);
             let is_valid = |key: &Bytes| forge.keys.verify(&key.0, &digest, &signature.0);
             if !shown.contains(&(voter, signature.clone()))
                 && forge.chain.key(voter).is_some_and(is_valid)

@@ -22,7 +22,7 @@ use quorate_harness::{
 use quorate_spec::{Node, NodeSet};
 use serde_json::{Value, json};
 
-use super::{Forge, TestKeys, keyring::Keyring, referee::Output};
+use super::{Forge, TestKeys, forge::statements, keyring::Keyring, referee::Output};
 use crate::{
     fuzz::arena::{Arena, Dice, Layout, Seat, Target, Terms},
     referee::read,
@@ -176,19 +176,20 @@ impl Adversary {
     }
 
     fn learn(&mut self, Seat { address, node }: Seat, message: Message) {
-        let (statement, signature) = match message {
-            Message::Vote(one) => {
-                (Statement::Vote { round: one.round, block: one.block }, one.signature)
+        match &message {
+            Message::Blocks(blocks) => blocks.iter().for_each(|block| self.add(block)),
+            Message::Vote(_) | Message::Timeout(_) => {
+                for (_, statement, signature) in statements(&message) {
+                    self.keyring.learn(
+                        node,
+                        statement.digest(&self.keyring.forge.chain),
+                        signature,
+                    );
+                    self.note(address, statement);
+                }
             }
-            Message::Timeout(one) => (
-                Statement::Timeout { round: one.round, claim: one.claim, bound: one.bound },
-                one.signature,
-            ),
-            Message::Blocks(blocks) => return blocks.iter().for_each(|block| self.add(block)),
-            _ => return,
-        };
-        self.keyring.learn(node, statement.digest(&self.keyring.forge.chain), &signature);
-        self.note(address, statement);
+            _ => {}
+        }
     }
 
     fn note(&mut self, address: Node, statement: Statement) {

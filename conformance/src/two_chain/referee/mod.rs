@@ -17,6 +17,7 @@ use quorate_spec::two_chain::guards as spec;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::forge::statements;
 use crate::referee::{Check, Guard, Judges, Moment, Tally, read};
 use guards::*;
 use shown::{Known, Shown};
@@ -24,6 +25,8 @@ use signing::Signed;
 
 /// A timeout that waits for its write is sought among so many rounds.
 const TIMEOUTS_SOUGHT: u32 = 256;
+/// Seeking a digest in vain takes milliseconds, so it is given up after so many.
+const MOST_UNKNOWN: u64 = 128;
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -47,6 +50,8 @@ pub(crate) struct Judge {
     now: Millis,
     shown: Shown,
     signed: Signed,
+    /// What it has been shown under its own name. That is not its deed if it passes it on in a certificate.
+    echoes: HashSet<Statement>,
     last_final: BlockId,
     /// The last round in which the disk worked.
     written_in: u32,
@@ -74,11 +79,21 @@ impl Judges for Judge {
             return Err("its chain changes its set".into());
         }
         let root = signed_header(&last_final, scheme).map_err(|cause| cause.to_string())?;
-        let (signed, held, verdicts) = Default::default();
+        let (signed, echoes, held, verdicts) = Default::default();
         let (shown, last_final) = (Shown::new(chain, rules, scheme, &root), root.id());
         let (now, approved) = (now_ms, [last_final].into());
-        let judge =
-            Self { name, now, shown, signed, last_final, written_in: 0, held, verdicts, approved };
+        let judge = Self {
+            name,
+            now,
+            shown,
+            signed,
+            echoes,
+            last_final,
+            written_in: 0,
+            held,
+            verdicts,
+            approved,
+        };
         Ok(Self { written_in: judge.round(), ..judge })
     }
 
@@ -88,6 +103,9 @@ impl Judges for Judge {
 
     fn judge(&mut self, at: Moment, input: Input, outputs: Vec<Output>, tally: &mut Tally) {
         let offered = self.take(at, input);
+        let echoes: Vec<_> =
+            offered.iter().flat_map(|one| self.own_statements(one, false)).collect();
+        self.echoes.extend(echoes);
         if at.disk_works() {
             self.written_in = self.round();
         }
@@ -96,8 +114,14 @@ impl Judges for Judge {
         for output in outputs {
             match output {
                 Output::Send { message_type, bytes: Some(bytes) } => {
-                    let message = self.message(message_type, &bytes);
-                    message.inspect(|one| self.hear(at, one, &mut statements, &mut built));
+                    let Some(message) = self.message(message_type, &bytes) else { continue };
+                    let is_prompt = matches!(message, Message::Vote(_) | Message::Timeout(_));
+                    statements.extend(
+                        self.own_statements(&message, is_prompt)
+                            .into_iter()
+                            .map(|one| (one, is_prompt)),
+                    );
+                    built.extend(self.hear(at, &message, offered.as_ref()));
                 }
                 Output::Final { blocks } => finals.extend(blocks),
                 Output::UnknownDigest { digest } => digests.push(digest),
@@ -105,9 +129,10 @@ impl Judges for Judge {
             }
         }
         for digest in digests {
-            let meant = self.statement_of(digest);
+            let is_sought = tally.unknown_digests < MOST_UNKNOWN;
+            let meant = is_sought.then(|| self.statement_of(digest)).flatten();
             tally.unknown_digests += u64::from(meant.is_none());
-            statements.extend(meant);
+            statements.extend(meant.map(|one| (one, true)));
         }
         self.judge_signing(at, statements, built, tally);
         finals.into_iter().for_each(|block| self.judge_final(block, tally));
@@ -194,39 +219,34 @@ impl Judge {
         new
     }
 
-    /// Sorts out what the node has signed in a message of its own.
-    fn hear(
-        &mut self,
-        at: Moment,
-        message: &Message,
-        statements: &mut Vec<Statement>,
-        built: &mut Vec<BlockId>,
-    ) {
-        let new = self.learn(at, message);
-        let is_own = |signer, digest, signature| {
-            Some(signer) == self.name && self.shown.is_signed(signer, &digest, signature)
+    /// The node's valid votes and timeouts in a message, which have appeared nowhere before.
+    fn own_statements(&self, message: &Message, is_prompt: bool) -> Vec<Statement> {
+        let is_own = |(signer, statement, signature): &(Name, Statement, &Bytes)| {
+            Some(*signer) == self.name
+                && !self.signed.statements.contains(statement)
+                && (is_prompt || !self.echoes.contains(statement))
+                && self.shown.is_signed(*signer, &statement.digest(&self.shown.chain), signature)
         };
-        built.extend(new.into_iter().filter(|id| {
-            let block = &self.shown.blocks[id].block;
-            is_own(block.header().producer, block.header().digest(), block.signature())
-        }));
-        let (statement, signer, signature) = match message {
-            Message::Vote(one) => {
-                (Statement::Vote { round: one.round, block: one.block }, one.voter, &one.signature)
-            }
-            Message::Timeout(one) => (
-                Statement::Timeout { round: one.round, claim: one.claim, bound: one.bound },
-                one.voter,
-                &one.signature,
-            ),
-            Message::Qc(qc) => {
-                self.held.entry(qc.claim()).or_insert(at.step);
-                return;
-            }
-            _ => return,
-        };
-        let is_signed = is_own(signer, statement.digest(&self.shown.chain), signature);
-        statements.extend(is_signed.then_some(statement));
+        statements(message).into_iter().filter(is_own).map(|(_, statement, _)| statement).collect()
+    }
+
+    /// Learns from a message of the node's, and returns the blocks that it has built.
+    fn hear(&mut self, at: Moment, message: &Message, offered: Option<&Message>) -> Vec<BlockId> {
+        let mut built = self.learn(at, message);
+        built.retain(|id| {
+            let (block, header) =
+                (&self.shown.blocks[id].block, self.shown.blocks[id].block.header());
+            Some(header.producer) == self.name
+                && self.shown.is_signed(header.producer, &header.digest(), block.signature())
+        });
+        // A node may pass on a QC that it does not keep.
+        if let Message::Qc(qc) = message
+            && !matches!(offered, Some(Message::Qc(given)) if given.claim() == qc.claim())
+            && self.shown.is_certified(qc.claim())
+        {
+            self.held.entry(qc.claim()).or_insert(at.step);
+        }
+        built
     }
 
     /// What a node without its key has wanted to sign, unless that is a block.

@@ -1,12 +1,15 @@
 //! Holds a node's votes, timeouts and blocks against what it has signed before.
 
-use std::collections::HashSet;
+use std::{
+    collections::{BTreeMap, HashSet},
+    ops::RangeBounds,
+};
 
 use quorate_core::two_chain::{Block, BlockId, Claim, Statement};
 use quorate_spec::two_chain::guards as spec;
 
 use super::{Judge, Known, guards::*, name_of};
-use crate::referee::{Check, Moment, Tally};
+use crate::referee::{Check, Guard, Moment, Tally};
 
 /// TO-23: from this age of its last final block on, a node may drop a QC that it has held.
 const LONG_STALL: u32 = 128;
@@ -15,43 +18,62 @@ const LONG_STALL: u32 = 128;
 #[derive(Default)]
 pub(super) struct Signed {
     /// A node may send any of these again, at any time.
-    statements: HashSet<Statement>,
-    voted: u32,
+    pub(super) statements: HashSet<Statement>,
+    /// For each round in which it has voted: its lock after that vote alone.
+    votes: BTreeMap<u32, u32>,
     timed_out: u32,
     proposed: u32,
-    lock: u32,
 }
 
 impl Signed {
+    fn voted(&self) -> u32 {
+        self.votes.last_key_value().map_or(0, |(round, _)| *round)
+    }
+
     fn round(&self) -> u32 {
-        self.voted.max(self.timed_out)
+        self.voted().max(self.timed_out)
+    }
+
+    fn lock(&self, rounds: impl RangeBounds<u32>) -> u32 {
+        self.votes.range(rounds).map(|(_, lock)| *lock).max().unwrap_or(0)
     }
 }
 
+/// A signature that first appears in a certificate may be older than what the node has sent since.
+fn binding(mut checks: Vec<Check>, is_prompt: bool) -> Vec<Check> {
+    let is_of_order =
+        |guard: &Guard| [LATER_ROUND, OPEN_ROUND, QUIET, TIMEOUT_ORDER].contains(guard);
+    checks.retain(|(guard, _)| is_prompt || !is_of_order(guard));
+    checks
+}
+
 impl Judge {
+    /// Each statement comes with whether it is a message of its own.
     pub(super) fn judge_signing(
         &mut self,
         at: Moment,
-        mut statements: Vec<Statement>,
+        mut statements: Vec<(Statement, bool)>,
         mut built: Vec<BlockId>,
         tally: &mut Tally,
     ) {
         built.sort_by_key(|id| self.shown.blocks[id].round);
         built.into_iter().for_each(|block| self.judge_block(block, tally));
         // No other order is lawful, so a node that kept the rules has signed in this one.
-        statements.sort_by_key(|statement| match *statement {
-            Statement::Vote { round, .. } => (round, false),
-            Statement::Timeout { round, .. } => (round, true),
+        statements.sort_by_key(|&(statement, is_prompt)| match statement {
+            Statement::Vote { round, .. } => (round, false, !is_prompt),
+            Statement::Timeout { round, .. } => (round, true, !is_prompt),
         });
-        for statement in statements {
+        for (statement, is_prompt) in statements {
             match statement {
                 // TO-22: a timeout of round 0 is a beacon, and promises nothing.
                 Statement::Timeout { round: 0, .. } => {}
                 _ if !self.signed.statements.insert(statement) => {}
                 Statement::Vote { round, block } => {
-                    self.judge_vote(at, Claim { round, block }, tally)
+                    self.judge_vote(at, Claim { round, block }, is_prompt, tally)
                 }
-                Statement::Timeout { round, claim, .. } => self.judge_timeout(round, claim, tally),
+                Statement::Timeout { round, claim, .. } => {
+                    self.judge_timeout(round, claim, is_prompt, tally)
+                }
             }
         }
     }
@@ -67,15 +89,26 @@ impl Judge {
         self.signed.proposed = *round;
     }
 
-    fn judge_vote(&mut self, at: Moment, Claim { round, block }: Claim, tally: &mut Tally) {
+    fn judge_vote(
+        &mut self,
+        at: Moment,
+        Claim { round, block }: Claim,
+        is_prompt: bool,
+        tally: &mut Tally,
+    ) {
         let known = self.shown.blocks.get(&block).filter(|known| known.round == round);
         let checks = known.map_or(vec![(VALID_BRANCH, false)], |known| self.vote_checks(at, known));
-        tally.did(&checks, format!("votes for {} in round {round}", name_of(block)));
+        tally.did(
+            &binding(checks, is_prompt),
+            format!("votes for {} in round {round}", name_of(block)),
+        );
         let qc = known.and_then(|known| known.block.header().qc()).map(|qc| qc.claim());
-        qc.into_iter().for_each(|claim| _ = self.held.entry(claim).or_insert(at.step));
-        self.signed.lock =
-            spec::lock_after(self.shown.rules, self.signed.lock, qc.map(|qc| qc.round));
-        self.signed.voted = round;
+        qc.filter(|_| is_prompt)
+            .into_iter()
+            .for_each(|claim| _ = self.held.entry(claim).or_insert(at.step));
+        self.signed
+            .votes
+            .insert(round, spec::lock_after(self.shown.rules, 0, qc.map(|qc| qc.round)));
     }
 
     pub(super) fn note_unvoted(&self, at: Moment, block: &Block, tally: &mut Tally) {
@@ -94,8 +127,11 @@ impl Judge {
         let mut open = shown.ancestry(block.id()).take_while(is_uncertified);
         let mut checks = validity(header, *verdict);
         checks.extend([
-            (ONE_VOTE, signed.voted != round),
-            (LATER_ROUND, spec::may_vote_in(signed.voted, round, signed.voted == round)),
+            (ONE_VOTE, !signed.votes.contains_key(&round)),
+            (
+                LATER_ROUND,
+                spec::may_vote_in(signed.voted(), round, signed.votes.contains_key(&round)),
+            ),
             (OPEN_ROUND, spec::may_vote_in(signed.timed_out, round, false)),
             (VOTE_WRITTEN, at.may_have_written(*since)),
             (APPROVED, open.all(|one| self.approved.contains(&one.block.id()))),
@@ -108,11 +144,13 @@ impl Judge {
                 || self.holds_rival(known, header.previous)
                 || self.surely_held(known).any(|held| held.block.height() > block.id().height());
             checks.push((NO_QC_PASSED, !is_passed));
-            checks
-                .push((LOCK_WITHOUT_QC, spec::respects_lock(rules, signed.lock, certified, None)));
+            checks.push((
+                LOCK_WITHOUT_QC,
+                spec::respects_lock(rules, signed.lock(..round), certified, None),
+            ));
             return checks;
         };
-        checks.push((LOCK, spec::respects_lock(rules, signed.lock, qc, tc)));
+        checks.push((LOCK, spec::respects_lock(rules, signed.lock(..round), qc, tc)));
         if header.is_quiet() {
             checks.push((QUIET, spec::is_quiet(signed.round(), qc)));
         } else {
@@ -146,21 +184,23 @@ impl Judge {
         })
     }
 
-    fn judge_timeout(&mut self, round: u32, claim: Claim, tally: &mut Tally) {
+    fn judge_timeout(&mut self, round: u32, claim: Claim, is_prompt: bool, tally: &mut Tally) {
         let Self { shown, signed, .. } = self;
         // An unbound timeout does not name the block.
         let is_meant = |one: &&Claim| {
             one.round == claim.round && [one.block, BlockId::ZERO].contains(&claim.block)
         };
         let is_backed = shown.voters.keys().filter(is_meant).any(|one| shown.is_certified(*one));
-        let checks = [
+        let checks = vec![
             (TIMEOUT_ORDER, spec::may_time_out(signed.round(), round, claim.round)),
-            (CLAIMS_LOCK, spec::may_claim(signed.lock, claim.round)),
+            (CLAIMS_LOCK, spec::may_claim(signed.lock(..=round), claim.round)),
             (CLAIM_BACKED, claim.round == 0 || is_backed),
             (TIMEOUT_WRITTEN, round <= self.written_in.max(signed.round())),
         ];
-        tally
-            .did(&checks, format!("times out round {round} with a claim of round {}", claim.round));
-        signed.timed_out = round;
+        tally.did(
+            &binding(checks, is_prompt),
+            format!("times out round {round} with a claim of round {}", claim.round),
+        );
+        signed.timed_out = signed.timed_out.max(round);
     }
 }
