@@ -233,10 +233,10 @@ impl Fuzzer<'_> {
                 let mut again = guests.watched(node.clone());
                 let misdeed = again.replay(&mut guests.processes[0].borrow_mut(), inputs).err()?;
                 is_usable = matches!(misdeed, Misdeed::Breach(_));
-                matches!(&misdeed, Misdeed::Breach(one) if one.guard == breach.guard).then(|| {
-                    (message, watched) = (misdeed.to_string(), again);
-                    watched.history.len()
-                })
+                // A long run may leave open which guard is at fault, and a short one settles that.
+                let Misdeed::Breach(breach) = &misdeed else { return None };
+                (guard, message, watched) = (Some(breach.guard), misdeed.to_string(), again);
+                Some(watched.history.len())
             });
         }
         let covers = Vec::from_iter(guard.map(|guard| guard.rule.to_owned()));

@@ -1,4 +1,4 @@
-//! Takes inputs away from a failing node for as long as it still breaks the same guard.
+//! Takes inputs away from a failing node for as long as it still breaks a guard.
 
 use serde_json::Value;
 
@@ -22,7 +22,7 @@ fn joined(inputs: impl Iterator<Item = Value>) -> Vec<Value> {
     inputs
 }
 
-/// `fails_after` replays some inputs. It says after how many the node broke the guard, if it did.
+/// `fails_after` replays some inputs. It says after how many the node broke a guard, if it did.
 pub(super) fn shrink(
     mut inputs: Vec<Value>,
     mut fails_after: impl FnMut(&[Value]) -> Option<usize>,

@@ -3,6 +3,8 @@
 mod guards;
 mod shown;
 mod signing;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{HashMap, HashSet};
 
