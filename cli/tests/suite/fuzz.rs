@@ -56,7 +56,7 @@ fn a_node_that_lacks_a_mend_is_caught_and_its_vector_replays() {
         ("two-chain", "one_proposal", &["one_proposal", "proposal_written"]),
         ("signature-session", "durable_record", &["one_candidate", "written"]),
         ("signature-session", "strict_signatures", &["valid_signatures"]),
-        ("spine", "provisional_fallback", &["bar", "prepared", "committed", "in_turn"]),
+        ("spine", "provisional_fallback", &["bar", "prepared", "committed", "in_turn", "vetted"]),
         ("height-sync", "one_hash", &["true_votes", "true_hash"]),
         ("height-sync", "signed_votes", &["signed"]),
         ("commit-reveal", "durable_draw", &["one_secret", "newest_draw", "not_absent", "written"]),
